@@ -1,0 +1,1 @@
+"""Model selection, PIP surfaces and their use: arrays in, frozen results out."""

@@ -1,0 +1,1 @@
+"""The `qcassay` command: parses, calls, prints."""

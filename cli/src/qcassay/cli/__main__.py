@@ -1,0 +1,3 @@
+from qcassay.cli.main import main
+
+main(prog_name="qcassay")

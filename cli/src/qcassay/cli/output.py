@@ -1,0 +1,41 @@
+"""Printing: results go to standard output, and progress to standard error."""
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+import click
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+
+def print_json(value: object) -> None:
+    """Dataclasses, pydantic models and arrays are taken as they are; NaN becomes null."""
+    from qcassay.core.jsonable import to_json
+
+    click.echo(to_json(value))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], formats: str | Sequence[str] = "g") -> None:
+    """`formats` is the format of every float, or one for each column. None prints as a dash."""
+    from tabulate import tabulate
+
+    click.echo(tabulate(list(rows), header, floatfmt=formats, missingval="-"))
+
+
+def note(message: str) -> None:
+    click.echo(message, err=True)
+
+
+def progress_bars() -> "Progress":
+    from rich import progress
+    from rich.console import Console
+
+    return progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(elapsed_when_finished=True),
+        console=Console(stderr=True),
+        redirect_stdout=False,
+    )

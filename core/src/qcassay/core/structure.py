@@ -1,0 +1,125 @@
+"""A structure: atoms, coordinates, charge and perhaps a multiplicity."""
+
+import hashlib
+import math
+import struct
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain, combinations, starmap
+from typing import Self
+
+import numpy as np
+from ase.data import atomic_numbers
+from numpy.typing import NDArray
+
+from qcassay.core.errors import InputError
+from qcassay.core.limits import MAX_ATOMS
+
+Vectors = tuple[tuple[float, float, float], ...]
+
+COINCIDING_ANGSTROM = 0.1
+FARTHEST_ANGSTROM = 1e6
+
+
+@dataclass(frozen=True, slots=True)
+class Structure:
+    """With no multiplicity, the ground state is searched for. Build one from outside data with `checked`."""
+
+    symbols: tuple[str, ...]
+    coordinates_angstrom: Vectors
+    charge: int = 0
+    multiplicity: int | None = None
+
+    @classmethod
+    def checked(
+        cls,
+        symbols: Sequence[str],
+        coordinates_angstrom: Iterable[Iterable[float]],
+        charge: int = 0,
+        multiplicity: int | None = None,
+    ) -> Self:
+        """A structure that an engine can be given, or an `InputError` with the cause."""
+        if not 1 <= len(symbols) <= MAX_ATOMS:
+            raise InputError(f"{len(symbols)} atoms; a structure has 1 to {MAX_ATOMS}")
+        structure = cls(tuple(map(_element, symbols)), as_vectors(coordinates_angstrom), charge, multiplicity)
+        structure._check_geometry()
+        structure._check_electrons()
+        return structure
+
+    @property
+    def xyz(self) -> NDArray[np.float64]:
+        """The coordinates in ångström, as a new array of shape (atoms, 3)."""
+        return np.array(self.coordinates_angstrom)
+
+    @property
+    def numbers(self) -> list[int]:
+        return [atomic_numbers[symbol] for symbol in self.symbols]
+
+    @property
+    def electrons(self) -> int:
+        return sum(self.numbers) - self.charge
+
+    @property
+    def formula(self) -> str:
+        return hill_formula(self.symbols)
+
+    @property
+    def shortest_distance_angstrom(self) -> float:
+        """Infinite for a lone atom."""
+        return min(starmap(math.dist, combinations(self.coordinates_angstrom, 2)), default=math.inf)
+
+    @property
+    def identity(self) -> bytes:
+        """A hash of the fields. Stored calculations are found by it, so it never changes between releases."""
+        header = f"{' '.join(self.symbols)}|{self.charge}|{self.multiplicity}|".encode()
+        numbers = struct.pack(f"<{3 * len(self.symbols)}d", *chain.from_iterable(self.coordinates_angstrom))
+        return hashlib.blake2b(header + numbers, digest_size=16).digest()
+
+    def _check_geometry(self) -> None:
+        positions = self.coordinates_angstrom
+        if len(positions) != len(self.symbols):
+            raise InputError(f"{len(self.symbols)} symbols but {len(positions)} rows of coordinates")
+        for atom, (x, y, z) in enumerate(positions, 1):
+            if not math.hypot(x, y, z) < FARTHEST_ANGSTROM:
+                raise InputError(
+                    f"atom {atom} is at ({x}, {y}, {z}); coordinates must be finite, within {FARTHEST_ANGSTROM:g} Å"
+                )
+        if (shortest := self.shortest_distance_angstrom) < COINCIDING_ANGSTROM:
+            pairs = combinations(range(len(positions)), 2)
+            i, j = next((i, j) for i, j in pairs if math.dist(positions[i], positions[j]) == shortest)
+            raise InputError(f"atoms {i + 1} and {j + 1} coincide: they are {shortest:.3g} Å apart")
+
+    def _check_electrons(self) -> None:
+        electrons = self.electrons
+        if electrons < 0:
+            raise InputError(f"charge {self.charge:+d} is more than the nuclear charge of {self.formula}")
+        if -self.charge > 4 * len(self.symbols):
+            raise InputError(f"charge {self.charge:+d} is more than four extra electrons for each atom")
+        if self.multiplicity is not None and self.multiplicity not in range(electrons % 2 + 1, electrons + 2, 2):
+            raise InputError(
+                f"multiplicity {self.multiplicity} does not fit charge {self.charge}: "
+                f"{self.formula} then has {electrons} electrons"
+            )
+
+
+def as_vectors(rows: Iterable[Iterable[float]]) -> Vectors:
+    """Rows of three numbers as plain floats. Adding zero turns −0.0 into 0.0, so that the two hash alike."""
+    try:
+        return tuple((float(x) + 0.0, float(y) + 0.0, float(z) + 0.0) for x, y, z in rows)
+    except (TypeError, ValueError):
+        raise InputError("each atom needs three numbers as its coordinates") from None
+
+
+def hill_formula(symbols: Iterable[str]) -> str:
+    counts = Counter(symbols)
+    first = ("C", "H") if "C" in counts else ()
+    ordered = sorted(counts, key=lambda symbol: (symbol not in first, symbol))
+    return "".join(f"{symbol}{counts[symbol] if counts[symbol] > 1 else ''}" for symbol in ordered)
+
+
+def _element(symbol: str) -> str:
+    element = symbol.capitalize()
+    if not atomic_numbers.get(element):
+        raise InputError(f"unknown element {symbol!r}")
+    return element

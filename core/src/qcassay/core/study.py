@@ -1,0 +1,20 @@
+"""A study: structures, tasks, methods and a reference."""
+
+from dataclasses import dataclass
+
+from qcassay.core.method import Method
+from qcassay.core.structure import Structure
+from qcassay.core.task import Task
+
+
+@dataclass(frozen=True, slots=True)
+class Study:
+    """A study that has passed every check. `methods` includes the reference, where that is a method."""
+
+    name: str
+    methods: tuple[Method, ...]
+    reference: str | None
+    structures: dict[str, Structure]
+    tasks: list[Task]
+    gradients: bool = False
+    priority: int = 0

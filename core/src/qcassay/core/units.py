@@ -1,0 +1,26 @@
+"""Unit conversions (CODATA 2018)."""
+
+from qcassay.core.errors import InputError
+
+ANGSTROM_PER_BOHR = 0.529177210903
+KCAL_MOL_PER_HARTREE = 627.5094740631
+KJ_MOL_PER_HARTREE = 2625.4996394799
+EV_PER_HARTREE = 27.211386245988
+CM1_PER_HARTREE = 219474.6313632
+
+_UNITS_PER_HARTREE = {
+    "hartree": 1.0,
+    "kcal/mol": KCAL_MOL_PER_HARTREE,
+    "kj/mol": KJ_MOL_PER_HARTREE,
+    "ev": EV_PER_HARTREE,
+    "mev": 1000 * EV_PER_HARTREE,
+    "cm-1": CM1_PER_HARTREE,
+}
+
+
+def per_hartree(unit: str) -> float:
+    """How many of an energy unit, named in any letter case, make one hartree."""
+    try:
+        return _UNITS_PER_HARTREE[unit.strip().lower()]
+    except KeyError:
+        raise InputError(f"unknown energy unit {unit!r}; use one of {', '.join(_UNITS_PER_HARTREE)}") from None

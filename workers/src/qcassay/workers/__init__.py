@@ -1,0 +1,1 @@
+"""Engines, the ground-state search, flags and the worker daemon."""
