@@ -10,7 +10,7 @@ from itertools import chain, combinations, starmap
 from typing import Self
 
 import numpy as np
-from ase.data import atomic_numbers
+from ase.data import atomic_numbers, chemical_symbols
 from numpy.typing import NDArray
 
 from qcassay.core.errors import InputError
@@ -103,6 +103,9 @@ class Structure:
             )
 
 
+PROTON = Structure(("H",), ((0.0, 0.0, 0.0),), charge=1, multiplicity=1)
+
+
 def as_vectors(rows: Iterable[Iterable[float]]) -> Vectors:
     """Rows of three numbers as plain floats. Adding zero turns −0.0 into 0.0, so that the two hash alike."""
     try:
@@ -119,7 +122,7 @@ def hill_formula(symbols: Iterable[str]) -> str:
 
 
 def _element(symbol: str) -> str:
-    element = symbol.capitalize()
-    if not atomic_numbers.get(element):
+    """The table's own string, so that a million atoms share it."""
+    if not (number := atomic_numbers.get(symbol.capitalize())):
         raise InputError(f"unknown element {symbol!r}")
-    return element
+    return chemical_symbols[number]

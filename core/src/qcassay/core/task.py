@@ -1,18 +1,42 @@
 """A task: a linear combination of structures' energies."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from qcassay.core.limits import MAX_NAME_LENGTH
+from qcassay.core.structure import Structure
 
 Bound = Literal["none", "nonnegative", "nonpositive"]
+Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH, pattern=r"^[^\x00-\x1f]*$")]
+_Number = Annotated[float, Field(strict=True, allow_inf_nan=False, ge=-1e12, le=1e12)]
+
+# Coefficients such as 1/3 are typed with few digits, so an imbalance below this counts as none.
+BALANCED = 0.01
 
 
 @dataclass(frozen=True, slots=True)
 class Task:
-    """`terms` maps a structure's name to its coefficient."""
+    """The sum of coefficient times energy, over `terms`, which maps a structure's name to its coefficient.
 
-    name: str
-    terms: dict[str, float]
-    reference_kcal_mol: float | None = None
-    group: str = "all"
+    Each `group` gets its own error model. `bound` is the sign that the true value is known to have.
+    """
+
+    name: Name
+    terms: Annotated[dict[str, _Number], Field(min_length=1)]
+    reference_kcal_mol: _Number | None = None
+    group: Name = "all"
     bound: Bound = "none"
-    weight: float = 1.0
+    weight: Annotated[float, Field(strict=True, allow_inf_nan=False, gt=0, le=1e12)] = 1.0
+
+
+def excess_atoms(terms: Mapping[str, float], structures: Mapping[str, Structure]) -> dict[str, float]:
+    """Atoms of the products less those of the reactants, for each element that does not balance."""
+    excess: defaultdict[str, float] = defaultdict(float)
+    for name, coefficient in terms.items():
+        for symbol in structures[name].symbols:
+            excess[symbol] += coefficient
+    return {symbol: round(count, 6) for symbol, count in excess.items() if abs(count) > BALANCED}

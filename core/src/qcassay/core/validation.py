@@ -1,0 +1,74 @@
+"""One message for a user's mistake, naming the item and the cause."""
+
+import reprlib
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
+
+from qcassay.core.errors import InputError
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")
+_CAUSES = {
+    "dataclass_type": "input should be an object with named fields",
+    "model_type": "input should be an object with named fields",
+    "tuple_type": "input should be a list",
+    "string_pattern_mismatch": "a name cannot hold line breaks, tabs or other control characters",
+}
+
+
+def validated(model: type[Model], data: object) -> Model:
+    """Plain data as `model`, or an `InputError` about its first fault."""
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        # A misspelt key also leaves the right one missing, and the misspelling is the better thing to report.
+        fault = min(error.errors(include_url=False), key=lambda fault: fault["type"] not in _UNKNOWN_KEY)
+        raise InputError(_describe(fault, model, data)) from None
+
+
+def suggestion(word: str, known: Iterable[str]) -> str:
+    """A clause to end a message with, if a known word is close to this one."""
+    close = get_close_matches(word, known, n=1)
+    return f"; did you mean {close[0]!r}?" if close else ""
+
+
+def _describe(fault: ErrorDetails, model: type[BaseModel], data: object) -> str:
+    path, kind = fault["loc"], fault["type"]
+    if kind in _UNKNOWN_KEY:
+        key, known = str(path[-1]), _keys(model, path[:-1])
+        path = path[:-1]
+        cause = f"unknown key {reprlib.repr(key)}{suggestion(key, known) or '; the keys are ' + ', '.join(known)}"
+    elif kind == "missing":
+        path, cause = path[:-1], f"{path[-1]!r} is missing" if isinstance(path[-1], str) else "too few values"
+    else:
+        cause = _CAUSES.get(kind, fault["msg"][0].lower() + fault["msg"][1:]).replace(" after validation", "")
+        if kind not in ("too_long", "too_short"):
+            cause += f", not {reprlib.repr(fault['input'])}"
+    return f"{_place(path, data)}: {cause}" if path else cause
+
+
+def _place(path: tuple[int | str, ...], data: Any) -> str:
+    """Such as `structures[2] ('water').charge`."""
+    place = ""
+    for step in path:
+        place += f"[{step}]" if isinstance(step, int) else f".{step}"
+        data = data[step] if isinstance(data, list) else data.get(step) if isinstance(data, dict) else None
+        if isinstance(data, dict) and isinstance(data.get("name"), str):
+            place += f" ({reprlib.repr(data['name'])})"
+    return place.removeprefix(".")
+
+
+def _keys(model: type[BaseModel], path: tuple[int | str, ...]) -> list[str]:
+    """The keys allowed in the object at this path."""
+    node = schema = model.model_json_schema()
+    for step in path:
+        node = node["items"] if isinstance(step, int) else node["properties"][step]
+        node = node.get("anyOf", [node])[0]
+        if "$ref" in node:
+            node = schema["$defs"][node["$ref"].rpartition("/")[2]]
+    return list(node["properties"])
