@@ -1,9 +1,9 @@
 """A calculation: one method on one structure."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
 
-from qcassay.core.structure import Vectors
+from qcassay.core.structure import Structure, Vectors
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,3 +29,7 @@ class Calculation:
     failure: str | None = None
     gradient_hartree_per_angstrom: Vectors | None = None
     provenance: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def failed(cls, method: str, structure: Structure, failure: str, cpu_seconds: float = 0.0) -> Self:
+        return cls(method, structure.charge, structure.multiplicity, None, cpu_seconds, failure=failure)

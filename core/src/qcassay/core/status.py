@@ -1,0 +1,113 @@
+"""What the service says about its studies, jobs, workers and tokens."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from qcassay.core.calculation import Flag
+from qcassay.core.structure import Vectors
+
+Role = Literal["read", "submit", "work", "admin"]
+
+
+class Receipt(BaseModel):
+    id: str
+    calculations: int
+    reused: int = Field(description="Calculations that were already done, or already queued.")
+
+
+class Counts(BaseModel):
+    waiting: int
+    running: int = Field(description="Calculations that a worker holds.")
+    done: int
+    failed: int
+
+    @property
+    def total(self) -> int:
+        return self.waiting + self.running + self.done + self.failed
+
+
+class StudyStatus(BaseModel):
+    id: str
+    name: str
+    state: Literal["waiting", "running", "finished", "cancelled"]
+    counts: Counts
+    seconds_left: float | None = Field(description="An estimate, while workers are on the study.")
+    methods: list[str]
+    reference: str | None
+    structures: int
+    tasks: int
+    gradients: bool
+    priority: int
+    created: datetime
+
+
+class StudyCalculation(BaseModel):
+    structure: str
+    method: str
+    charge: int
+    multiplicity: int | None
+    energy_hartree: float | None
+    cpu_seconds: float
+    flags: list[Flag]
+    failure: str | None
+    gradient_hartree_per_angstrom: Vectors | None
+    provenance: dict[str, Any]
+
+
+class StudyStructure(BaseModel):
+    name: str
+    symbols: tuple[str, ...]
+    coordinates_angstrom: Vectors
+    charge: int
+    multiplicity: int | None
+    calculations: list[StudyCalculation]
+
+
+class FlagCounts(BaseModel):
+    """`flags` maps a flag's name to a count for each method; `failed` is a count for each method."""
+
+    flags: dict[str, dict[str, int]]
+    failed: dict[str, int]
+
+
+class Job(BaseModel):
+    """A long analysis, or an upload. Its output file, if it has one, is stored under the same id."""
+
+    id: str
+    kind: str
+    name: str
+    state: Literal["waiting", "running", "finished", "failed"]
+    created: datetime
+    options: dict[str, Any]
+    message: str = ""
+    result: Any = None
+    failure: str | None = None
+
+
+class WorkerStatus(BaseModel):
+    name: str
+    categories: list[str]
+    memory_mb: float
+    seen: datetime
+    state: Literal["working", "idle", "gone"]
+    study: str | None = None
+    message: str = Field("", description="Why it last gave work back.")
+
+
+class QueueStatus(BaseModel):
+    workers: list[WorkerStatus]
+    waiting: dict[str, int] = Field(description="Fireworks that wait, for each category.")
+
+
+class TokenInfo(BaseModel):
+    id: str
+    name: str
+    roles: list[str]
+    created: datetime
+    expires: datetime | None = None
+
+
+class NewToken(TokenInfo):
+    token: str = Field(description="Shown this once: only its hash is stored.")
