@@ -107,9 +107,9 @@ PROTON = Structure(("H",), ((0.0, 0.0, 0.0),), charge=1, multiplicity=1)
 
 
 def as_vectors(rows: Iterable[Iterable[float]]) -> Vectors:
-    """Rows of three numbers as plain floats. Adding zero turns −0.0 into 0.0, so that the two hash alike."""
+    """Rows of three numbers as plain floats. −0.0 becomes 0.0, so that the two hash alike."""
     try:
-        return tuple((float(x) + 0.0, float(y) + 0.0, float(z) + 0.0) for x, y, z in rows)
+        return tuple((float(x) or 0.0, float(y) or 0.0, float(z) or 0.0) for x, y, z in rows)
     except (TypeError, ValueError):
         raise InputError("each atom needs three numbers as its coordinates") from None
 

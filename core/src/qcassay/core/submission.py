@@ -1,10 +1,11 @@
 """A study as it is submitted, and the checks that turn it into a `Study`."""
 
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Annotated, Any
 
 import pydantic_core
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from qcassay.core.clusters import Clusters
 from qcassay.core.errors import InputError
@@ -16,9 +17,9 @@ from qcassay.core.limits import (
     MAX_STUDY_TASKS,
 )
 from qcassay.core.method import Method, parse_method
-from qcassay.core.structure import PROTON, Structure
+from qcassay.core.structure import Structure
 from qcassay.core.study import Study
-from qcassay.core.task import BALANCED, Name, Task, excess_atoms
+from qcassay.core.task import BALANCED, Name, Task, excess_atoms, with_protons
 from qcassay.core.validation import validated
 
 _Coordinate = Annotated[float, Field(strict=True, allow_inf_nan=False)]
@@ -73,13 +74,29 @@ class Submission(StudySettings):
     tasks: list[Task] = Field([], max_length=MAX_STUDY_TASKS, fail_fast=True)
 
 
+_STRUCTURES = TypeAdapter(list[SubmittedStructure], config=StudySettings.model_config)
+_TASKS = TypeAdapter(list[Task], config=StudySettings.model_config)
+
+
 def parse_submission(body: bytes | bytearray) -> Submission:
     """A JSON body as a submission, or an `InputError` that names the item and the cause."""
     try:
         data = pydantic_core.from_json(body)
     except ValueError as error:
         raise InputError(f"the body is not JSON: {error}") from None
+    if not isinstance(data, dict):
+        raise InputError("the body is not a JSON object")
+    _convert_in_place(data.get("structures"), _STRUCTURES)
+    _convert_in_place(data.get("tasks"), _TASKS)
     return validated(Submission, data)
+
+
+def _convert_in_place(items: object, adapter: TypeAdapter[Any]) -> None:
+    """A little at a time, so that a large study is never in memory twice. A fault is left for the model to report."""
+    if isinstance(items, list) and len(items) <= max(MAX_STUDY_STRUCTURES, MAX_STUDY_TASKS):
+        with suppress(ValidationError):
+            for start in range(0, len(items), 100):
+                items[start : start + 100] = adapter.validate_python(items[start : start + 100])
 
 
 def build_study(submission: Submission) -> Study:
@@ -106,17 +123,6 @@ def build_study(submission: Submission) -> Study:
         gradients=submission.gradients,
         priority=submission.priority,
     )
-
-
-def with_protons(task: Task, count: float, structures: dict[str, Structure]) -> Task:
-    """The task with `count` more bare protons among its products. The proton joins `structures` if it is new.
-
-    Reactions often leave the proton out because its exact energy is zero, but a semiempirical method's is not.
-    """
-    name = "proton"
-    while structures.setdefault(name, PROTON) != PROTON:
-        name += "+"
-    return replace(task, terms=task.terms | {name: task.terms.get(name, 0.0) + count})
 
 
 def _with_omitted_protons(task: Task, structures: dict[str, Structure]) -> Task:

@@ -2,13 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from qcassay.core.limits import MAX_NAME_LENGTH
-from qcassay.core.structure import Structure
+from qcassay.core.structure import PROTON, Structure
 
 Bound = Literal["none", "nonnegative", "nonpositive"]
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH, pattern=r"^[^\x00-\x1f]*$")]
@@ -40,3 +40,14 @@ def excess_atoms(terms: Mapping[str, float], structures: Mapping[str, Structure]
         for symbol in structures[name].symbols:
             excess[symbol] += coefficient
     return {symbol: round(count, 6) for symbol, count in excess.items() if abs(count) > BALANCED}
+
+
+def with_protons(task: Task, count: float, structures: dict[str, Structure]) -> Task:
+    """The task with `count` more bare protons among its products. The proton joins `structures` if it is new.
+
+    Reactions often leave the proton out because its exact energy is zero, but a semiempirical method's is not.
+    """
+    name = "proton"
+    while structures.setdefault(name, PROTON) != PROTON:
+        name += "+"
+    return replace(task, terms=task.terms | {name: task.terms.get(name, 0.0) + count})

@@ -1,16 +1,18 @@
 """One message for a user's mistake, naming the item and the cause."""
 
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import get_close_matches
+from functools import cache
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic import TypeAdapter, ValidationError
 
 from qcassay.core.errors import InputError
 
-Model = TypeVar("Model", bound=BaseModel)
+Model = TypeVar("Model")
+
+_adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 _UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")
 _CAUSES = {
@@ -22,13 +24,11 @@ _CAUSES = {
 
 
 def validated(model: type[Model], data: object) -> Model:
-    """Plain data as `model`, or an `InputError` about its first fault."""
+    """Plain data as a pydantic model or a dataclass, or an `InputError` about its first fault."""
     try:
-        return model.model_validate(data)
+        return _adapter(model).validate_python(data)
     except ValidationError as error:
-        # A misspelt key also leaves the right one missing, and the misspelling is the better thing to report.
-        fault = min(error.errors(include_url=False), key=lambda fault: fault["type"] not in _UNKNOWN_KEY)
-        raise InputError(_describe(fault, model, data)) from None
+        raise InputError(_describe(error, model, data)) from None
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -37,7 +37,9 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f"; did you mean {close[0]!r}?" if close else ""
 
 
-def _describe(fault: ErrorDetails, model: type[BaseModel], data: object) -> str:
+def _describe(error: ValidationError, model: type, data: object) -> str:
+    # A misspelt key also leaves the right one missing, and the misspelling is the better thing to report.
+    fault = min(error.errors(include_url=False), key=lambda fault: fault["type"] not in _UNKNOWN_KEY)
     path, kind = fault["loc"], fault["type"]
     if kind in _UNKNOWN_KEY:
         key, known = str(path[-1]), _keys(model, path[:-1])
@@ -47,7 +49,9 @@ def _describe(fault: ErrorDetails, model: type[BaseModel], data: object) -> str:
         path, cause = path[:-1], f"{path[-1]!r} is missing" if isinstance(path[-1], str) else "too few values"
     else:
         cause = _CAUSES.get(kind, fault["msg"][0].lower() + fault["msg"][1:]).replace(" after validation", "")
-        if kind not in ("too_long", "too_short"):
+        if kind in ("too_long", "too_short"):
+            cause = "input " + cause.partition(" ")[2]
+        else:
             cause += f", not {reprlib.repr(fault['input'])}"
     return f"{_place(path, data)}: {cause}" if path else cause
 
@@ -57,15 +61,15 @@ def _place(path: tuple[int | str, ...], data: Any) -> str:
     place = ""
     for step in path:
         place += f"[{step}]" if isinstance(step, int) else f".{step}"
-        data = data[step] if isinstance(data, list) else data.get(step) if isinstance(data, dict) else None
+        data = data.get(step) if isinstance(data, dict) else data[int(step)] if isinstance(data, list) else None
         if isinstance(data, dict) and isinstance(data.get("name"), str):
             place += f" ({reprlib.repr(data['name'])})"
     return place.removeprefix(".")
 
 
-def _keys(model: type[BaseModel], path: tuple[int | str, ...]) -> list[str]:
+def _keys(model: type, path: tuple[int | str, ...]) -> list[str]:
     """The keys allowed in the object at this path."""
-    node = schema = model.model_json_schema()
+    node = schema = _adapter(model).json_schema()
     for step in path:
         node = node["items"] if isinstance(step, int) else node["properties"][step]
         node = node.get("anyOf", [node])[0]

@@ -1,0 +1,37 @@
+"""Turbomole's coord file, with the charge and spin that xtb and CREST add to it."""
+
+from collections.abc import Iterator
+
+from qcassay.core.readers.geometry import PERIODIC, Geometry, LineError, element, number, whole_number
+from qcassay.core.readers.xyz_comment import comment_fields
+from qcassay.core.units import ANGSTROM_PER_BOHR
+
+
+def turbomole_geometries(text: str) -> Iterator[Geometry]:
+    symbols, coordinates = [], []
+    stated: dict[str, int] = {}
+    group, start, scale = "", 0, ANGSTROM_PER_BOHR
+    for line, record in enumerate(text.lower().split("\n"), 1):
+        if not (words := record.partition("#")[0].split()):
+            continue
+        try:
+            if words[0].startswith("$"):
+                group = words[0]
+                if group == "$periodic" and words[1:] != ["0"]:
+                    raise ValueError(PERIODIC)
+                if group == "$coord":
+                    if start:
+                        raise ValueError("a second $coord group; a coord file holds one structure")
+                    start, scale = line, 1.0 if "ang" in record else ANGSTROM_PER_BOHR
+                if group in ("$eht", "$chrg", "$spin"):
+                    stated |= {key: whole_number(value, key) for key, value in comment_fields(record).items()}
+            elif group == "$coord":
+                if len(words) < 4:
+                    raise ValueError(f"expected three coordinates and an element, not {record.strip()!r:.60}")
+                coordinates.append([number(word) * scale for word in words[:3]])
+                symbols.append(element(words[3]))
+        except ValueError as error:
+            raise LineError(line, str(error)) from None
+    unpaired = stated.get("unpaired", stated.get("spin"))
+    charge = stated.get("charge", stated.get("chrg"))
+    yield Geometry(start, symbols, coordinates, charge, None if unpaired is None else unpaired + 1)
