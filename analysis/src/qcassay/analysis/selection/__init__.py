@@ -1,0 +1,49 @@
+"""Statistical model selection (Moussa, "Model selection in atomistic simulation"): which method will succeed?
+
+Equation, figure and section numbers in this package are that paper's.
+"""
+
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import ArrayLike
+
+from qcassay.analysis.selection.budget import plan_budget
+from qcassay.analysis.selection.comparison import Comparison
+from qcassay.analysis.selection.from_study import compare_study
+from qcassay.analysis.selection.from_table import compare_table
+from qcassay.analysis.selection.options import RankingOptions, StudyOptions, TableOptions
+from qcassay.analysis.selection.ranker import rank
+from qcassay.analysis.selection.ranking import MethodScore, Ranking
+from qcassay.core.readers.spreadsheet import read_sheet
+from qcassay.core.results import Results
+from qcassay.core.validation import validated
+
+__all__ = ["Comparison", "Ranking", "plan_budget", "rank", "rank_study", "rank_table", "score"]
+
+
+def score(
+    reference: ArrayLike,
+    prediction: ArrayLike,
+    *,
+    groups: ArrayLike = "all",
+    bounds: ArrayLike = "none",
+    weights: ArrayLike = 1.0,
+    **options: Any,
+) -> MethodScore:
+    """One method's predictions against their reference values. `options` are those of `RankingOptions`."""
+    comparison = Comparison.of(reference, {"prediction": prediction}, groups=groups, bounds=bounds, weights=weights)
+    return rank(comparison, validated(RankingOptions, options)).methods[0]
+
+
+def rank_table(path: str | Path, *, costs: str | Path | None = None, **options: Any) -> Ranking:
+    """A CSV file or workbook with a row for each task. `options` are those of `TableOptions`."""
+    chosen = validated(TableOptions, options)
+    cost_sheet = None if costs is None else read_sheet(Path(costs))
+    return rank(compare_table(read_sheet(Path(path), chosen.sheet), chosen, cost_sheet), chosen)
+
+
+def rank_study(results: Results, **options: Any) -> Ranking:
+    """`options` are those of `StudyOptions`."""
+    chosen = validated(StudyOptions, options)
+    return rank(compare_study(results, chosen), chosen)

@@ -1,0 +1,63 @@
+"""A ranking's answer in words."""
+
+from qcassay.analysis.selection.comparison import listed
+from qcassay.analysis.selection.options import RankingOptions
+from qcassay.analysis.selection.ranking import MethodScore
+
+_TIME_UNITS = (("years", 365.25 * 86400), ("days", 86400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
+
+
+def recommend(methods: list[MethodScore], baseline: MethodScore, costed_tasks: int, options: RankingOptions) -> str:
+    """`methods` is sorted best first."""
+    best = methods[0]
+    low, high = best.success_interval
+    chance = f"its chance of {_goal(options)} is {percent(best.success_probability)}"
+    if percent(low) != percent(high):
+        chance += f" ({percent(low)} to {percent(high)})"
+    if best.cpu_seconds is not None:
+        chance += f", at {cpu_time(best.cpu_seconds / costed_tasks)} a task"
+    sentences = [f"Use {best.method}: {chance}.", _as_observed(best, options)]
+
+    if tied := [entry for entry in methods if entry.method in best.tied_with]:
+        sentences.append(f"These tasks cannot tell it apart from {listed(entry.method for entry in tied)}.")
+        cost, cheapest = min(
+            ((entry.cpu_seconds, entry.method) for entry in tied if entry.cpu_seconds), default=(0, "")
+        )
+        if cost and best.cpu_seconds and best.cpu_seconds > 2 * cost:
+            sentences.append(f"Of these, {cheapest} is {_rounded(best.cpu_seconds / cost)} times cheaper.")
+    if best.failures:
+        sentences.append(f"It has no value for {best.failures:,} of the tasks.")
+    if baseline.score <= best.score:
+        sentences.append("No method here beats a guess from the spread of the reference values.")
+    return " ".join(sentences)
+
+
+def percent(probability: float) -> str:
+    value = 100 * probability
+    return f"{value:.2g}%" if value < 9.9 else f"{value:.0f}%" if value < 99.5 else f"{value:.4g}%"
+
+
+def cpu_time(seconds: float) -> str:
+    unit, length = next((pair for pair in _TIME_UNITS if seconds >= 2 * pair[1]), _TIME_UNITS[-1])
+    return f"{_rounded(seconds / length)} CPU {unit}"
+
+
+def _rounded(value: float) -> str:
+    return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
+
+
+def _goal(options: RankingOptions) -> str:
+    return {
+        "error": f"being within {options.tolerance:.3g} {options.unit} of the reference",
+        "order": "putting two tasks of a group in the right order",
+        "screen": f"keeping one of the best {options.screen_top:.0%} among its own best {options.screen_keep:.0%}",
+    }[options.criterion]
+
+
+def _as_observed(best: MethodScore, options: RankingOptions) -> str:
+    """The chance is that of the method with its bias removed, which a user must be told where it rests on that."""
+    shifts, observed = [group.mu for group in best.groups.values()], percent(best.observed_success)
+    if best.observed_success >= best.success_probability or not any(shifts):
+        return f"On the tasks here it succeeded {observed} of the time."
+    remedy = f"adding {shifts[0]:+.3g} {options.unit}" if len(shifts) == 1 else "adding each group's mu"
+    return f"That assumes {remedy} to its results; as they are, {observed} succeeded."

@@ -1,0 +1,39 @@
+"""How far the scores would move on another sample of tasks, and which methods that leaves tied."""
+
+import numpy as np
+
+from qcassay.analysis.selection.error_models import Floats
+from qcassay.analysis.selection.likelihood import Indices, Mask
+
+CONFIDENCE = 0.95
+
+_REPLICATES = 1000
+_MOST_BLOCKS = 2000
+_TAILS = [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2]
+
+
+def resample_means(task_scores: list[Floats], weights: Floats, units: Indices) -> Floats:
+    """(replicates, methods): each method's mean score over the same resampled tasks. Tasks of a unit stay together.
+
+    Parameters are not refitted: they sit at a minimum, so refitting changes a score only in second order. Many units
+    are first dealt into random blocks, which leaves the variance of a sum as it is.
+    """
+    rng = np.random.default_rng(0)
+    units = np.unique(units, return_inverse=True)[1]
+    count = min(units.max() + 1, _MOST_BLOCKS)
+    blocks = rng.permutation(units.max() + 1)[units] % count
+    draws = rng.integers(count, size=(_REPLICATES, count)) + count * np.arange(_REPLICATES)[:, None]
+    times_drawn = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).astype(float)
+    sums = np.stack([np.bincount(blocks, weights * scores) for scores in task_scores], axis=1)
+    return times_drawn @ sums / (times_drawn @ np.bincount(blocks, weights))[:, None]
+
+
+def success_intervals(means: Floats) -> Floats:
+    """(methods, 2): the ends of each success probability's interval."""
+    return np.quantile(np.exp(-means), _TAILS, axis=0).T
+
+
+def ties(means: Floats) -> Mask:
+    """(methods, methods): whether the interval of the difference between two methods holds zero."""
+    low, high = np.quantile(means[:, :, None] - means[:, None, :], _TAILS, axis=0)
+    return (low <= 1e-9) & (high >= -1e-9)

@@ -1,0 +1,75 @@
+"""A study's results as a comparison."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from qcassay.analysis.selection.comparison import Comparison
+from qcassay.analysis.selection.likelihood import Indices, Mask
+from qcassay.analysis.selection.options import StudyOptions, split_names
+from qcassay.core.errors import ConflictError, InputError
+from qcassay.core.results import Results
+from qcassay.core.units import KCAL_MOL_PER_HARTREE, per_hartree
+from qcassay.core.validation import suggestion
+
+
+def compare_study(results: Results, options: StudyOptions) -> Comparison:
+    """Task energies in `options.unit`. A task that still waits for a calculation is left out, and is no failure."""
+    tasks = results.tasks
+    if not len(tasks.names):
+        raise InputError("this study has no tasks, so there is nothing to rank")
+    columns = _columns(results, options)
+    scale = per_hartree(options.unit) / KCAL_MOL_PER_HARTREE
+    energies = np.ascontiguousarray(results.task_energies_kcal_mol().T) * scale
+    reference_column = [] if results.reference is None else [results.methods.index(results.reference)]
+    reference = energies[reference_column[0]] if reference_column else tasks.reference_kcal_mol * scale
+    uses = abs(tasks.coefficients)
+
+    def touched(marked: Mask, methods: list[int]) -> Mask:
+        """The tasks that use a marked calculation of one of these methods."""
+        return uses @ marked[:, methods].any(axis=1) > 0
+
+    def cost_of(rows: Indices) -> dict[str, float]:
+        seconds = np.nansum(results.cpu_seconds[np.unique(uses[rows].indices)], axis=0)
+        return {name: float(seconds[column]) for name, column in columns.items()}
+
+    comparison = Comparison.of(
+        reference,
+        {name: energies[column] for name, column in columns.items()},
+        names=tasks.names,
+        groups=tasks.groups,
+        bounds=tasks.bounds,
+        weights=tasks.weights,
+    )
+    raised = _raised(results, ["any"])
+    flagged = {name: touched(raised, [column, *reference_column]) for name, column in columns.items()}
+    involved = [*columns.values(), *reference_column]
+    waiting = touched(np.isnan(results.energies_hartree) & ~results.failed, involved)
+    if waiting.all():
+        raise ConflictError("no task has all of its calculations yet")
+    comparison = replace(comparison, cost_of=cost_of, flagged=flagged).drop(waiting, "calculations still to come")
+    unwanted = touched(_raised(results, split_names(options.drop_flags)), involved)
+    return comparison.drop(unwanted[comparison.rows], "a flagged calculation")
+
+
+def _columns(results: Results, options: StudyOptions) -> Mapping[str, int]:
+    columns = {name: column for column, name in enumerate(results.methods) if name != results.reference}
+    if not columns:
+        raise InputError("this study has no method but its reference, so there is nothing to rank")
+    wanted = [name.lower() for name in split_names(options.methods)] or list(columns)
+    for name in wanted:
+        if name not in columns:
+            hint = suggestion(name, columns) or f"; it ranks {', '.join(columns)}"
+            raise InputError(f"this study does not rank {name!r}{hint}")
+    return {name: columns[name] for name in wanted}
+
+
+def _raised(results: Results, flags: list[str]) -> Mask:
+    """(structures, methods): where one of these flags is raised."""
+    raised = np.zeros(results.failed.shape, bool)
+    for flag in results.flag_values if "any" in flags else flags:
+        if flag not in results.flag_values:
+            raise InputError(f"this study has no flag {flag!r}; use {', '.join([*results.flag_values, 'any'])}")
+        raised |= ~np.isnan(results.flag_values[flag])
+    return raised

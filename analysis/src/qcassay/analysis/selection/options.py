@@ -1,0 +1,121 @@
+"""What a user may ask of a ranking. The same models serve Python, the command line and REST queries."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from qcassay.analysis.selection.error_models import ErrorModelName
+from qcassay.core.errors import InputError
+from qcassay.core.units import KCAL_MOL_PER_HARTREE, per_hartree
+
+HIGHEST_DEGREE = 100
+
+Positive = Annotated[float, Field(ge=1e-12, le=1e15)]
+Share = Annotated[float, Field(gt=0, lt=1)]
+Names = Annotated[list[str], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
+
+
+class Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class ErrorOptions(Options):
+    unit: str = Field("kcal/mol", max_length=40, description="The unit of a table's values, of ε and of the results.")
+    epsilon: Positive | None = Field(None, description="The largest error that is a success. Default: 1 kcal/mol.")
+    pooled: bool | None = Field(
+        None, description="Fit one error model to all tasks, or one to each group. Default: pooled only if relative."
+    )
+
+    @property
+    def pools(self) -> bool:
+        return bool(self.pooled)
+
+    @property
+    def tolerance(self) -> float:
+        """ε in `unit`. Any unit will do once ε is given."""
+        if self.epsilon is not None:
+            return self.epsilon
+        try:
+            return per_hartree(self.unit) / KCAL_MOL_PER_HARTREE
+        except InputError as error:
+            raise InputError(f"{error}, or give epsilon in that unit") from None
+
+
+class RankingOptions(ErrorOptions):
+    methods: Names = Field([], description="The methods to rank, separated by commas. Default: all.")
+    error_model: Literal[ErrorModelName, "auto"] = Field(
+        "gaussian", description="The shape of the errors. With auto, the penalised score picks shape and pooling."
+    )
+    penalty: Literal["tic", "aic"] = Field("tic", description="The charge for fitted parameters.")
+    failures: Literal["auto", "drop", "count"] = Field(
+        "auto",
+        description="Drop a task that a method lacks, or count it against that method. "
+        "Auto drops unless more than a fifth of the tasks would go.",
+    )
+    criterion: Literal["error", "order", "screen"] = Field(
+        "error", description="Success is an error within ε, a pair in the right order, or a hit that a screen keeps."
+    )
+    screen_top: Share = Field(0.1, description="The share of each group, by the reference, that a screen looks for.")
+    screen_keep: Share = Field(0.3, description="The share of each group, by the method, that a screen keeps.")
+    screen_highest: bool = Field(False, description="Screen for the highest values, in place of the lowest.")
+
+    @model_validator(mode="after")
+    def _screen_has_room(self) -> Self:
+        if self.screen_keep < self.screen_top:
+            raise ValueError("a screen cannot keep a smaller share (screen_keep) than it looks for (screen_top)")
+        return self
+
+
+class FlagOptions(Options):
+    drop_flags: Names = Field([], description="Leave out tasks with these flags, separated by commas, or with any.")
+
+
+class StudyOptions(RankingOptions, FlagOptions):
+    pass
+
+
+class PairOptions(ErrorOptions, FlagOptions):
+    method: str = Field(max_length=200, description="The method to correct, or none for a pair potential alone.")
+    error_model: ErrorModelName = Field("gaussian", description="The shape of the errors.")
+    max_degree: int = Field(HIGHEST_DEGREE, ge=1, le=HIGHEST_DEGREE, description="The end of the degree sweep.")
+    cutoff_angstrom: float | None = Field(None, gt=0.1, le=50, description="Hold the cutoff here. Default: fit it.")
+
+
+class TableOptions(RankingOptions):
+    reference: str = Field(description="The column of reference values.")
+    group: str | None = Field(None, description="The column that names each task's group.")
+    bound: str | None = Field(None, description="The column of bounds: none, nonnegative or nonpositive.")
+    weight: str | None = Field(None, description="The column of weights.")
+    sheet: str | None = Field(None, description="The sheet of a workbook. Default: the largest.")
+    relative: bool = Field(False, description="Compare only differences within a group, as for conformers.")
+    negate: Names = Field(
+        ["auto"], description="The columns of the opposite sign, separated by commas; or auto, or none."
+    )
+    cost_names: Names = Field([], description="METHOD=NAME, separated by commas, where the costs use another name.")
+
+    @property
+    def pools(self) -> bool:
+        """A group of relative values is one molecule, whose own bias says nothing about the next."""
+        return self.relative if self.pooled is None else self.pooled
+
+
+class Budget(Options):
+    budget_cpu_seconds: Positive | None = Field(None, description="Plan for this much CPU time.")
+    budget_tasks: int | None = Field(
+        None,
+        ge=1,
+        le=10**15,
+        description="The number of tasks that the budget is for. Default: as many as were ranked.",
+    )
+
+
+def split_names(given: list[str], known: list[str] | tuple[str, ...] = ()) -> list[str]:
+    """Names from words that may each hold several. A comma within brackets, as in 6-31g(d,p), does not separate."""
+    names: list[str] = []
+    for word in given:
+        for part in [word] if word in known else word.split(","):
+            if names and names[-1].count("(") > names[-1].count(")"):
+                names[-1] += f",{part}"
+            else:
+                names.append(part)
+    return list(dict.fromkeys(filter(None, map(str.strip, names))))

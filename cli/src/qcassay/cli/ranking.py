@@ -1,0 +1,155 @@
+"""A ranking for a person to read, and the options and output that the ranking commands share."""
+
+import textwrap
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from qcassay.cli.options import OUTPUT_FILE, json_option
+from qcassay.cli.output import note, print_json, print_table
+
+if TYPE_CHECKING:
+    from qcassay.analysis.selection.ranking import Driver, Ranking, WhatIf
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+def stacked(*decorators: Decorator) -> Decorator:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
+def given(options: dict[str, Any]) -> dict[str, Any]:
+    """The options that the user gave. The defaults are the analysis's own."""
+    return {name: value for name, value in options.items() if value not in (None, ())}
+
+
+error_options = stacked(
+    click.option("--unit", help="The unit of the values, of ε and of the results.  [default: kcal/mol]"),
+    click.option("--epsilon", type=float, help="The largest error that is a success.  [default: 1 kcal/mol]"),
+    click.option(
+        "--pooled/--per-group",
+        default=None,
+        help="Fit one error model to all tasks, or one to each group.  [default: pooled only if relative]",
+    ),
+)
+ranking_options = stacked(
+    click.option("--methods", metavar="A,B", multiple=True, help="The methods to rank.  [default: all]"),
+    error_options,
+    click.option(
+        "--error-model",
+        type=click.Choice(["gaussian", "laplace", "student", "auto"]),
+        help="With auto, the penalised score picks the shape and the pooling.  [default: gaussian]",
+    ),
+    click.option("--penalty", type=click.Choice(["tic", "aic"]), help="The charge for parameters.  [default: tic]"),
+    click.option(
+        "--failures",
+        type=click.Choice(["auto", "drop", "count"]),
+        help="Drop a task that a method lacks, or count it against that method.  [default: drop up to a fifth]",
+    ),
+    click.option(
+        "--criterion",
+        type=click.Choice(["error", "order", "screen"]),
+        help="Success is an error within ε, a pair in order, or a hit that a screen keeps.  [default: error]",
+    ),
+    click.option("--screen-top", type=float, help="The share of a group that a screen looks for.  [default: 0.1]"),
+    click.option("--screen-keep", type=float, help="The share of a group that a screen keeps.  [default: 0.3]"),
+    click.option("--screen-highest", is_flag=True, help="Screen for the highest values, in place of the lowest."),
+)
+budget_options = stacked(
+    click.option("--budget", "budget_cpu_seconds", type=float, metavar="SECONDS", help="Plan for this much CPU time."),
+    click.option("--budget-tasks", type=int, help="The tasks that the budget is for.  [default: as many as ranked]"),
+)
+output_options = stacked(
+    click.option("--csv", "csv_file", type=OUTPUT_FILE, help="Also write the ranking to this CSV file."), json_option
+)
+
+
+def show_ranking(value: object, as_json: bool = False, csv_file: Path | None = None) -> None:
+    """`value` is a `Ranking`, or its JSON from the server."""
+    from qcassay.analysis.selection.ranking import Ranking, as_ranking, ranking_csv
+
+    ranking = value if isinstance(value, Ranking) else as_ranking(value)
+    if csv_file:
+        csv_file.write_text(ranking_csv(ranking), encoding="utf-8-sig", newline="")
+    if as_json:
+        for line in _remarks(ranking):
+            note(line)
+        print_json(ranking)
+        return
+    weighted = f" (worth {ranking.effective_tasks:,.1f} by weight)" if ranking.effective_tasks < ranking.tasks else ""
+    kind = {"error": "tasks", "order": "pairs", "screen": "hits"}[ranking.criterion]
+    click.echo(f"{ranking.tasks:,} {kind}{weighted}; errors in {ranking.unit}\n")
+    _print_methods(ranking)
+    answers = [ranking.recommendation, *([ranking.plan.recommendation] if ranking.plan else [])]
+    for block in (_evidence(ranking), _remarks(ranking), answers):
+        if block:
+            click.echo("\n" + "\n".join(map(_wrapped, block)))
+
+
+def _print_methods(ranking: "Ranking") -> None:
+    from qcassay.analysis.selection.advice import percent
+
+    entries, best = sorted(ranking.methods + ranking.baselines, key=lambda e: e.score), ranking.methods[0]
+    columns: list[tuple[str, str, list[Any]]] = [
+        ("method", "", [f"({e.method})" if e in ranking.baselines else e.method for e in entries]),
+        ("success", "", [percent(e.success_probability) for e in entries]),
+        ("95% interval", "", [" to ".join(map(percent, e.success_interval)) for e in entries]),
+        ("D", ".1f", [e.d_hat for e in entries]),
+        ("penalty", ".1f", [e.penalty for e in entries]),
+        ("MAE", ".3g", [e.mae for e in entries]),
+        ("RMSD", ".3g", [e.rmsd for e in entries]),
+        ("Spearman", ".3f", [e.median_spearman for e in entries]),
+        ("CPU s/task", ".3g", [e.cpu_seconds and e.cpu_seconds / ranking.costed_tasks for e in entries]),
+        ("failed", "", [e.failures for e in entries]),
+        ("flagged", "", [e.flagged_tasks for e in entries]),
+        ("error model", "", [min(s, key=s.__getitem__) if len(s := e.error_model_scores) > 1 else "" for e in entries]),
+        ("note", "", ["tied with the best" if e.method in best.tied_with else "" for e in entries]),
+    ]
+    header, formats, cells = zip(*(column for column in columns if any(column[2])), strict=True)
+    print_table(header, zip(*cells, strict=True), formats)
+
+
+def _evidence(ranking: "Ranking") -> list[str]:
+    lines = []
+    if ranking.hull:
+        lines.append(f"Best for their cost, cheapest first: {', '.join(ranking.hull)}.")
+    if ranking.epsilon_sweep:
+        leaders = (f"{case.epsilon:.3g}: {_leader(case)}" for case in ranking.epsilon_sweep)
+        lines.append(f"The best at each tolerance in {ranking.unit}: {'; '.join(leaders)}.")
+    if case := ranking.without_flagged:
+        lines.append(f"On the {case.tasks:,} tasks with no flag, the best is {_leader(case)}.")
+    if ranking.driving_tasks:
+        first, second = ranking.methods[:2]
+        groups = f"groups {_leads(ranking.driving_groups)}; " if len(ranking.driving_groups) > 1 else ""
+        lines.append(
+            f"{first.method} leads {second.method} by {second.score - first.score:.1f} in score. "
+            f"The largest parts: {groups}tasks {_leads(ranking.driving_tasks)}."
+        )
+    return lines
+
+
+def _remarks(ranking: "Ranking") -> list[str]:
+    dropped = [f"Dropped {count:,} of the tasks: {reason}." for reason, count in ranking.dropped.items()]
+    return dropped + ranking.notes
+
+
+def _leader(case: "WhatIf") -> str:
+    from qcassay.analysis.selection.advice import percent
+
+    method, chance = next(iter(case.success_probability.items()))
+    return f"{method} ({percent(chance)})"
+
+
+def _leads(drivers: "list[Driver]") -> str:
+    return ", ".join(f"{driver.name} ({driver.lead:+.1f})" for driver in drivers[:3])
+
+
+def _wrapped(line: str) -> str:
+    return textwrap.fill(line, 120, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False)

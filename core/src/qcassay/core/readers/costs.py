@@ -1,0 +1,56 @@
+"""Methods' costs in CPU seconds: a column of timings for each method, or a row with its name and its time."""
+
+import re
+from difflib import get_close_matches
+
+import numpy as np
+
+from qcassay.core.errors import InputError
+from qcassay.core.readers.spreadsheet import Sheet
+from qcassay.core.readers.table import is_text, without_summaries
+from qcassay.core.validation import suggestion
+
+
+def read_costs(sheet: Sheet, methods: list[str], aliases: dict[str, str]) -> tuple[dict[str, float], list[str]]:
+    """The mean seconds for one task of each method that has a cost, and notes on those that have none.
+
+    Names match whatever their letter case and hyphens. Any other match is only suggested, since CCSD is not CCSD(T).
+    """
+    costs = _mean_seconds(sheet)
+    names = {_key(name): name for name in costs}
+    aliases = {_key(method): name for method, name in aliases.items()}
+    for name in aliases.values():
+        if _key(name) not in names:
+            raise InputError(f"{sheet.source} has no cost for {name!r}{suggestion(name, costs)}")
+    keys = {method: _key(aliases.get(_key(method), method)) for method in methods}
+    found = {method: costs.get(method, costs[names[key]]) for method, key in keys.items() if key in names}
+    if not found:
+        raise InputError(f"{sheet.source} has costs for none of the methods, but for {', '.join(costs) or 'nothing'}")
+    if not (missing := [method for method in methods if method not in found]):
+        return found, []
+    spare = [key for key in names if key not in keys.values()]
+    guesses = [f"{method}={names[key]}" for method in missing for key in get_close_matches(keys[method], spare, n=1)]
+    hint = f" If these are the same methods, set cost names to {','.join(guesses)}" if guesses else ""
+    return found, [f"{sheet.source} has no cost for {', '.join(missing)}, so the hull and plans leave them out.{hint}"]
+
+
+def _mean_seconds(sheet: Sheet) -> dict[str, float]:
+    labels = [column for column in range(len(sheet.header)) if is_text(sheet, column)]
+    sheet = without_summaries(sheet, labels)[0]
+    columns = {column: sheet.numbers(column) for column in range(len(sheet.header)) if column not in labels}
+    columns = {column: seconds for column, seconds in columns.items() if not np.isnan(seconds).all()}
+    for column, seconds in columns.items():
+        if (seconds < 0).any():
+            raise sheet.error(sheet.rows[int(np.argmax(seconds < 0))], f"column {sheet.header[column]!r} is negative")
+    name_column = sheet.find("method", "model", "functional")
+    if name_column is None and not (len(labels) == len(columns) == 1):
+        return {sheet.header[column]: float(np.nanmean(seconds)) for column, seconds in columns.items()}
+    time_column = next(iter(columns)) if len(columns) == 1 else sheet.column("cpu_seconds", "seconds", "time", "cost")
+    seconds = sheet.numbers(time_column)
+    timed = ~np.isnan(seconds)
+    names, index = np.unique(np.array(sheet.texts(name_column or labels[0]))[timed], return_inverse=True)
+    return dict(zip(names.tolist(), (np.bincount(index, seconds[timed]) / np.bincount(index)).tolist(), strict=True))
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\s_-]+", "", name.casefold()).replace("ω", "w")
