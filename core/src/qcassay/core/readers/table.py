@@ -51,14 +51,14 @@ def read_table(
     values = sheet.numbers(sheet.column(reference))
     groups = ["all"] * len(values) if group_column is None else _filled(sheet, group_column)
 
-    others = [column for column in range(len(sheet.header)) if column not in roles + labels]
+    others = [c for c, name in enumerate(sheet.header) if c not in roles + labels and (name or any(sheet.texts(c)))]
     if len(chosen or others) > 2 * MAX_METHODS:
         raise InputError(f"{sheet.source} has more than {MAX_METHODS} methods; choose some with methods")
     columns = {column: sheet.numbers(column) for column in chosen or others}
     for column in [] if chosen else others:
         if reason := _why_no_method(sheet.header[column], columns[column], groups):
-            if not np.isnan(columns.pop(column)).all() or sheet.header[column]:
-                notes.append(f"Column {sheet.header[column] or column + 1} is left out: {reason}.")
+            del columns[column]
+            notes.append(f"Column {sheet.header[column] or column + 1} is left out: {reason}.")
     if not columns:
         raise InputError(f"{sheet.source} has no column of numbers to compare with {reference!r}")
     if len(columns) > MAX_METHODS:
