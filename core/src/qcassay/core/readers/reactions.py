@@ -63,7 +63,7 @@ class _Columns:
 
     def task(self, row: Row) -> Task:
         def cell(column: int | None) -> str:
-            return "" if column is None else row.cells[column]
+            return "" if column is None else " ".join(row.cells[column].split())
 
         fields: dict[str, Any] = {
             "name": cell(self.name) or f"line {row.line}",

@@ -58,7 +58,8 @@ def read_study(path: Path | str, note: Note = ignore) -> Submission:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    text = read_text(path)
+    # Text copied from a web page brings no-break spaces.
+    text = read_text(path).replace("\u00a0", " ")
     try:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:

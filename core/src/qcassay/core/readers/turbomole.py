@@ -34,4 +34,5 @@ def turbomole_geometries(text: str) -> Iterator[Geometry]:
             raise LineError(line, str(error)) from None
     unpaired = stated.get("unpaired", stated.get("spin"))
     charge = stated.get("charge", stated.get("chrg"))
-    yield Geometry(start, symbols, coordinates, charge, None if unpaired is None else unpaired + 1)
+    if symbols:
+        yield Geometry(start, symbols, coordinates, charge, None if unpaired is None else unpaired + 1)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from qcassay.core.errors import InputError
 from qcassay.core.readers.geometry import PERIODIC, Geometry, LineError, element, number
-from qcassay.core.readers.xyz_comment import comment_energy, comment_fields, comment_state
+from qcassay.core.readers.xyz_comment import comment_energy, comment_fields, comment_state, says_bohr
 from qcassay.core.units import ANGSTROM_PER_BOHR, per_hartree
 
 _COUNT = re.compile(r"\s*(\d{1,9})(?:\s+[A-Za-z#!].*|[\s,;]*)")
@@ -54,17 +54,15 @@ def parse_xyz(text: str, source: str) -> list[XyzFrame]:
 
 def xyz_geometries(text: str) -> Iterator[Geometry]:
     for frame in _frames(text):
-        fields = frame.fields
         protons = [atomic_numbers[symbol] for symbol in frame.symbols]
         try:
             if frame.periodic:
                 raise ValueError(PERIODIC)
-            charge, multiplicity = comment_state(frame.comment, fields, sum(protons))
+            charge, multiplicity = comment_state(frame.comment, frame.fields, sum(protons))
             energy, notes = _energy_hartree(frame, protons)
         except ValueError as error:
             raise LineError(frame.line + 1, str(error)) from None
-        in_bohr = fields.get("units", fields.get("unit", "")).lower().startswith("bohr")
-        coordinates = frame.columns[:, :3] * (ANGSTROM_PER_BOHR if in_bohr else 1.0)
+        coordinates = frame.columns[:, :3] * (ANGSTROM_PER_BOHR if says_bohr(frame.comment) else 1.0)
         yield Geometry(frame.line, frame.symbols, coordinates.tolist(), charge, multiplicity, energy, notes)
 
 

@@ -4,7 +4,7 @@ import re
 
 from qcassay.core.readers.geometry import number, whole_number
 
-_NUMBER = r"[-+−]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?"
+_NUMBER = r"[-+−]?(?:\d+(?:\.\d*|,\d+)?|\.\d+)(?:[eEdD][-+]?\d+)?"
 _UNIT = r"hartrees?|ha|eh|a\.?u\.?|m?ev|kcal(?:/mol)?|kj(?:/mol)?|cm-1"
 _FIELD = re.compile(
     rf"""(?<![\w-])([A-Za-z][\w-]*)
@@ -17,10 +17,11 @@ _BARE_ENERGY = re.compile(rf"\s*(?P<value>{_NUMBER})\s*(?P<unit>{_UNIT})?\s*(?:!
 _NAMED_ENERGY = re.compile(
     rf"""(?<![\w-])(?:energy|total_energy|ref_energy|etot|e|scf\ done)
     (?:[\s_]*[(\[]?(?P<unit_before>{_UNIT})[)\]]?|\([^)]{{0,40}}\))?
-    [\s=:"]+(?P<value>{_NUMBER})(?![\d,]\d)"?\s*(?:[(\[]?(?P<unit>{_UNIT})(?![\w=/]))?""",
+    [\s=:"]+(?P<value>{_NUMBER})"?\s*(?:[(\[]?(?P<unit>{_UNIT})(?![\w=/]))?""",
     re.IGNORECASE | re.VERBOSE,
 )
 _CHARGE_AND_MULTIPLICITY = re.compile(r"\s*([-+−]?\d)[\s,]+([1-9]\d?)\s*")
+_BOHR = re.compile(r'(?:\bunits?\s*[=:]?\s*"?|\bin\s+|^|[(\[])bohrs?\b')
 
 # Only the start of a comment is read, so that a file with no line breaks cannot keep the patterns busy.
 _LONGEST = 10_000
@@ -36,7 +37,7 @@ def comment_energy(comment: str) -> tuple[float, str | None] | None:
     """The energy and, if it is stated, its unit as `per_hartree` names it. A lone integer counts frames or degrees."""
     comment = comment[:_LONGEST].strip()
     match = _NAMED_ENERGY.search(comment) or _BARE_ENERGY.fullmatch(comment[:100])
-    if not match:
+    if not match or _CHARGE_AND_MULTIPLICITY.fullmatch(comment):
         return None
     unit = (match["unit"] or match.groupdict().get("unit_before") or "").lower()
     if not unit and match["value"].lstrip("+-−").isdecimal() and "=" not in match[0]:
@@ -44,6 +45,12 @@ def comment_energy(comment: str) -> tuple[float, str | None] | None:
     if unit.startswith(("h", "eh", "a")):
         unit = "hartree"
     return number(match["value"]), f"{unit}/mol" if unit in ("kcal", "kj") else unit or None
+
+
+def says_bohr(comment: str) -> bool:
+    """As in `units=bohr` or `coordinates in Bohr`. A comment that also names ångström may tell of a conversion."""
+    comment = comment[:_LONGEST].lower()
+    return "bohr" in comment and bool(_BOHR.search(comment)) and not re.search("[aå]ngs|å", comment)
 
 
 def comment_state(comment: str, fields: dict[str, str], protons: int) -> tuple[int | None, int | None]:
