@@ -1,0 +1,98 @@
+"""A surface as plain mathematics, in hartree and ångström. Pairs are numbered as `np.triu_indices(atoms, 1)`.
+
+    V(x) = Σₘ cₘ Πₖ y[monomials[m, k]] + Σₚ walls            y = (f(r) − centre) · scale,  f = exp(−r/a) or 1/r
+
+While every distance r lies within its pair's [inner, outer], the walls are zero and V is the bare polynomial.
+Past an edge by e = r − edge, the guard holds the distance at s(r) = edge + softness · tanh(e / softness), and:
+
+1. On the real distances, with M(r) = depth · (1 − exp(−steepness · (r − rest)))², each pair adds M(r) − M(s(r)),
+   so a bond goes on along its own Morse curve. Each pair with e < 0 adds `COLLISION` · e² · inner / r.
+2. Each bridge, a bond in no ring, is brought back to s(r) by moving all atoms on its second atom's side along it.
+   The polynomial so sees a whole molecule, however far a fragment has gone.
+3. On the distances of that geometry, every pair but the bridges enters y as s(r), and if e > 0 it adds
+   tether · (1 − exp(−e / `TETHER_ANGSTROM`))².
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+COLLISION = 0.05
+TETHER_ANGSTROM = 1.0
+NO_FACTOR = -1
+MAX_SURFACE_ATOMS = 64
+MAX_DEGREE = 16
+MAX_MONOMIALS = 5_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Variables:
+    """`range_angstrom` is a, or None for 1/r. `centre` and `scale` have one value for each pair."""
+
+    range_angstrom: float | None
+    centre: Floats
+    scale: Floats
+
+    def __call__(self, r: Floats) -> tuple[Floats, Floats]:
+        """y and dy/dr for distances of shape (..., pairs)."""
+        if self.range_angstrom is None:
+            f, slope = 1 / r, -1 / r**2
+        else:
+            f = np.exp(-r / self.range_angstrom)
+            slope = -f / self.range_angstrom
+        return (f - self.centre) * self.scale, slope * self.scale
+
+
+@dataclass(frozen=True, eq=False)
+class Guard:
+    """One value for each pair; `depth` is zero but for bonds.
+
+    `bridges` holds pair numbers, and row b of `sides` (bridges, atoms) marks the atoms that bridge b moves.
+    """
+
+    inner: Floats
+    outer: Floats
+    softness: Floats
+    depth: Floats
+    steepness: Floats
+    rest: Floats
+    tether: Floats
+    bridges: Integers
+    sides: NDArray[np.bool_]
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """A row of `monomials` lists pair numbers, one for each factor, and is filled up with `NO_FACTOR`."""
+
+    variables: Variables
+    guard: Guard
+    monomials: Integers
+    coefficients: Floats
+
+
+def pair_atoms(atoms: int) -> Integers:
+    """(pairs, 2): the atoms of each pair."""
+    return np.column_stack(np.triu_indices(atoms, 1))
+
+
+def pair_vectors(xyz: Floats) -> Floats:
+    """(..., pairs, 3): from each pair's first atom to its second."""
+    first, second = pair_atoms(xyz.shape[-2]).T
+    return xyz[..., second, :] - xyz[..., first, :]
+
+
+def distances(xyz: Floats) -> Floats:
+    """(..., pairs)."""
+    return np.linalg.norm(pair_vectors(xyz), axis=-1)
+
+
+def pair_matrix(values: NDArray, atoms: int) -> NDArray:
+    """One value for each pair as a symmetric matrix with a zero diagonal."""
+    matrix = np.zeros((atoms, atoms), values.dtype)
+    matrix[np.triu_indices(atoms, 1)] = values
+    return matrix + matrix.T

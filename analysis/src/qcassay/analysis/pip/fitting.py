@@ -1,0 +1,115 @@
+"""The fit: choose a size and a ridge on held-out frames, then fit all frames and guard the result."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from dataclasses import dataclass
+
+import numpy as np
+
+from qcassay.analysis.pip.definition import Definition, Floats
+from qcassay.analysis.pip.design import Design
+from qcassay.analysis.pip.guard import guarded, open_guard
+from qcassay.analysis.pip.kernel import Kernel
+from qcassay.analysis.pip.options import FitOptions
+from qcassay.analysis.pip.plan import Plan, distance_range, make_plan
+from qcassay.analysis.pip.report import FitReport, Sample
+from qcassay.analysis.pip.solvers import QR_TERMS, NormalEquations, StreamedQR
+from qcassay.analysis.pip.surface import Surface, TrainingRange, compare
+from qcassay.core.training import TrainingData
+from qcassay.core.units import CM1_PER_HARTREE
+
+Progress = Callable[[str, int, int], None]
+Solver = StreamedQR | NormalEquations
+
+# A smaller, and so faster, basis is preferred if its validation error is within this factor of the best.
+_TOLERANCE = 1.01
+
+
+def fit(data: TrainingData, options: FitOptions | None = None, progress: Progress | None = None) -> Surface:
+    """`progress` is called with the stage, the work done and the whole work."""
+    return carry_out(make_plan(data, options or FitOptions()), progress)
+
+
+def carry_out(plan: Plan, progress: Progress | None = None) -> Surface:
+    data, design = plan.data, plan.design
+    meter = _Meter(progress, plan.multiply_adds)
+    kept, held = data.take(~plan.held_out), data.take(plan.held_out)
+    size, ridge, trial, choices = plan.sizes[-1], plan.ridges[0], None, list(plan.choices)
+    solver = _accumulate(design, kept, meter)
+    if len(held):
+        saved = deepcopy(solver) if plan.room_for_copy else None
+        solutions = solver.solve(plan.penalty, plan.ridges, plan.sizes, meter.stage("Validating"))
+        del solver
+        row, column = _best(_losses(design, held, solutions))
+        size, ridge = plan.sizes[row], plan.ridges[column]
+        trial = compare(Kernel(_definition(plan, kept, solutions[row, column, :size])), held)
+        if len(plan.sizes) * len(plan.ridges) > 1:
+            choices.append(f"Chosen on {len(held):,} held-out frames: {size:,} terms and a ridge of {ridge:.2g}.")
+        solver = _accumulate(design, held, meter, saved) if saved else _accumulate(design, data, meter)
+    coefficients = solver.solve(plan.penalty, [ridge], [size], meter.stage("Solving"))[0, 0, :size]
+    del solver
+
+    definition = _definition(plan, data, coefficients)
+    final, energies, lowest = compare(Kernel(definition), data), data.energies_hartree, design.weights.lowest_hartree
+    counts, edges = np.histogram((energies - lowest) * CM1_PER_HARTREE, bins=40)
+    report = FitReport(
+        size,
+        ridge,
+        final.errors(design.weights.of_frames(energies)),
+        trial and trial.errors(design.weights.of_frames(held.energies_hartree)),
+        tuple(choices),
+        Sample(edges.tolist(), counts.tolist(), final.points(lowest), trial and trial.points(lowest)),
+    )
+    lowest_frame = data.coordinates_angstrom[energies.argmin()].copy()
+    seen = TrainingRange(*distance_range(data, plan.symmetry), lowest, float(energies.max()), lowest_frame)
+    meter.stage("Done")(plan.multiply_adds)
+    delta = design.weights.delta_hartree
+    return Surface(data.symbols, data.charge, data.multiplicity, plan.symmetry, definition, seen, delta, report)
+
+
+@dataclass
+class _Meter:
+    progress: Progress | None
+    total: float
+    done: float = 0.0
+
+    def stage(self, name: str) -> Callable[[float], None]:
+        def advance(multiply_adds: float) -> None:
+            self.done = min(self.total, self.done + multiply_adds)
+            if self.progress:
+                self.progress(name, int(100 * self.done / self.total), 100)
+
+        return advance
+
+
+def _accumulate(design: Design, data: TrainingData, meter: _Meter, solver: Solver | None = None) -> Solver:
+    terms = len(design.basis)
+    solver = solver or (StreamedQR if terms <= QR_TERMS else NormalEquations)(terms)
+    advance = meter.stage("Adding frames")
+    for block in design.blocks(data):
+        solver.add(block)
+        advance(block.values.size * len(block.terms) / 2)
+    return solver
+
+
+def _losses(design: Design, data: TrainingData, solutions: Floats) -> Floats:
+    """The mean size of the weighted residuals, for every size and ridge."""
+    total = np.zeros(solutions.shape[:2])
+    for block in design.blocks(data):
+        total += np.abs(solutions[..., block.terms] @ block.values - block.targets).sum(axis=-1)
+    return total
+
+
+def _best(losses: Floats) -> tuple[int, int]:
+    """The smallest size that does well, and the strongest ridge that does well with it."""
+    row = int(np.argmax(losses.min(axis=1) <= _TOLERANCE * losses.min()))
+    return row, int(np.flatnonzero(losses[row] <= 1.002 * losses[row].min())[-1])
+
+
+def _definition(plan: Plan, data: TrainingData, coefficients: Floats) -> Definition:
+    basis = plan.design.basis.take(np.arange(len(coefficients)))
+    folded = coefficients[basis.terms]
+    folded[0] += plan.design.weights.lowest_hartree
+    monomials = np.ascontiguousarray(basis.monomials[:, : basis.degrees.max()])
+    bare = Definition(plan.design.variables, open_guard(len(data.symbols)), monomials, folded)
+    return guarded(bare, data, plan.symmetry, *distance_range(data, plan.symmetry))

@@ -1,0 +1,222 @@
+"""The kernels' two ends, for one geometry: from coordinates to guarded variables, and back to the gradient.
+
+They follow the three steps in `definition`. All per-pair numbers travel as the rows of two arrays, since every
+further argument slows a call from Python. Coordinates and gradients are flat.
+"""
+
+import math
+
+import numpy as np
+
+from qcassay.analysis.pip.definition import COLLISION, TETHER_ANGSTROM, Floats, Guard, Variables
+from qcassay.analysis.pip.jit import jit
+
+# The rows of the constants. From `_SIDES` on, one row for each atom marks the bridges that move it.
+_RANGE, _CENTRE, _SCALE, _INNER, _OUTER, _SOFTNESS, _DEPTH, _STEEPNESS, _REST, _TETHER, _BRIDGE, _SIDES = range(12)
+# The rows of the work space. `_SEEN` is the geometry that the polynomial sees.
+Y, SLOPE, _R, _HELD, _HELD_SLOPE, _DY_DR, _TETHER_SLOPE, _SEEN, WORK_ROWS = range(9)
+
+_TAYLOR = tuple(1 / math.factorial(n) for n in range(13, -1, -1))
+_LN2 = math.log(2)
+
+
+def constants(variables: Variables, guard: Guard) -> Floats:
+    bridges = np.zeros((1 + guard.sides.shape[1], len(guard.inner)))
+    bridges[0, guard.bridges] = 1
+    bridges[1:, guard.bridges] = guard.sides.T
+    ranges = np.full(len(guard.inner), variables.range_angstrom or 0.0)
+    walls = guard.inner, guard.outer, guard.softness, guard.depth, guard.steepness, guard.rest, guard.tether
+    return np.vstack([ranges, variables.centre, variables.scale, *walls, bridges])
+
+
+@jit
+def to_variables(x: Floats, table: Floats, work: Floats) -> float:
+    """Fills `work[Y]`. Returns the tethers' energy, or −1 if the guard has nothing to do."""
+    for k in range(len(x)):
+        work[_SEEN, k] = x[k]
+    tethers = -1.0
+    if _measure(len(x), table, work):
+        if _move_bridges(x, table, work):
+            _measure(len(x), table, work)
+        tethers = _hold_pairs(table, work)
+    if table[_RANGE, 0]:
+        rate = -1 / table[_RANGE, 0]
+        for p in range(table.shape[1]):
+            work[Y, p] = _exp(rate * work[_HELD, p])
+        for p in range(table.shape[1]):
+            work[_DY_DR, p] = rate * work[Y, p] * table[_SCALE, p]
+    else:
+        for p in range(table.shape[1]):
+            work[Y, p] = 1 / work[_HELD, p]
+            work[_DY_DR, p] = -(work[Y, p] ** 2) * table[_SCALE, p]
+    for p in range(table.shape[1]):
+        work[Y, p] = (work[Y, p] - table[_CENTRE, p]) * table[_SCALE, p]
+    return tethers
+
+
+@jit
+def to_gradient(x: Floats, table: Floats, work: Floats, tethers: float, gradient: Floats) -> float:
+    """Turns dP/dy in `work[SLOPE]` into the gradient, unless that is empty. Returns the energy of all walls."""
+    if len(gradient):
+        if tethers < 0:
+            for p in range(table.shape[1]):
+                work[SLOPE, p] *= work[_DY_DR, p] / work[_R, p]
+        else:
+            for p in range(table.shape[1]):
+                slope = work[SLOPE, p] * work[_DY_DR, p] * work[_HELD_SLOPE, p] + work[_TETHER_SLOPE, p]
+                work[SLOPE, p] = slope / work[_R, p]
+        _spread_over_atoms(work, gradient)
+        if tethers >= 0:
+            _move_bridges_back(x, table, gradient)
+    return 0.0 if tethers < 0 else tethers + _walls(x, table, gradient)
+
+
+@jit
+def _measure(size: int, table: Floats, work: Floats) -> bool:
+    """The distances in the seen geometry, and whether any is past an edge."""
+    p = np.uint64(0)
+    for i in range(0, size, 3):
+        for j in range(i + 3, size, 3):
+            a, b = np.uint64(i), np.uint64(j)
+            square = 0.0
+            for axis in range(np.uint64(3)):
+                square += (work[_SEEN, b + axis] - work[_SEEN, a + axis]) ** 2
+            work[_R, p] = square
+            p += np.uint64(1)
+    for q in range(table.shape[1]):
+        work[_R, q] = math.sqrt(work[_R, q])
+    for q in range(table.shape[1]):
+        work[_HELD, q] = work[_R, q]
+    outside = 0
+    for q in range(table.shape[1]):
+        outside += (work[_R, q] < table[_INNER, q]) | (work[_R, q] > table[_OUTER, q])
+    return outside > 0
+
+
+@jit
+def _spread_over_atoms(work: Floats, gradient: Floats) -> None:
+    for k in range(len(gradient)):
+        gradient[k] = 0.0
+    p = np.uint64(0)
+    for i in range(0, len(gradient), 3):
+        for j in range(i + 3, len(gradient), 3):
+            a, b = np.uint64(i), np.uint64(j)
+            for axis in range(np.uint64(3)):
+                pull = work[SLOPE, p] * (work[_SEEN, b + axis] - work[_SEEN, a + axis])
+                gradient[b + axis] += pull
+                gradient[a + axis] -= pull
+            p += np.uint64(1)
+
+
+@jit
+def _move_bridges(x: Floats, table: Floats, work: Floats) -> bool:
+    moved, p = False, 0
+    for i in range(0, len(x), 3):
+        for j in range(i + 3, len(x), 3):
+            held = _hold(work[_R, p], table, p)[0] if table[_BRIDGE, p] else work[_R, p]
+            if held != work[_R, p]:
+                moved = True
+                for k in range(len(x)):
+                    along = x[j + k % 3] - x[i + k % 3]
+                    work[_SEEN, k] += table[_SIDES + k // 3, p] * (held / work[_R, p] - 1) * along
+            p += 1
+    return moved
+
+
+@jit
+def _move_bridges_back(x: Floats, table: Floats, gradient: Floats) -> None:
+    """The chain rule through `_move_bridges`. One bridge's change cancels in the sum over any other's side."""
+    p = 0
+    for i in range(0, len(x), 3):
+        for j in range(i + 3, len(x), 3):
+            if table[_BRIDGE, p]:
+                r = _distance(x, i, j)
+                held, held_slope = _hold(r, table, p)
+                if held != r:
+                    stretch = 0.0
+                    for axis in range(3):
+                        total = 0.0
+                        for k in range(axis, len(x), 3):
+                            total += table[_SIDES + k // 3, p] * gradient[k]
+                        stretch += total * (x[j + axis] - x[i + axis]) / r
+                        gradient[j + axis] += (held / r - 1) * total
+                        gradient[i + axis] -= (held / r - 1) * total
+                    _pull(x, i, j, stretch * (held_slope - held / r) / r, gradient)
+            p += 1
+
+
+@jit
+def _hold_pairs(table: Floats, work: Floats) -> float:
+    energy = 0.0
+    for p in range(table.shape[1]):
+        r = work[_R, p]
+        work[_HELD_SLOPE, p], work[_TETHER_SLOPE, p] = 1.0, 0.0
+        if (r < table[_INNER, p] or r > table[_OUTER, p]) and not table[_BRIDGE, p]:
+            work[_HELD, p], work[_HELD_SLOPE, p] = _hold(r, table, p)
+            if r > table[_OUTER, p]:
+                tether, work[_TETHER_SLOPE, p] = _morse(r - table[_OUTER, p], table[_TETHER, p], 1 / TETHER_ANGSTROM)
+                energy += tether
+    return energy
+
+
+@jit
+def _walls(x: Floats, table: Floats, gradient: Floats) -> float:
+    energy, p = 0.0, 0
+    for i in range(0, len(x), 3):
+        for j in range(i + 3, len(x), 3):
+            r, inner, depth = _distance(x, i, j), table[_INNER, p], table[_DEPTH, p]
+            if r < inner or (depth and r > table[_OUTER, p]):
+                slope = 0.0
+                if depth:
+                    held, held_slope = _hold(r, table, p)
+                    real, real_slope = _morse(r - table[_REST, p], depth, table[_STEEPNESS, p])
+                    seen, seen_slope = _morse(held - table[_REST, p], depth, table[_STEEPNESS, p])
+                    energy += real - seen
+                    slope = real_slope - seen_slope * held_slope
+                if r < inner:
+                    energy += COLLISION * (r - inner) ** 2 * inner / r
+                    slope += COLLISION * inner * (1 - (inner / r) ** 2)
+                if len(gradient):
+                    _pull(x, i, j, slope / r, gradient)
+            p += 1
+    return energy
+
+
+@jit
+def _hold(r: float, table: Floats, p: int) -> tuple[float, float]:
+    """s(r) and its slope."""
+    edge = min(max(r, table[_INNER, p]), table[_OUTER, p])
+    if edge == r:
+        return r, 1.0
+    excess = math.tanh((r - edge) / table[_SOFTNESS, p])
+    return edge + table[_SOFTNESS, p] * excess, 1 - excess**2
+
+
+@jit
+def _morse(stretch: float, depth: float, steepness: float) -> tuple[float, float]:
+    decay = math.exp(-steepness * stretch)
+    return depth * (1 - decay) ** 2, 2 * depth * steepness * decay * (1 - decay)
+
+
+@jit
+def _distance(x: Floats, i: int, j: int) -> float:
+    return math.sqrt((x[j] - x[i]) ** 2 + (x[j + 1] - x[i + 1]) ** 2 + (x[j + 2] - x[i + 2]) ** 2)
+
+
+@jit
+def _pull(x: Floats, i: int, j: int, slope_over_r: float, gradient: Floats) -> None:
+    for axis in range(3):
+        gradient[j + axis] += slope_over_r * (x[j + axis] - x[i + axis])
+        gradient[i + axis] -= slope_over_r * (x[j + axis] - x[i + axis])
+
+
+@jit
+def _exp(z: float) -> float:
+    """exp(z) for z ≤ 0, in a form that the compiler vectorises: 2ⁿ times a Taylor series."""
+    z = -700.0 if z < -700.0 else z
+    n = np.rint(z / _LN2)
+    rest = z - n * _LN2
+    series = 0.0
+    for coefficient in _TAYLOR:
+        series = series * rest + coefficient
+    return series * np.int64((np.int64(n) + 1023) << 52).view(np.float64)

@@ -1,0 +1,19 @@
+"""How every kernel here is compiled."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+
+def jit(function: Callable[..., Any]) -> Any:
+    """Compiles on first use, and caches beside the source or else in the user's cache folder.
+
+    Sums may be reordered and fused, but NaN and infinity keep their meaning.
+    """
+    compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
+    try:
+        compiled.enable_caching()
+    except RuntimeError:  # Neither folder can be written to, so each process compiles for itself.
+        pass
+    return compiled

@@ -1,0 +1,86 @@
+"""Ridge regression on streamed rows: minimise |A c − b|² + ridge · Σⱼ penaltyⱼ cⱼ².
+
+Here penaltyⱼ is counted in units of its column's sum of squares. Both solvers end in a triangular factor, whose leading part solves for any smaller basis at no further cost.
+`solve` uses up the solver, and returns coefficients of shape (sizes, ridges, terms), with zeros past each size.
+"""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from scipy.linalg import lapack, solve_triangular
+
+from qcassay.analysis.pip.definition import Floats
+from qcassay.analysis.pip.design import Block
+from qcassay.analysis.pip.triangle import Triangle
+
+Advance = Callable[[float], None]
+
+QR_TERMS = 2500
+_LANCZOS_STEPS = 30
+
+
+class StreamedQR:
+    """For small bases, which are fitted so closely that squaring their condition number would show."""
+
+    def __init__(self, terms: int) -> None:
+        self.terms = terms
+        self._factor = np.zeros((terms + 1, terms + 1), order="F")  # The targets are its last column.
+
+    def add(self, block: Block) -> None:
+        rows = np.zeros((self.terms + 1, len(block.targets)))
+        rows[block.terms], rows[-1] = block.values, block.targets
+        self._factor = self._absorb(self._factor, rows.T, 0)
+
+    def solve(self, penalty: Floats, ridges: Sequence[float], sizes: Sequence[int], advance: Advance) -> Floats:
+        # The least penalty, at the level of rounding, settles the terms that the data cannot tell apart.
+        squares = np.square(self._factor[:, :-1]).sum(axis=0)
+        least = 1e-26 * squares + 1e-40
+        solutions = np.zeros((len(sizes), len(ridges), self.terms))
+        for k, ridge in enumerate(ridges):
+            rows = np.diag(np.sqrt(np.append(ridge * squares * penalty + least, 0))).T
+            factor = self._absorb(self._factor.copy(order="F"), rows, len(rows))
+            for solution, size in zip(solutions, sizes, strict=True):
+                solution[k, :size] = solve_triangular(factor[:size, :size], factor[:size, -1], check_finite=False)
+        advance(self.terms**3 / 6)
+        return solutions
+
+    def _absorb(self, factor: Floats, rows: Floats, triangular_rows: int) -> Floats:
+        return lapack.dtpqrt(triangular_rows, min(32, len(factor)), factor, rows, overwrite_a=True, overwrite_b=True)[0]
+
+
+class NormalEquations:
+    """For large bases: AᵀA as a triangle, and one Cholesky factorisation however many ridges are tried."""
+
+    def __init__(self, terms: int) -> None:
+        self.terms = terms
+        self._matrix = Triangle(terms)
+        self._right = np.zeros(terms)
+
+    def add(self, block: Block) -> None:
+        self._matrix.add_products(block.terms, block.values)
+        self._right[block.terms] += block.values @ block.targets
+
+    def solve(self, penalty: Floats, ridges: Sequence[float], sizes: Sequence[int], advance: Advance) -> Floats:
+        squares, middle = self._matrix.diagonal(), ridges[len(ridges) // 2]
+        self._matrix.factorise((middle * penalty + 1e-12) * squares + 1e-40, advance)
+        right = self._matrix.forward(self._right)
+        solutions = np.zeros((len(sizes), len(ridges), self.terms))
+        for solution, size in zip(solutions, sizes, strict=True):
+            shifted = right[:size, None]
+            if len(ridges) > 1:
+                shifted = self._shifted(right[:size], (penalty * squares)[:size], np.subtract(ridges, middle))
+            solution[:, :size] = self._matrix.backward(shifted).T
+        return solutions
+
+    def _shifted(self, right: Floats, diagonal: Floats, shifts: Floats) -> Floats:
+        """Solves (1 + shift · L⁻¹ D L⁻ᵀ) z = right for every shift in one Krylov space, as (terms, shifts)."""
+        space, images = right[None] / (np.linalg.norm(right) or 1.0), []
+        for _ in range(_LANCZOS_STEPS):
+            images.append(self._matrix.forward(diagonal * self._matrix.backward(space[-1])))
+            fresh = images[-1] - space.T @ (space @ images[-1])
+            fresh -= space.T @ (space @ fresh)
+            space = np.vstack([space, fresh / (np.linalg.norm(fresh) or 1.0)])
+        space = space[:-1]
+        values, vectors = np.linalg.eigh(space @ np.transpose(images))
+        directions = vectors.T @ space
+        return directions.T @ ((directions @ right)[:, None] / np.maximum(1 + np.outer(values, shifts), 1e-6))

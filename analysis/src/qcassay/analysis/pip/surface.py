@@ -1,0 +1,109 @@
+"""A fitted surface."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from os import PathLike
+from typing import IO, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qcassay.analysis.pip.definition import Definition, Floats, Integers, distances, pair_atoms
+from qcassay.analysis.pip.design import Weights
+from qcassay.analysis.pip.kernel import Kernel
+from qcassay.analysis.pip.report import Comparison, Errors, FitReport, Summary
+from qcassay.analysis.pip.symmetry import Symmetry
+from qcassay.core.errors import InputError
+from qcassay.core.structure import hill_formula
+from qcassay.core.training import TrainingData
+from qcassay.core.units import CM1_PER_HARTREE
+
+File = str | PathLike[str] | IO[bytes]
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRange:
+    """Distances are for each pair, over all frames and the symmetry group."""
+
+    shortest_angstrom: Floats
+    longest_angstrom: Floats
+    lowest_hartree: float
+    highest_hartree: float
+    lowest_frame_angstrom: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Surface:
+    """Geometries are (atoms, 3) or (n, atoms, 3), in ångström and in the order of `symbols`.
+
+    One geometry gives a float, and a batch an array. A batch is several times as fast for each geometry.
+    """
+
+    symbols: tuple[str, ...]
+    charge: int
+    multiplicity: int | None
+    symmetry: Symmetry
+    definition: Definition
+    training_range: TrainingRange
+    delta_hartree: float | None
+    report: FitReport
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        return Kernel(self.definition)
+
+    @property
+    def bonds(self) -> Integers:
+        """(bonds, 2): the atoms that are bonded in every training frame, and stay so under the symmetry."""
+        return pair_atoms(len(self.symbols))[self.definition.guard.depth > 0]
+
+    @property
+    def summary(self) -> Summary:
+        report, seen = self.report, self.training_range
+        molecule = hill_formula(self.symbols), self.symbols, self.charge, self.multiplicity
+        span = (seen.highest_hartree - seen.lowest_hartree) * CM1_PER_HARTREE
+        fit = report.terms, report.ridge, span, report.training, report.validation, report.choices
+        return Summary(*molecule, self.symmetry.description, self.symmetry.order, *fit)
+
+    def energy(self, xyz: ArrayLike) -> Any:
+        """In hartree."""
+        xyz = self._checked(xyz)
+        return self.kernel.one(xyz)[0] if xyz.ndim == 2 else self.kernel.batch(xyz, with_gradients=False)[0]
+
+    def energy_and_gradient(self, xyz: ArrayLike) -> tuple[Any, Floats]:
+        """In hartree and hartree/ångström."""
+        xyz = self._checked(xyz)
+        return self.kernel.one(xyz) if xyz.ndim == 2 else self.kernel.batch(xyz, with_gradients=True)
+
+    def outside(self, xyz: ArrayLike) -> Any:
+        """The ångströms by which the worst pair lies outside the training distances, or zero."""
+        r, seen = distances(self._checked(xyz)), self.training_range
+        return np.maximum(seen.shortest_angstrom - r, r - seen.longest_angstrom).max(axis=-1, initial=0.0)
+
+    def errors(self, data: TrainingData) -> Errors:
+        if data.symbols != self.symbols:
+            raise InputError(
+                f"the data's atoms are {' '.join(data.symbols)}, but the surface's are {' '.join(self.symbols)}"
+            )
+        if data.charge != self.charge:
+            raise InputError(f"the data have charge {data.charge}, but the surface has charge {self.charge}")
+        weights = Weights(self.training_range.lowest_hartree, self.delta_hartree, 1.0)
+        return compare(self.kernel, data).errors(weights.of_frames(data.energies_hartree))
+
+    def save(self, file: File) -> None:
+        from qcassay.analysis.pip.file import save
+
+        save(self, file)
+
+    def _checked(self, xyz: ArrayLike) -> Floats:
+        xyz = np.ascontiguousarray(xyz, np.float64)
+        if xyz.shape[-2:] != (len(self.symbols), 3) or xyz.ndim > 3:
+            atoms = len(self.symbols)
+            raise InputError(f"coordinates of shape {xyz.shape}; this surface takes ({atoms}, 3) or (n, {atoms}, 3)")
+        return xyz
+
+
+def compare(kernel: Kernel, data: TrainingData) -> Comparison:
+    xyz = np.ascontiguousarray(data.coordinates_angstrom, np.float64)
+    energies, gradients = kernel.batch(xyz, with_gradients=bool(data.has_gradient.any()))
+    return Comparison(data, energies, gradients[data.has_gradient])
