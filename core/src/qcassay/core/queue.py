@@ -6,11 +6,10 @@ from typing import Annotated, Any, Protocol
 from pydantic import BaseModel, ConfigDict, Field
 
 from qcassay.core.calculation import Calculation
-from qcassay.core.limits import MAX_NAME_LENGTH
 from qcassay.core.structure import Structure
+from qcassay.core.task import Name
 
 HexId = Annotated[str, Field(pattern="^([0-9a-f]{2}){4,16}$")]
-Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 
 # What a worker can offer: the engines of `Method.engine`, and jobs.
 CATEGORIES = ("pyscf", "mopac", "tblite", "pip", "jobs")
@@ -58,6 +57,7 @@ class Claim(BaseModel):
 
     id: str
     work_id: str
+    category: str
     work: BundleWork | JobWork
     lease_seconds: float
 

@@ -1,0 +1,37 @@
+"""The files of a data folder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import BaseFileLock, FileLock
+
+# Names the user's own MongoDB. It is no option, because a process list would show its password.
+URI_VARIABLE = "QCASSAY_MONGODB_URI"
+
+
+@dataclass(frozen=True)
+class DataFolder:
+    path: Path
+
+    def lock(self) -> BaseFileLock:
+        """Held by the one process that runs the folder's database. Entering it raises `filelock.Timeout` if held."""
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return FileLock(self.path / "lock", timeout=0)
+
+    @property
+    def token(self) -> Path:
+        return self.path / "token"
+
+    @property
+    def url(self) -> Path:
+        """There while a server runs on the folder."""
+        return self.path / "url"
+
+    @property
+    def launchpad(self) -> Path:
+        """The database's address, for `lpad -l`. It is JSON, which is also YAML."""
+        return self.path / "my_launchpad.yaml"
+
+    @property
+    def spool(self) -> Path:
+        return self.path / "spool"

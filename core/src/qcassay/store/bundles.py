@@ -1,0 +1,172 @@
+"""Bundles: the calculations of one study and one family of methods that a Firework carries.
+
+A bundle only lists what its study wants. What is still to be computed is read from the structures at each claim, so
+studies share calculations without knowing of each other, and every step can be repeated after a crash.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from qcassay.core.calculation import Calculation
+from qcassay.core.method import Method
+from qcassay.core.queue import BundleWork, Item, Outcome, Report
+from qcassay.core.structure import Structure
+from qcassay.store.bundling import cut_bundles
+from qcassay.store.calculations import GEOMETRY, Calculations, Summaries, structure_of
+from qcassay.store.documents import Database, Document, in_chunks, new_id
+from qcassay.store.launchpad import Fireworks, Ticket
+from qcassay.store.study_file import split_identities
+
+DEATHS_BEFORE_SETTING_ASIDE = 3
+_TALLIED = ("done", "failed", "rough_seconds_done", "seconds")
+
+
+class Tally(NamedTuple):
+    done: int = 0
+    failed: int = 0
+    rough_seconds_done: float = 0.0
+    seconds: float = 0.0
+
+
+class Bundles:
+    def __init__(self, database: Database, calculations: Calculations, fireworks: Fireworks) -> None:
+        self._bundles = database.bundles
+        self._meta = database.meta
+        self._calculations = calculations
+        self._fireworks = fireworks
+
+    def prepare(self) -> None:
+        self._bundles.create_index(["plan", *_TALLIED])
+
+    def plan(
+        self,
+        study: Document,
+        methods: Sequence[Method],
+        structures: Sequence[Structure],
+        identities: Sequence[bytes],
+        known: Summaries,
+        retry: bool = False,
+    ) -> Document:
+        """Queue what the study lacks, with its failures if `retry`. Returns the plan, which counts all the rest."""
+        plan_id, done, failed = study["plan"]["id"], known.done, known.failed
+        cuts = cut_bundles(structures, methods, ~done if retry else ~done & ~failed)
+        bundled = np.zeros_like(done)
+        bundles, tickets, rough_seconds = [], [], 0.0
+        for cut in cuts:
+            cells = cut.rows[:, None], cut.columns
+            bundled[cells] = True
+            bundle_id = new_id()
+            bundles.append(
+                {
+                    "_id": bundle_id,
+                    "plan": plan_id,
+                    "study": study["_id"],
+                    "methods": [study["methods"][column] for column in cut.columns],
+                    "keys": [study["keys"][column] for column in cut.columns],
+                    "gradient": study["gradients"],
+                    "structures": b"".join([identities[row] for row in cut.rows.tolist()]),
+                    "retry": retry,
+                    "rough_seconds": cut.rough_seconds,
+                    **Tally(int(done[cells].sum()), 0 if retry else int(failed[cells].sum()))._asdict(),
+                }
+            )
+            # Least served first: a new study overtakes any that has already had more time, unless priorities differ.
+            priority = study["priority"] + 0.5 / (1 + rough_seconds)
+            tickets.append(Ticket(bundle_id, plan_id, methods[cut.columns[0]].engine, priority, cut.memory_mb))
+            rough_seconds += cut.rough_seconds
+        for chunk in in_chunks(bundles):
+            self._bundles.insert_many(chunk)
+        self._fireworks.add(tickets)
+        rest = {"done": int((done & ~bundled).sum()), "failed": int((failed & ~bundled).sum())}
+        return {"id": plan_id, "rough_seconds": rough_seconds, **rest}
+
+    def tally(self, plan_id: str) -> Tally:
+        sums = {"_id": None, **{field: {"$sum": f"${field}"} for field in _TALLIED}}
+        found = self._bundles.aggregate([{"$match": {"plan": plan_id}}, {"$group": sums}])
+        return next((Tally(*(row[field] for field in _TALLIED)) for row in found), Tally())
+
+    def withdraw(self, plan_id: str) -> None:
+        """Take the plan off the queue. Its workers hear of it at their next heartbeat."""
+        self._bundles.update_many({"plan": plan_id}, {"$set": {"withdrawn": True}})
+        self._fireworks.remove(plan_id)
+        self._bundles.database.leases.delete_many({"plan": plan_id})
+
+    def remove(self, plan_id: str) -> None:
+        self.withdraw(plan_id)
+        self._bundles.delete_many({"plan": plan_id})
+
+    def shift_priority(self, plan_id: str, change: int) -> None:
+        self._fireworks.shift_priority(plan_id, change)
+
+    def get(self, bundle_id: str) -> Document | None:
+        return self._bundles.find_one({"_id": bundle_id, "withdrawn": None})
+
+    def work(self, bundle: Document, held: Collection[bytes]) -> tuple[BundleWork, int]:
+        """What there is to compute, but for the structures `held` by others; and how many calculations are open."""
+        lacking = self._survey(bundle, GEOMETRY)
+        items = [
+            Item(document["_id"].hex(), structure_of(document), methods)
+            for document, methods in lacking
+            if document["_id"] not in held
+        ]
+        keys = dict(zip(bundle["methods"], bundle["keys"], strict=True))
+        work = BundleWork(keys=keys, gradient=bundle["gradient"], careful="deaths" in bundle, items=items)
+        return work, sum(len(methods) for _, methods in lacking)
+
+    def report(self, report: Report) -> int:
+        """Keep the results. Returns how many of the bundle's calculations are still open."""
+        self._calculations.record(report.outcomes, report.work_id)
+        bundle = self._bundles.find_one_and_update({"_id": report.work_id}, {"$inc": {"seconds": report.seconds}})
+        if bundle is None or "withdrawn" in bundle:
+            return 0
+        if bundle["retry"] and report.outcomes:
+            self._meta.update_one({"_id": "store"}, {"$inc": {"retries": 1}})
+        return sum(len(methods) for _, methods in self._survey(bundle))
+
+    def acquit(self, bundle_id: str) -> None:
+        """A worker got through a calculation of this bundle and ended its claim in good order."""
+        self._bundles.update_one({"_id": bundle_id}, {"$unset": {"deaths": "", "suspect": ""}})
+
+    def blame(self, bundle: Document, worker: str) -> None:
+        """A worker died on this bundle. Set aside a calculation on which careful workers keep dying."""
+        lacking = self._survey(bundle, GEOMETRY)
+        if not lacking:
+            return
+        document, methods = lacking[0]
+        # The first death proves nothing: that worker may have been far beyond its last report.
+        deaths = 0 if "deaths" not in bundle else bundle["deaths"] + 1 if bundle["suspect"] == document["_id"] else 1
+        self._bundles.update_one({"_id": bundle["_id"]}, {"$set": {"deaths": deaths, "suspect": document["_id"]}})
+        if deaths >= DEATHS_BEFORE_SETTING_ASIDE:
+            reason = f"set aside: {deaths} workers in a row died while running it, the last being {worker}"
+            keys = dict(zip(bundle["methods"], bundle["keys"], strict=True))
+            failures = (Calculation.failed(method, structure_of(document), reason) for method in methods)
+            outcomes = [Outcome(document["_id"].hex(), keys[failure.method], failure) for failure in failures]
+            self._calculations.record(outcomes, bundle["_id"])
+
+    def _survey(self, bundle: Document, fields: Sequence[str] = ()) -> list[tuple[Document, tuple[str, ...]]]:
+        """Recount the bundle from the structures. Returns each structure that lacks methods, once, with those."""
+        lacking = {}
+        done = failed = 0
+        methods = list(zip(bundle["methods"], bundle["keys"], strict=True))
+        fields = [*fields, "failures", *(f"summaries.{key}" for key in bundle["keys"])]
+        identities = split_identities(bundle["structures"])
+        for document in filter(None, self._calculations.find(identities, fields)):
+            summaries, failures = document.get("summaries", {}), document.get("failures", {})
+            missing = []
+            for method, key in methods:
+                if key not in summaries or (bundle["retry"] and failures.get(key, bundle["_id"]) != bundle["_id"]):
+                    missing.append(method)
+                elif key in failures:
+                    failed += 1
+                else:
+                    done += 1
+            if missing:
+                lacking[document["_id"]] = (document, tuple(missing))
+        if (done, failed) != (bundle["done"], bundle["failed"]):
+            rough = bundle["rough_seconds"] * (done + failed) / (len(identities) * len(methods))
+            # A slow survey must not undo a later one.
+            not_ahead = {"_id": bundle["_id"], "$expr": {"$lte": [{"$add": ["$done", "$failed"]}, done + failed]}}
+            self._bundles.update_one(not_ahead, {"$set": {"done": done, "failed": failed, "rough_seconds_done": rough}})
+        return list(lacking.values())

@@ -1,0 +1,153 @@
+"""Calculations, kept in one document for each structure, so that studies share them and millions read quickly.
+
+Beside the geometry and the ids of its `studies`, a document has four maps from a method's key: `records` (the whole
+calculation as JSON), `summaries` (its numbers, packed), `flags` (where it has any) and `failures` (for a failed one,
+the bundle that tried it).
+"""
+
+import math
+import struct
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from pymongo import UpdateOne
+from pymongo.errors import BulkWriteError
+
+from qcassay.core.jsonable import to_json
+from qcassay.core.queue import Outcome
+from qcassay.core.structure import Structure
+from qcassay.store.documents import Database, Document, in_chunks
+
+GEOMETRY = ("symbols", "coordinates", "charge", "multiplicity")
+
+_DUPLICATE_KEY = 11000
+_SUMMARY = struct.Struct("<3d")
+_ABSENT = _SUMMARY.pack(math.nan, math.nan, 0)
+
+
+class Summaries(NamedTuple):
+    """Each is (structures, keys). A failure has CPU seconds but no energy; what has not run has neither."""
+
+    energies_hartree: NDArray[np.float64]
+    cpu_seconds: NDArray[np.float64]
+    multiplicities: NDArray[np.float64]
+    flag_values: dict[str, NDArray[np.float32]]
+
+    @property
+    def done(self) -> NDArray[np.bool_]:
+        return ~np.isnan(self.energies_hartree)
+
+    @property
+    def failed(self) -> NDArray[np.bool_]:
+        return ~np.isnan(self.cpu_seconds) & ~self.done
+
+
+class Calculations:
+    def __init__(self, database: Database) -> None:
+        self._structures = database.structures
+
+    def register(self, study_id: str, structures: Mapping[bytes, Structure]) -> dict[bytes, list[str]]:
+        """Add the study to each structure. For those that were there already, the studies that came before it."""
+        earlier: dict[bytes, list[str]] = {}
+        for chunk in in_chunks(list(structures)):
+            missing = list(chunk)
+            # A second turn is needed only if another study's deletion removes a structure meanwhile.
+            while existing := self._insert_new(study_id, missing, structures):
+                self._structures.update_many({"_id": {"$in": existing}}, {"$addToSet": {"studies": study_id}})
+                for found in self._structures.find({"_id": {"$in": existing}, "studies": study_id}, ["studies"]):
+                    earlier[found["_id"]] = found["studies"][: found["studies"].index(study_id)]
+                missing = [identity for identity in existing if identity not in earlier]
+        return earlier
+
+    def unregister(self, study_id: str, identities: Sequence[bytes]) -> None:
+        """Remove the study, and with it the structures and calculations that no other study has."""
+        for chunk in in_chunks(identities):
+            self._structures.delete_many({"_id": {"$in": chunk}, "studies": [study_id]})
+            self._structures.update_many({"_id": {"$in": chunk}}, {"$pull": {"studies": study_id}})
+
+    def record(self, outcomes: Iterable[Outcome], bundle_id: str) -> None:
+        """The first energy stays for good; only a failure can be replaced."""
+        writes = (_write(outcome, bundle_id) for outcome in outcomes)
+        while batch := list(islice(writes, 5000)):
+            self._structures.bulk_write(batch, ordered=False)
+
+    def find(self, identities: Sequence[bytes], fields: Sequence[str]) -> Iterator[Document]:
+        """A document for each identity, in order; empty where the structure has been deleted."""
+        for chunk in in_chunks(identities):
+            found = self._structures.find({"_id": {"$in": chunk}}, fields, batch_size=len(chunk) + 1)
+            by_identity = {document["_id"]: document for document in found}
+            yield from (by_identity.get(identity, {}) for identity in chunk)
+
+    def summaries(self, identities: Sequence[bytes], keys: Sequence[str]) -> Summaries:
+        shape = (len(identities), len(keys))
+        columns = {key: column for column, key in enumerate(keys)}
+        packed = bytearray()
+        flag_values: dict[str, NDArray[np.float32]] = {}
+        for row, document in enumerate(self.find(identities, ["summaries", "flags"])):
+            summaries = document.get("summaries", {})
+            packed += b"".join([summaries.get(key, _ABSENT) for key in keys])
+            for key, flags in document.get("flags", {}).items():
+                for name, value in flags if key in columns else ():
+                    if name not in flag_values:
+                        flag_values[name] = np.full(shape, np.nan, np.float32)
+                    flag_values[name][row, columns[key]] = value
+        energies, seconds, multiplicities = np.frombuffer(packed, "<f8").reshape(*shape, 3).transpose(2, 0, 1).copy()
+        return Summaries(energies, seconds, multiplicities, flag_values)
+
+    def _insert_new(self, study_id: str, identities: list[bytes], structures: Mapping[bytes, Structure]) -> list[bytes]:
+        """Returns the identities that were not new."""
+        known = set(self._structures.distinct("_id", {"_id": {"$in": identities}}))
+        new = [identity for identity in identities if identity not in known]
+        try:
+            if new:
+                documents = (_document(identity, structures[identity], study_id) for identity in new)
+                self._structures.insert_many(documents, ordered=False)
+        except BulkWriteError as error:
+            clashes = error.details["writeErrors"]
+            if not clashes or any(clash["code"] != _DUPLICATE_KEY for clash in clashes):
+                raise
+            known.update(new[clash["index"]] for clash in clashes)
+        return list(known)
+
+
+def structure_of(document: Document) -> Structure:
+    coordinates: Any = tuple(struct.iter_unpack("<3d", document["coordinates"]))
+    return Structure(tuple(document["symbols"].split()), coordinates, document["charge"], document["multiplicity"])
+
+
+def _document(identity: bytes, structure: Structure, study_id: str) -> Document:
+    numbers = chain.from_iterable(structure.coordinates_angstrom)
+    return {
+        "_id": identity,
+        "symbols": " ".join(structure.symbols),
+        "coordinates": struct.pack(f"<{3 * len(structure.symbols)}d", *numbers),
+        "charge": structure.charge,
+        "multiplicity": structure.multiplicity,
+        "studies": [study_id],
+    }
+
+
+def _write(outcome: Outcome, bundle_id: str) -> UpdateOne:
+    key, calculation = outcome.key, outcome.calculation
+    energy = calculation.energy_hartree
+    multiplicity = 0 if energy is None else calculation.multiplicity or 0
+    fields: Document = {
+        f"records.{key}": to_json(calculation),
+        f"summaries.{key}": _SUMMARY.pack(
+            math.nan if energy is None else energy, calculation.cpu_seconds, multiplicity
+        ),
+    }
+    outdated = {}
+    flags = [(flag.name, 1.0 if flag.value is None else flag.value) for flag in calculation.flags]
+    for field, value in ((f"flags.{key}", flags), (f"failures.{key}", bundle_id if energy is None else None)):
+        if value:
+            fields[field] = value
+        else:
+            outdated[field] = ""
+    lacks_energy = [{f"summaries.{key}": {"$exists": False}}, {f"failures.{key}": {"$exists": True}}]
+    return UpdateOne(
+        {"_id": bytes.fromhex(outcome.structure_id), "$or": lacks_energy}, {"$set": fields, "$unset": outdated}
+    )

@@ -1,0 +1,133 @@
+"""The queue that workers see, served from the LaunchPad.
+
+A claim is a checked-out Firework and a lease. Results are written before the Firework is closed and the lease goes
+last, so a crash at any point leaves something that the reaper can put back.
+"""
+
+import functools
+import random
+from collections.abc import Callable
+from typing import Literal, ParamSpec, TypeVar
+
+from pymongo.errors import PyMongoError
+
+from qcassay.core.errors import UnavailableError
+from qcassay.core.queue import BundleWork, Claim, JobWork, Offer, Report
+from qcassay.store.bundles import Bundles
+from qcassay.store.documents import Database, Document, new_id
+from qcassay.store.files import Files
+from qcassay.store.jobs import Jobs
+from qcassay.store.launchpad import Checkout, Fireworks
+from qcassay.store.study_file import split_identities
+from qcassay.store.workers import Workers
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+def _repeatable(method: Callable[P, T]) -> Callable[P, T]:
+    @functools.wraps(method)
+    def wrapper(*arguments: P.args, **keywords: P.kwargs) -> T:
+        try:
+            return method(*arguments, **keywords)
+        except PyMongoError as error:
+            raise UnavailableError(f"the database does not answer ({type(error).__name__})") from error
+
+    return wrapper
+
+
+class StoreQueue:
+    """Implements `qcassay.core.queue.Queue`."""
+
+    def __init__(
+        self, database: Database, fireworks: Fireworks, bundles: Bundles, jobs: Jobs, workers: Workers
+    ) -> None:
+        self._leases = database.leases
+        self._meta = database.meta
+        self._files = Files(database)
+        self._fireworks = fireworks
+        self._bundles = bundles
+        self._jobs = jobs
+        self._workers = workers
+
+    @_repeatable
+    def claim(self, offer: Offer) -> Claim | None:
+        self._workers.greet(offer)
+        while checkout := self._fireworks.checkout(offer):
+            if isinstance(claim := self.lease(checkout, offer.worker), Claim):
+                return claim
+        return None
+
+    @_repeatable
+    def lease(self, checkout: Checkout, worker: str) -> Claim | Literal["held", "closed"]:
+        """The work of a checked-out Firework, unless all that is left of it is `held` by others, or nothing is."""
+        lease: Document = {
+            "_id": new_id(),
+            "worker": worker,
+            "work": checkout.spec["work"],
+            "fw_id": checkout.fw_id,
+            "launch_id": checkout.launch_id,
+            "beats": 0,
+        }
+        work: BundleWork | JobWork | None
+        if bundle := self._bundles.get(lease["work"]):
+            work = self._lease_bundle(lease, bundle)
+        else:
+            self._leases.insert_one(lease)
+            work = self._jobs.start(lease["work"])
+        if work is None:
+            is_open = bool(lease.get("open"))
+            # The delays differ, or two bundles could keep blocking each other.
+            self._end(lease, is_open, delay_seconds=random.uniform(0.5, 2))
+            return "held" if is_open else "closed"
+        lease_seconds = self._meta.distinct("lease_seconds", {"_id": "store"})[0]
+        category = checkout.spec["_category"]
+        return Claim(id=lease["_id"], work_id=lease["work"], category=category, work=work, lease_seconds=lease_seconds)
+
+    @_repeatable
+    def heartbeat(self, report: Report) -> bool:
+        renewal = {"$inc": {"beats": 1}, "$set": {"open": self._bundles.report(report)}}
+        lease = self._leases.find_one_and_update({"_id": report.claim_id}, renewal, ["worker", "plan"])
+        if lease is None:
+            return False
+        if "plan" not in lease:
+            self._jobs.report(report, "running")
+        self._workers.hear(lease["worker"])
+        return True
+
+    @_repeatable
+    def finish(self, report: Report) -> None:
+        is_open = self._bundles.report(report) > 0 or self._jobs.report(report, "waiting")
+        if lease := self._leases.find_one({"_id": report.claim_id}, {"structures": False}):
+            if report.outcomes:
+                self._bundles.acquit(report.work_id)
+            self._workers.hear(lease["worker"], report.message)
+            self._end(lease, is_open)
+
+    @_repeatable
+    def read_file(self, file_id: str) -> bytes:
+        return self._files.read(file_id)
+
+    @_repeatable
+    def write_file(self, job_id: str, content: bytes) -> None:
+        self._jobs.write_output(job_id, content)
+
+    def _lease_bundle(self, lease: Document, bundle: Document) -> BundleWork | None:
+        """Announce, look at the others, then read the results: in this order no two studies compute the same thing."""
+        identities = split_identities(bundle["structures"])
+        lease |= {"study": bundle["study"], "plan": bundle["plan"], "keys": bundle["keys"], "structures": identities}
+        self._leases.insert_one(lease)
+        rivals = {"plan": {"$ne": bundle["plan"]}, "keys": {"$in": bundle["keys"]}, "structures": {"$in": identities}}
+        held = {identity for rival in self._leases.find(rivals, ["structures"]) for identity in rival["structures"]}
+        work, lease["open"] = self._bundles.work(bundle, held)
+        taken = [bytes.fromhex(item.structure_id) for item in work.items]
+        self._leases.update_one({"_id": lease["_id"]}, {"$set": {"open": lease["open"], "structures": taken}})
+        return work if work.items else None
+
+    def _end(self, lease: Document, is_open: bool, delay_seconds: float = 0.0) -> None:
+        if lease["launch_id"] is not None:
+            if is_open:
+                self._fireworks.requeue(lease["fw_id"], delay_seconds)
+            else:
+                self._fireworks.complete(lease["launch_id"])
+        self._leases.delete_one({"_id": lease["_id"]})

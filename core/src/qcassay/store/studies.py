@@ -1,0 +1,215 @@
+"""Studies: submitting, following, steering and reading them."""
+
+import contextlib
+from collections.abc import Iterable, Iterator, Sequence
+from datetime import timedelta
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qcassay.core.errors import NotFoundError
+from qcassay.core.method import parse_method
+from qcassay.core.queue import Outcome
+from qcassay.core.results import Results
+from qcassay.core.status import Counts, Receipt, StudyStatus
+from qcassay.core.structure import Structure
+from qcassay.core.study import Study
+from qcassay.store import study_file
+from qcassay.store.bundles import Bundles
+from qcassay.store.calculations import GEOMETRY, Calculations, structure_of
+from qcassay.store.documents import Database, Document, new_id, now
+from qcassay.store.files import Files
+from qcassay.store.study_file import StudyFile
+
+_LONGEST_SUBMISSION = timedelta(minutes=30)
+
+
+class Studies:
+    """A study is `live` from the last step of its submission to the first of its deletion, and hidden otherwise."""
+
+    def __init__(self, database: Database, calculations: Calculations, bundles: Bundles, files: Files) -> None:
+        self._studies = database.studies
+        self._leases = database.leases
+        self._meta = database.meta
+        self._calculations = calculations
+        self._bundles = bundles
+        self._files = files
+
+    def submit(self, study: Study, idempotency_key: str | None = None, imported: Iterable[Outcome] = ()) -> Receipt:
+        """Queue a study. Where the key was used before, that study is resumed in place of a new one."""
+        size = len(study.structures) * len(study.methods)
+        keys = [method.key(study.gradients) for method in study.methods]
+        same = {"idempotency_key": idempotency_key, "keys": keys, "live": True}
+        if idempotency_key and (earlier := self._studies.find_one(same)):
+            if earlier["cancelled"]:
+                self.replan(earlier["_id"])
+            return Receipt(id=earlier["_id"], calculations=size, reused=size)
+
+        study_id, structures = new_id(), list(study.structures.values())
+        identities = [structure.identity for structure in structures]
+        document: Document = {
+            "_id": study_id,
+            "live": False,
+            "cancelled": False,
+            "created": now(),
+            "idempotency_key": idempotency_key,
+            "name": study.name,
+            "methods": [method.name for method in study.methods],
+            "keys": keys,
+            "reference": study.reference,
+            "gradients": study.gradients,
+            "priority": study.priority,
+            "structures": len(structures),
+            "tasks": len(study.tasks),
+            "retries": self._retries(),
+            "plan": {"id": new_id()},
+        }
+        self._studies.insert_one(document)
+        self._files.write(study_id, study_file.pack(study, identities))
+        before = self._calculations.register(study_id, dict(zip(identities, structures, strict=True)))
+        self._calculations.record(imported, study_id)
+        known = self._calculations.summaries(identities, keys)
+        plan = self._bundles.plan(document, study.methods, structures, identities, known)
+        self._studies.update_one({"_id": study_id}, {"$set": {"live": True, "plan": plan}})
+        reused = known.done | known.failed | self._queued_before(identities, keys, before)
+        return Receipt(id=study_id, calculations=size, reused=int(reused.sum()))
+
+    def status(self, study_id: str) -> StudyStatus:
+        return self._status(self._get(study_id))
+
+    def latest(self, offset: int = 0, limit: int = 100) -> list[StudyStatus]:
+        found = self._studies.find({"live": True}, sort=[("created", -1)], skip=offset, limit=limit)
+        return [self._status(study) for study in found]
+
+    def revision(self, study_id: str) -> tuple[int, ...]:
+        """Changes whenever the study's results do: a key for caches."""
+        counts = self.status(study_id).counts
+        return counts.done, counts.failed
+
+    def results(self, study_id: str) -> Results:
+        study, file = self._get(study_id), self.file(study_id)
+        known = self._calculations.summaries(file.identities(), study["keys"])
+        return Results(
+            methods=tuple(study["methods"]),
+            reference=study["reference"],
+            structures=file.structures(),
+            tasks=file.tasks(),
+            energies_hartree=known.energies_hartree,
+            cpu_seconds=np.nan_to_num(known.cpu_seconds),
+            multiplicities=known.multiplicities.astype(np.int16),
+            failed=known.failed,
+            flag_values=known.flag_values,
+        )
+
+    def records(
+        self, study_id: str, rows: Sequence[int] | None = None
+    ) -> Iterator[tuple[str, Structure, list[bytes | None]]]:
+        """For each structure, or those of `rows`: its name, itself, and each method's `Calculation` as JSON."""
+        keys, file = self._get(study_id)["keys"], self.file(study_id)
+        names, identities = file.names(), file.identities()
+        if rows is not None:
+            names, identities = [names[row] for row in rows], [identities[row] for row in rows]
+        documents = self._calculations.find(identities, [*GEOMETRY, *(f"records.{key}" for key in keys)])
+        for name, document in zip(names, documents, strict=True):
+            yield name, structure_of(document), [document.get("records", {}).get(key) for key in keys]
+
+    def keys(self, study_id: str) -> list[str]:
+        """The hash of each method's settings, as they were when the study was submitted."""
+        return self._get(study_id)["keys"]
+
+    def file(self, study_id: str) -> StudyFile:
+        return StudyFile(self._files.read(study_id))
+
+    def prioritise(self, study_id: str, priority: int) -> None:
+        self._get(study_id)
+        if before := self._studies.find_one_and_update({"_id": study_id}, {"$set": {"priority": priority}}):
+            self._bundles.shift_priority(before["plan"]["id"], priority - before["priority"])
+
+    def cancel(self, study_id: str) -> None:
+        """Results are kept, and other studies go on with any calculations that they share."""
+        study = self._get(study_id)
+        if self._status(study).state != "finished":
+            self._studies.update_one({"_id": study_id}, {"$set": {"cancelled": True}})
+            self._bundles.withdraw(study["plan"]["id"])
+
+    def replan(self, study_id: str, retry: bool = False) -> None:
+        """Queue afresh all that the study lacks, and its failures too if `retry`. A cancelled study resumes."""
+        study, retries = self._get(study_id), self._retries()
+        identities = self.file(study_id).identities()
+        structures = [structure_of(document) for document in self._calculations.find(identities, GEOMETRY)]
+        methods = [parse_method(name) for name in study["methods"]]
+        known = self._calculations.summaries(identities, study["keys"])
+        plan = self._bundles.plan(study | {"plan": {"id": new_id()}}, methods, structures, identities, known, retry)
+        replaced = self._studies.find_one_and_update(
+            {"_id": study_id}, {"$set": {"plan": plan, "cancelled": False, "retries": retries}}
+        )
+        self._bundles.remove(replaced["plan"]["id"] if replaced else plan["id"])
+
+    def delete(self, study_id: str) -> None:
+        """Calculations go with it, but for those on structures that another study has."""
+        study = self._get(study_id)
+        self._studies.update_one({"_id": study_id}, {"$set": {"live": False}})
+        self._purge(study)
+
+    def purge_abandoned(self) -> None:
+        """Clear away what an interrupted submission or deletion left."""
+        for study in self._studies.find({"live": False, "created": {"$lt": now() - _LONGEST_SUBMISSION}}):
+            self._purge(study)
+
+    def _purge(self, study: Document) -> None:
+        self._bundles.remove(study["plan"]["id"])
+        with contextlib.suppress(NotFoundError):
+            self._calculations.unregister(study["_id"], self.file(study["_id"]).identities())
+        self._files.delete(study["_id"])
+        self._studies.delete_one({"_id": study["_id"]})
+
+    def _get(self, study_id: str) -> Document:
+        if study := self._studies.find_one({"_id": study_id, "live": True}):
+            return study
+        raise NotFoundError(f"there is no study {study_id!r}")
+
+    def _retries(self) -> int:
+        """Rises whenever a retry reports, and so may have mended a failure that other studies share."""
+        return self._meta.distinct("retries", {"_id": "store"})[0]
+
+    def _queued_before(
+        self, identities: Sequence[bytes], keys: Sequence[str], before: dict[bytes, list[str]]
+    ) -> NDArray[np.bool_]:
+        """(structures, methods): wanted by an earlier study, or by an equal structure earlier in this one."""
+        others = {"_id": {"$in": list({other for studies in before.values() for other in studies})}, "cancelled": False}
+        wanted = {other["_id"]: np.isin(keys, other["keys"]) for other in self._studies.find(others, ["keys"])}
+        queued = np.zeros((len(identities), len(keys)), bool)
+        seen = set()
+        for row, identity in enumerate(identities):
+            if identity in seen:
+                queued[row] = True
+            for other in before.get(identity, ()):
+                queued[row] |= wanted.get(other, False)
+            seen.add(identity)
+        return queued
+
+    def _status(self, study: Document) -> StudyStatus:
+        plan = study["plan"]
+        tally = self._bundles.tally(plan["id"])
+        done, failed = plan["done"] + tally.done, plan["failed"] + tally.failed
+        left = study["structures"] * len(study["methods"]) - done - failed
+        if failed and not left and study["retries"] != self._retries():
+            self.replan(study["_id"])
+            return self.status(study["_id"])
+
+        held = [lease.get("open", 0) for lease in self._leases.find({"plan": plan["id"]}, ["open"])]
+        running = min(sum(held), left)
+        seconds_left = None
+        if running and tally.rough_seconds_done and tally.seconds:
+            rough_left = plan["rough_seconds"] - tally.rough_seconds_done
+            seconds_left = rough_left * tally.seconds / tally.rough_seconds_done / len(held)
+        started = "running" if running or tally.seconds else "waiting"
+        return StudyStatus.model_validate(
+            study
+            | {
+                "id": study["_id"],
+                "state": "finished" if not left else "cancelled" if study["cancelled"] else started,
+                "counts": Counts(waiting=left - running, running=running, done=done, failed=failed),
+                "seconds_left": seconds_left,
+            }
+        )
