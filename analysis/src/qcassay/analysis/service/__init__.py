@@ -1,0 +1,1 @@
+"""Feeds the analyses from the store."""

@@ -1,0 +1,25 @@
+"""The Python client of the REST API."""
+
+import os
+from typing import Self
+
+from qcassay.client.connection import Connection
+from qcassay.client.queue import HttpQueue
+from qcassay.client.studies import Studies
+from qcassay.client.tokens import Tokens
+
+
+class Client:
+    """With no `token`, that of QCASSAY_TOKEN. A refusal raises `InputError`, and an outage `UnavailableError`."""
+
+    def __init__(self, url: str, token: str | None = None) -> None:
+        self.connection = connection = Connection(url, token or os.environ.get("QCASSAY_TOKEN", ""))
+        self.studies = Studies(connection)
+        self.queue = HttpQueue(connection)
+        self.tokens = Tokens(connection)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connection.close()

@@ -1,0 +1,59 @@
+"""The application: its routes, and the one place where our errors become responses."""
+
+import importlib
+import logging
+import pkgutil
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Request
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import JSONResponse
+
+from qcassay.core.errors import ConflictError, NotFoundError, QcassayError, UnavailableError
+from qcassay.core.submission import Submission
+from qcassay.server import routes
+from qcassay.store import DatabaseError, Store
+
+log = logging.getLogger(__name__)
+
+_STATUS = {NotFoundError: 404, ConflictError: 409, UnavailableError: 503}
+
+
+class _App(FastAPI):
+    def openapi(self) -> dict[str, Any]:
+        """Adds what the routes handle themselves: the token, and the body of a study."""
+        document = super().openapi()
+        submission = Submission.model_json_schema(ref_template="#/components/schemas/{model}")
+        components = document["components"]
+        components["schemas"] |= submission.pop("$defs") | {"Submission": submission}
+        components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        return document
+
+
+def create_app(store: Store) -> FastAPI:
+    app = _App(
+        title="qcassay",
+        version=version("qcassay"),
+        summary="Which quantum chemistry method should I use for my problem, on my budget?",
+        description="Each route's `x-role` is the role that its token needs. A refusal has one message, in `detail`.",
+        redoc_url=None,
+    )
+    app.state.store = store
+    for module in pkgutil.iter_modules(routes.__path__):
+        app.include_router(importlib.import_module(f"{routes.__name__}.{module.name}").router)
+    for kind in (QcassayError, RequestValidationError, DatabaseError):
+        app.add_exception_handler(kind, _refuse)
+    return app
+
+
+async def _refuse(request: Request, error: Exception) -> JSONResponse:
+    if isinstance(error, RequestValidationError):
+        fault = error.errors()[0]
+        status, message = 422, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+    elif isinstance(error, DatabaseError):
+        log.warning("The database failed a request: %s", error)
+        status, message = 503, "the database does not answer"
+    else:
+        status, message = _STATUS.get(type(error), 422), str(error)
+    return JSONResponse({"detail": message.encode(errors="replace").decode()}, status)

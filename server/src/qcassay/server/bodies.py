@@ -1,0 +1,64 @@
+"""Request bodies and responses that FastAPI's own handling would make too slow or too large."""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Annotated, Any
+
+from fastapi import Depends, Query, Request, Response
+from fastapi.responses import StreamingResponse
+from starlette.concurrency import run_in_threadpool
+
+from qcassay.core.errors import InputError
+from qcassay.core.jsonable import to_json
+from qcassay.core.limits import MAX_BODY_BYTES, MAX_JSON_VALUES
+from qcassay.core.submission import Submission, parse_submission
+from qcassay.server.guard import needs
+
+Offset = Annotated[int, Query(ge=0, le=2**31)]
+Limit = Annotated[int, Query(ge=1, le=1000)]
+
+# The `openapi_extra` of a route that takes a `SubmissionBody`.
+TAKES_SUBMISSION: dict[str, Any] = needs("submit", MAX_BODY_BYTES) | {
+    "requestBody": {
+        "required": True,
+        "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Submission"}}},
+    }
+}
+
+
+async def _submission(request: Request) -> Submission:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+    return await run_in_threadpool(_parse, body)
+
+
+def _parse(body: bytearray) -> Submission:
+    # Parsed, a value takes up to a hundred times its bytes, so the size alone does not bound the memory.
+    if sum(map(body.count, b",[{")) > MAX_JSON_VALUES:
+        raise InputError(f"the body holds more than the limit of {MAX_JSON_VALUES:,} JSON values; split the study")
+    return parse_submission(body)
+
+
+SubmissionBody = Annotated[Submission, Depends(_submission)]
+
+
+def json_response(value: object) -> Response:
+    """For results that hold arrays: the same JSON as the command line's."""
+    return Response(to_json(value), media_type="application/json")
+
+
+def json_lines(values: Iterable[object]) -> StreamingResponse:
+    def batches(values: Iterator[object]) -> Iterator[bytes]:
+        # Each piece costs a trip to another thread, which one line is not worth.
+        while batch := b"".join([to_json(value) + b"\n" for value in islice(values, 1000)]):
+            yield batch
+
+    return StreamingResponse(batches(iter(values)), media_type="application/jsonl")
+
+
+def download(content: bytes | str | Iterator[bytes], file_name: str, media_type: str) -> Response:
+    """`file_name` goes into a header as it is: build it from ids, never from users' text."""
+    headers = {"Content-Disposition": f'attachment; filename="{file_name}"'}
+    response = Response if isinstance(content, bytes | str) else StreamingResponse
+    return response(content, headers=headers, media_type=media_type)

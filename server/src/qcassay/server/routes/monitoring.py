@@ -1,0 +1,41 @@
+"""Health and Prometheus metrics."""
+
+from collections import Counter
+
+from fastapi import APIRouter, Response
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, ProcessCollector, generate_latest
+
+from qcassay.core.queue import CATEGORIES
+from qcassay.server.guard import TheStore, api_router
+
+router = APIRouter(tags=["monitoring"])
+_guarded = api_router("monitoring", prefix="")
+
+
+@router.get("/healthz")
+def health(store: TheStore) -> dict[str, str]:
+    """Needs no token. 503 while the database does not answer."""
+    store.ping()
+    return {"status": "ok"}
+
+
+@_guarded.get("/metrics", response_class=Response)
+def metrics(store: TheStore) -> Response:
+    """Read from the database at each scrape, so that they cover workers that bypass this server too."""
+    registry = CollectorRegistry()
+    ProcessCollector(registry=registry)
+    waiting = Gauge("qcassay_fireworks_waiting", "Fireworks that wait for a worker", ["category"], registry=registry)
+    for category in CATEGORIES:
+        waiting.labels(category).set(store.fireworks.count_waiting(category))
+    workers = Gauge("qcassay_workers", "Workers heard from in the last day", ["state"], registry=registry)
+    states = Counter(worker.state for worker in store.workers.latest())
+    for state in ("working", "idle", "gone"):
+        workers.labels(state).set(states[state])
+    calculations = Gauge("qcassay_calculations", "Of the latest 100 studies", ["study", "state"], registry=registry)
+    for study in store.studies.latest():
+        for name, count in study.counts:
+            calculations.labels(study.id, name).set(count)
+    return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+
+router.include_router(_guarded)

@@ -1,0 +1,45 @@
+"""The queue over HTTP, for nodes that cannot reach the database; and who is working on it."""
+
+from fastapi import Response, UploadFile
+
+from qcassay.core.queue import CATEGORIES, Claim, Offer, Report
+from qcassay.core.status import QueueStatus
+from qcassay.server.guard import TheStore, api_router, needs
+
+router = api_router("workers")
+
+_WORK = needs("work", max_body_bytes=15 * 2**20)
+
+
+@router.get("/workers")
+def queue_status(store: TheStore) -> QueueStatus:
+    waiting = {category: store.fireworks.count_waiting(category) for category in CATEGORIES}
+    return QueueStatus(workers=store.workers.latest(), waiting=waiting)
+
+
+@router.post("/queue/claim", openapi_extra=_WORK)
+def claim(store: TheStore, offer: Offer) -> Claim | None:
+    """The most urgent work that suits the offer, or null."""
+    return store.queue.claim(offer)
+
+
+@router.post("/queue/heartbeat", openapi_extra=_WORK)
+def heartbeat(store: TheStore, report: Report) -> bool:
+    """Keep the results and renew the lease. False once the lease is lost or the work cancelled."""
+    return store.queue.heartbeat(report)
+
+
+@router.post("/queue/finish", status_code=204, openapi_extra=_WORK)
+def finish(store: TheStore, report: Report) -> None:
+    """Keep the results and end the claim. Whatever is not done is released for other workers."""
+    store.queue.finish(report)
+
+
+@router.get("/queue/files/{file_id}", response_class=Response, openapi_extra=needs("work"))
+def read_file(store: TheStore, file_id: str) -> Response:
+    return Response(store.queue.read_file(file_id), media_type="application/octet-stream")
+
+
+@router.put("/queue/files/{job_id}", status_code=204, openapi_extra=needs("work"))
+def write_file(store: TheStore, job_id: str, file: UploadFile) -> None:
+    store.queue.write_file(job_id, file.file.read())

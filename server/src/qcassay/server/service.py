@@ -1,0 +1,134 @@
+"""A running service: the store, the HTTP server and the reaper, from start to stop."""
+
+import contextlib
+import logging
+import socket
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from datetime import timedelta
+from pathlib import Path
+
+import uvicorn
+
+from qcassay.core.addresses import is_loopback
+from qcassay.core.data_folder import DataFolder
+from qcassay.core.errors import InputError, UnavailableError
+from qcassay.core.secrets import write_secret
+from qcassay.server.app import create_app
+from qcassay.server.guard import SIGN_IN
+from qcassay.store import DatabaseError, Store
+from qcassay.store.folder import hold
+from qcassay.store.reaper import Reaper
+from qcassay.store.store import DEFAULT_LEASE_SECONDS
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Listener:
+    """Port 0 takes any free one. Beyond loopback it needs a certificate, or a proxy that has one."""
+
+    host: str = "127.0.0.1"
+    port: int = 0
+    tls_certificate: Path | None = None
+    tls_key: Path | None = None
+    behind_proxy: bool = False
+
+    def __post_init__(self) -> None:
+        if not (is_loopback(self.host) or self.tls_certificate or self.behind_proxy):
+            raise InputError(
+                f"on {self.host} tokens would cross the network unencrypted; "
+                "give --tls-certificate and --tls-key, or --behind-proxy if a proxy adds TLS"
+            )
+
+
+@dataclass(frozen=True)
+class Service:
+    store: Store
+    reaper: Reaper
+    url: str
+    token: str
+
+    def sign_in_link(self) -> str:
+        """The code follows a `#`, so browsers never send it as part of an address, and no log sees it."""
+        code = self.store.tokens.create("sign-in link", [SIGN_IN], timedelta(hours=1))
+        return f"{self.url}/#sign-in={code.token}"
+
+
+@contextlib.contextmanager
+def run_service(
+    folder: DataFolder, listener: Listener = Listener(), lease_seconds: float = DEFAULT_LEASE_SECONDS
+) -> Iterator[Service]:
+    with hold(folder) as (store, keep_database_running):
+        token = _administrator_token(store, folder.token)
+        reaper = Reaper(store, lease_seconds)
+        with _http_server(store, listener) as url, _upkeep(keep_database_running, reaper, min(lease_seconds / 8, 2)):
+            write_secret(folder.url, url)
+            try:
+                yield Service(store, reaper, url, token)
+            finally:
+                folder.url.unlink()
+
+
+def _administrator_token(store: Store, path: Path) -> str:
+    token = path.read_text().strip() if path.exists() else ""
+    if not store.tokens.verify(token):
+        token = store.tokens.create("data folder", ["admin"]).token
+        write_secret(path, token)
+    return token
+
+
+@contextlib.contextmanager
+def _http_server(store: Store, listener: Listener) -> Iterator[str]:
+    config = uvicorn.Config(
+        create_app(store),
+        log_config=None,
+        log_level="warning",
+        lifespan="off",
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=3,
+        ssl_certfile=listener.tls_certificate,
+        ssl_keyfile=listener.tls_key,
+    )
+    config.load()
+    family = socket.AF_INET6 if ":" in listener.host else socket.AF_INET
+    try:
+        listening = socket.create_server((listener.host, listener.port), family=family, backlog=2048)
+    except OSError as error:
+        raise InputError(f"cannot listen on {listener.host} port {listener.port}: {error.strerror}") from None
+    # Without it, a small response waits 40 ms for the client's acknowledgement.
+    listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    host = {"0.0.0.0": "localhost", "::": "localhost"}.get(listener.host, listener.host)
+    url = f"{'https' if config.ssl else 'http'}://{f'[{host}]' if ':' in host else host}:{listening.getsockname()[1]}"
+    server = uvicorn.Server(config)
+    thread = threading.Thread(target=server.run, args=[[listening]], name="http", daemon=True)
+    thread.start()
+    try:
+        yield url
+    finally:
+        server.should_exit = True
+        thread.join()
+
+
+@contextlib.contextmanager
+def _upkeep(keep_database_running: Callable[[], None], reaper: Reaper, interval_seconds: float) -> Iterator[None]:
+    stop = threading.Event()
+
+    def loop() -> None:
+        while not stop.wait(interval_seconds):
+            try:
+                keep_database_running()
+                reaper.sweep()
+            except (DatabaseError, UnavailableError) as error:
+                log.warning("The database does not answer: %s", error)
+            except Exception:
+                log.exception("Upkeep failed, and will be tried again")
+
+    thread = threading.Thread(target=loop, name="upkeep", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
