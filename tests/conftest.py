@@ -1,6 +1,11 @@
+import contextlib
 import json
+import secrets
+import threading
+from dataclasses import dataclass
 from pathlib import Path
 
+import httpx
 import pytest
 from click.testing import CliRunner
 
@@ -36,3 +41,64 @@ def cli_json(cli):
         return json.loads(result.stdout)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def mongod(tmp_path_factory):
+    from qcassay.store.mongod import Mongod
+
+    server = Mongod(tmp_path_factory.mktemp("mongod"))
+    server.keep_running()
+    yield server
+    server.stop()
+
+
+@dataclass
+class Running:
+    """A service on a real mongod. `http` and `client` hold an administrator's token."""
+
+    service: object
+    data: Path
+    http: httpx.Client
+    client: object
+
+    @property
+    def store(self):
+        return self.service.store
+
+
+@contextlib.contextmanager
+def running_service(mongod, data, workers, **options):
+    from qcassay.client import Client
+    from qcassay.core.data_folder import URI_VARIABLE, DataFolder
+    from qcassay.server.service import run_service
+    from qcassay.workers.daemon import pool
+    from qcassay.workers.settings import WorkerSettings
+
+    with contextlib.ExitStack() as stack:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv(URI_VARIABLE, mongod.uri.replace("/qcassay?", f"/test{secrets.token_hex(4)}?"))
+            service = stack.enter_context(run_service(DataFolder(data), **options))
+        settings = WorkerSettings("test", data / "spool", memory_mb=4000)
+        running = stack.enter_context(pool(service.store.queue, settings, workers, threading.Event()))
+        headers = {"Authorization": f"Bearer {service.token}"}
+        http = stack.enter_context(httpx.Client(base_url=service.url, headers=headers, timeout=120, trust_env=False))
+        yield Running(service, data, http, stack.enter_context(Client(service.url, service.token)))
+    for worker in running:
+        worker.result()
+
+
+@pytest.fixture(scope="module")
+def served(mongod, tmp_path_factory):
+    """A service with one worker, shared by a test module. Commands reach it with `--data served.data`."""
+    with running_service(mongod, tmp_path_factory.mktemp("data"), workers=1) as running:
+        yield running
+
+
+@pytest.fixture
+def serve(mongod, tmp_path_factory):
+    """Starts services with empty stores of their own, by default without workers."""
+    with contextlib.ExitStack() as stack:
+        yield lambda workers=0, **options: stack.enter_context(
+            running_service(mongod, tmp_path_factory.mktemp("data"), workers, **options)
+        )

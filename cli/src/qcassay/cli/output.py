@@ -27,6 +27,14 @@ def note(message: str) -> None:
     click.echo(message, err=True)
 
 
+def log_to_stderr() -> None:
+    """Our own messages from `info` up, and the libraries' warnings."""
+    import logging
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
+    logging.getLogger("qcassay").setLevel(logging.INFO)
+
+
 def progress_bars() -> "Progress":
     from rich import progress
     from rich.console import Console

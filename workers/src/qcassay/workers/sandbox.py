@@ -1,5 +1,6 @@
 """A child process that runs calls on one core, and may crash, hang or swell without harm to its parent."""
 
+import math
 import os
 import signal
 import subprocess
@@ -7,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from multiprocessing import Pipe
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +19,8 @@ from qcassay.core.calculation import Calculation
 from qcassay.core.errors import CalculationError
 from qcassay.core.method import Method
 from qcassay.core.structure import Structure
+
+CALCULATE = "qcassay.workers.engines:calculate"
 
 _WATCH_SECONDS = 0.1
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
@@ -32,8 +36,8 @@ class Sandbox:
 
     def __init__(
         self,
-        time_limit_seconds: float = float("inf"),
-        memory_limit_mb: float = float("inf"),
+        time_limit_seconds: float = math.inf,
+        memory_limit_mb: float = math.inf,
         pulse: Callable[[str], None] = lambda message: None,
     ) -> None:
         self._time_limit_seconds = time_limit_seconds
@@ -51,24 +55,24 @@ class Sandbox:
         self, structure: Structure, methods: Sequence[Method], gradient: bool = False, files: Mapping[str, Path] = {}
     ) -> list[Calculation]:
         """`engines.calculate`, where a crash or a limit is a failed calculation."""
-        arguments = ("qcassay.workers.engines:calculate", structure, methods, gradient, files)
+        attempt = partial(self.call, CALCULATE, structure, methods, gradient, files, seconds=self._time_limit_seconds)
         started = time.monotonic()
         try:
             try:
-                return self.call(*arguments)
+                return attempt()
             except CrashError:
                 # The cause may lie outside this calculation: an earlier one, or the system's out-of-memory killer.
-                return self.call(*arguments)
+                return attempt()
         except CalculationError as error:
             seconds = time.monotonic() - started
             return [Calculation.failed(method.name, structure, str(error), seconds) for method in methods]
 
-    def call(self, function: str, *arguments: object) -> Any:
+    def call(self, function: str, *arguments: object, seconds: float = math.inf) -> Any:
         """Run `module:function` in the child. Anything that goes wrong there raises a `CalculationError`."""
         child = self._child or self._start()
         try:
             self._connection.send((function, arguments))
-            kind, value = self._wait(child)
+            kind, value = self._wait(child, seconds)
         except (EOFError, ConnectionError):
             cause = self._cause_of_death(child)
             self.close()
@@ -109,8 +113,8 @@ class Sandbox:
             )
         return self._child
 
-    def _wait(self, child: psutil.Popen) -> tuple[str, Any]:
-        deadline = time.monotonic() + self._time_limit_seconds
+    def _wait(self, child: psutil.Popen, seconds: float) -> tuple[str, Any]:
+        deadline = time.monotonic() + seconds
         message = ""
         while True:
             if self._connection.poll(_WATCH_SECONDS):
@@ -119,7 +123,7 @@ class Sandbox:
                     return kind, value
                 message = value
             elif time.monotonic() > deadline:
-                raise CalculationError(f"passed the time limit of {self._time_limit_seconds:g} s")
+                raise CalculationError(f"passed the time limit of {seconds:g} s")
             elif child.memory_info().rss > self._memory_limit_mb * 2**20:
                 raise CalculationError(f"passed the memory limit of {self._memory_limit_mb:.0f} MB")
             self._pulse(message)

@@ -1,0 +1,55 @@
+from pathlib import Path
+from typing import Any
+
+import click
+
+from qcassay.cli.options import INPUT_FILE, data_option, server_option, workers_option
+from qcassay.cli.output import note, print_json
+from qcassay.cli.ranking import budget_options, given, output_options, ranking_options, show_ranking
+
+
+@click.command()
+@click.argument("study_file", type=INPUT_FILE)
+@data_option
+@server_option
+@workers_option
+@click.option("--detach", is_flag=True, help="Queue the study, print its id, and do not wait for it.")
+@ranking_options
+@budget_options
+@output_options
+def run(
+    study_file: Path,
+    data: Path,
+    server: str | None,
+    workers: int | None,
+    detach: bool,
+    csv_file: Path | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Run the study of a TOML file, and rank its methods.
+
+    Nothing is computed twice: after Ctrl-C, the same command goes on where it stopped.
+    """
+    from qcassay.cli.service import connected, follow_study, submit_study
+    from qcassay.core.errors import UnavailableError
+    from qcassay.core.readers.study_file import read_study
+
+    submission = read_study(study_file, note)
+    while True:
+        with connected(data, server, 0 if detach else workers) as client:
+            receipt = submit_study(client, submission)
+            if detach:
+                return print_json(receipt) if as_json else click.echo(receipt.id)
+            try:
+                status = follow_study(client, receipt.id)
+            except UnavailableError:
+                if server:
+                    raise
+                # The service was another command's, which has ended.
+                continue
+            if not status.tasks:
+                note(f"The study has no tasks to rank. For its energies: qcassay studies calculations {status.id}")
+                return print_json(status) if as_json else None
+            ranking = client.connection.request("GET", f"/v1/studies/{status.id}/ranking", params=given(options)).json()
+            return show_ranking(ranking, as_json, csv_file)

@@ -1,0 +1,64 @@
+"""The worker's loop, and a pool of them with one core each."""
+
+import contextlib
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+
+from qcassay.core.errors import UnavailableError
+from qcassay.core.queue import Offer, Queue
+from qcassay.workers.runner import BrokenNodeError, Runner
+from qcassay.workers.settings import WorkerSettings
+
+log = logging.getLogger(__name__)
+
+_OUTAGE_POLL_SECONDS = 2.0
+
+
+def work(queue: Queue, settings: WorkerSettings, stop: threading.Event) -> None:
+    """Claim and run until stopped, out of walltime or idle for too long."""
+    busy_until = time.monotonic()
+    deadline = busy_until + settings.walltime_seconds
+    categories = list(settings.categories)
+
+    def must_stop() -> bool:
+        return stop.is_set() or time.monotonic() > deadline
+
+    with Runner(queue, settings, must_stop) as runner:
+        while not must_stop():
+            idle = time.monotonic() - busy_until
+            try:
+                runner.outbox.flush()
+                claim = queue.claim(Offer(worker=settings.name, categories=categories, memory_mb=settings.memory_mb))
+                if claim:
+                    log.debug("%s claimed %s work %s", settings.name, claim.category, claim.work_id)
+                    runner.run(claim)
+                    busy_until = time.monotonic()
+                    continue
+                pause = min(0.05 + idle / 20, 1.0)
+            except UnavailableError as error:
+                log.warning("%s: %s", settings.name, error)
+                pause = _OUTAGE_POLL_SECONDS
+            except BrokenNodeError as error:
+                categories.remove(error.category)
+                if set(categories) <= {"pip", "jobs"}:
+                    raise
+                log.error("%s claims no more of this work: %s", settings.name, error)
+                continue
+            if idle > settings.idle_seconds:
+                return
+            stop.wait(pause)
+
+
+@contextlib.contextmanager
+def pool(queue: Queue, settings: WorkerSettings, cores: int, stop: threading.Event) -> Iterator[list[Future[None]]]:
+    """Workers run while the block lasts, and then give back their work. Threads suffice: engines are processes."""
+    with ThreadPoolExecutor(max(cores, 1), "worker") as threads:
+        try:
+            named = (replace(settings, name=f"{settings.name}/{core}") for core in range(1, cores + 1))
+            yield [threads.submit(work, queue, each, stop) for each in named]
+        finally:
+            stop.set()

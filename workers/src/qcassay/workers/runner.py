@@ -1,0 +1,160 @@
+"""Runs one claim at a time: computes, reports as it goes, and gives back what it does not finish."""
+
+import tempfile
+import time
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, Self
+
+from qcassay.core.calculation import Calculation
+from qcassay.core.errors import CalculationError, InputError, NotFoundError, QcassayError, UnavailableError
+from qcassay.core.method import Method, parse_method
+from qcassay.core.queue import BundleWork, Claim, JobWork, Outcome, Queue, Report
+from qcassay.core.structure import Structure
+from qcassay.workers.outbox import Outbox
+from qcassay.workers.sandbox import CALCULATE, Sandbox
+from qcassay.workers.settings import WorkerSettings
+
+_REPORT_SECONDS = 2.0
+# After this long the rest of a bundle is given back, so that more urgent work need not wait for it.
+_TURN_SECONDS = 60.0
+
+_H2 = Structure(("H", "H"), ((0.0, 0.0, 0.0), (0.0, 0.0, 0.74)), 0, 1)
+_SELF_TESTS = {"pyscf": "hf/sto-3g", "mopac": "am1", "tblite": "gfn2"}
+_SELF_TEST_SECONDS = 300.0
+
+
+class BrokenNodeError(QcassayError):
+    """This node cannot serve a category of work, through no fault of the work."""
+
+    def __init__(self, category: str, cause: object) -> None:
+        super().__init__(f"this node cannot run {category}: {cause}")
+        self.category = category
+
+
+class _Interrupt(Exception):
+    """The claim must end now."""
+
+
+class Runner:
+    def __init__(self, queue: Queue, settings: WorkerSettings, must_stop: Callable[[], bool]) -> None:
+        self.outbox = Outbox(queue, settings.spool)
+        self._queue = queue
+        self._must_stop = must_stop
+        # A calculation that no batch job is long enough for must fail, or it would be started again for ever.
+        time_limit = min(settings.time_limit_seconds, 0.9 * settings.walltime_seconds)
+        self._sandbox = Sandbox(time_limit, settings.memory_mb, self._pulse)
+        self._downloads = tempfile.TemporaryDirectory(prefix="qcassay-")
+        self._outcomes: list[Outcome] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._sandbox.close()
+        self._downloads.cleanup()
+
+    def run(self, claim: Claim) -> None:
+        self._claim, self._reported = claim, time.monotonic()
+        ending: dict[str, Any] = {}
+        try:
+            if isinstance(claim.work, BundleWork):
+                self._run_bundle(claim.work)
+            else:
+                ending = self._run_job(claim.work)
+        except (_Interrupt, UnavailableError) as reason:
+            ending = {"message": str(reason)}
+        except BrokenNodeError as error:
+            ending = {"message": str(error)}
+            raise
+        finally:
+            self.outbox.send("finish", self._report(**ending))
+
+    def _run_bundle(self, work: BundleWork) -> None:
+        methods = {name: self._method(name, key, work.gradient) for name, key in work.keys.items()}
+        turn_ends = time.monotonic() + _TURN_SECONDS
+        for item in work.items:
+            self._pulse(urgent=work.careful and bool(self._outcomes))
+            if time.monotonic() > turn_ends:
+                return
+            wanted = [methods[name] for name in item.methods]
+            calculations = self._calculate(item.structure, wanted, work.gradient)
+            for name, calculation in zip(item.methods, calculations, strict=True):
+                self._outcomes.append(Outcome(item.structure_id, work.keys[name], calculation))
+
+    def _method(self, name: str, key: str, gradient: bool) -> Method:
+        try:
+            method = parse_method(name)
+        except (InputError, ImportError) as error:
+            raise BrokenNodeError(self._claim.category, error) from error
+        if method.key(gradient) != key:
+            raise BrokenNodeError(method.engine, f"its settings for {name} are not the study's; compare the releases")
+        return method
+
+    def _calculate(self, structure: Structure, methods: list[Method], gradient: bool) -> list[Calculation]:
+        try:
+            files = self._download(file_id for method in methods for file_id in method.files)
+        except NotFoundError as error:
+            return [Calculation.failed(method.name, structure, str(error)) for method in methods]
+        calculations = self._sandbox.calculate(structure, methods, gradient, files)
+        if all(calculation.failure for calculation in calculations):
+            self._test_engine(methods[0].engine)
+        return calculations
+
+    def _test_engine(self, engine: str) -> None:
+        """A failure is stored for every study to share, so it counts only if this node can still compute H2."""
+        if engine in _SELF_TESTS:
+            try:
+                method = parse_method(_SELF_TESTS[engine])
+                failure = self._sandbox.call(CALCULATE, _H2, [method], seconds=_SELF_TEST_SECONDS)[0].failure
+            except CalculationError as error:
+                failure = str(error)
+            if failure:
+                raise BrokenNodeError(engine, failure)
+
+    def _run_job(self, work: JobWork) -> dict[str, Any]:
+        with tempfile.TemporaryDirectory(prefix="qcassay-") as scratch, Sandbox(pulse=self._pulse) as sandbox:
+            (folder := Path(scratch, "inputs")).mkdir()
+            inputs = {name: folder / Path(name).name for name in work.inputs}
+            output = Path(scratch, "output")
+            try:
+                for name, path in inputs.items():
+                    path.write_bytes(self._queue.read_file(work.inputs[name]))
+                result = sandbox.call("qcassay.workers.jobs:run", work.kind, work.options, inputs, output)
+            except (CalculationError, NotFoundError) as error:
+                return {"failure": str(error).replace(f"{folder}/", "")}
+            if output.exists():
+                self._upload(output.read_bytes())
+            return {"result": result}
+
+    def _download(self, file_ids: Iterable[str]) -> dict[str, Path]:
+        paths = {file_id: Path(self._downloads.name, file_id) for file_id in file_ids}
+        for file_id, path in paths.items():
+            if not path.exists():
+                path.write_bytes(self._queue.read_file(file_id))
+        return paths
+
+    def _upload(self, content: bytes) -> None:
+        while True:
+            try:
+                return self._queue.write_file(self._claim.work_id, content)
+            except UnavailableError:
+                time.sleep(_REPORT_SECONDS)
+                self._pulse()
+
+    def _pulse(self, message: str = "", urgent: bool = False) -> None:
+        if self._must_stop():
+            raise _Interrupt("stopped")
+        # With nothing to tell, a heartbeat is needed only to keep the lease.
+        interval = min(_REPORT_SECONDS if self._outcomes or message else 10.0, self._claim.lease_seconds / 4)
+        if urgent or time.monotonic() - self._reported > interval:
+            still_ours = self.outbox.send("heartbeat", self._report(message=message))
+            self._reported = time.monotonic()
+            if not still_ours:
+                raise _Interrupt("the work was cancelled, or its lease lapsed")
+
+    def _report(self, **fields: Any) -> Report:
+        outcomes, self._outcomes = self._outcomes, []
+        seconds = time.monotonic() - self._reported
+        claim = self._claim
+        return Report(claim_id=claim.id, work_id=claim.work_id, seconds=seconds, outcomes=outcomes, **fields)
