@@ -3,40 +3,33 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import cycle, zip_longest
-from typing import Any, Literal
+from itertools import cycle
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qcassay.analysis.figures.axes import Axis, Spec
 from qcassay.analysis.figures.figure import Figure
+from qcassay.analysis.figures.labels import place_labels
 from qcassay.analysis.figures.theme import COLOURS, DASHES, INK, SHAPES, THEME
 
-Mark = Literal["line", "dashed", "points", "cloud", "bars", "density", "intervals", "level", "limit", "band", "text"]
-Spec = dict[str, Any]
+Mark = Literal["line", "dashed", "points", "cloud", "labels", "bars", "density", "intervals", "level", "limit", "band"]
 
-_CHANNELS = ("fill", "stroke", "shape", "strokeDash")
-
-
-@dataclass(frozen=True)
-class Axis:
-    """`title` carries the unit. With `names`, a y axis is a list, and a coordinate is a place in that list."""
-
-    title: str
-    domain: tuple[float, float] | None = None
-    scale: Literal["linear", "log", "symlog"] = "linear"
-    names: Sequence[str] = ()
-    ticks: Sequence[float] = ()
+_LEGEND_CHANNELS = ("fill", "stroke", "shape", "strokeDash")
+# The plot's width on a phone and on a larger screen, for each of which labels are laid out.
+_NARROW, _WIDE = 260, 460
 
 
 @dataclass(frozen=True)
 class Series:
     """A series with a `label` is in the legend, and one that repeats a label repeats its colour.
 
-    line, dashed, points, cloud (many small points) and text take an `x` for each `y`; a NaN breaks a line.
+    line, dashed, points, cloud (many small points) and labels take an `x` for each `y`; a NaN breaks a line.
     bars and density (a shade behind the rest, on a scale of its own) take the edges of the bins as `x`.
     intervals run from `x` to `x_end`. level is a horizontal line at each `y`, limit a vertical one at each `x`,
-    and band shades the range between two `x`. `tips` are shown on hovering, and are what text prints.
+    and band shades the range between two `x`. `tips` show on hovering, or are the text of labels.
+    `targets` say what the dashboard opens when a point is clicked.
     """
 
     label: str
@@ -46,54 +39,52 @@ class Series:
     colour: str | None = None
     x_end: ArrayLike = ()
     tips: Sequence[str] = ()
-    extras: Sequence[Spec] = ()
+    targets: Sequence[Spec] = ()
 
 
-def chart(
-    title: str, caption: str, x: Axis, y: Axis, series: Sequence[Series], *, width: int = 560, height: int = 300
-) -> Figure:
+def chart(title: str, caption: str, x: Axis, y: Axis, series: Sequence[Series], height: int = 280) -> Figure:
     """Later series are drawn over earlier ones."""
-    styles = _styles(series)
-    data = [{"name": f"series{index}", "values": _values(each)} for index, each in enumerate(series)]
-    densities = [index for index, each in enumerate(series) if each.mark == "density"]
-    peak = max((point["y"] or 0 for index in densities for point in data[index]["values"]), default=0)
-    scales = [
-        _scale("x", x, [point.get(key) for each in data for point in each["values"] for key in ("x", "x2")]),
-        _scale("y", y, [p.get("y") for i, each in enumerate(data) if i not in densities for p in each["values"]]),
-        {"name": "density", "domain": [0, 3 * peak or 1], "range": "height"},
-        {"name": "names", "type": "ordinal", "domain": list(range(len(y.names))), "range": list(y.names)},
-    ]
-    if any(each.mark == "bars" for each in series):
-        scales[1]["zero"] = True
-    legend = {each.label: style for each, style in reversed(list(zip(series, styles, strict=True))) if each.label}
-    legend = {each.label: legend[each.label] for each in series if each.label}
-    for channel in _CHANNELS:
-        scales.append(
-            {"name": channel, "type": "ordinal", "domain": [*legend], "range": [s[channel] for s in legend.values()]}
-        )
+    drawn = [(each, _points(each), style) for each, style in zip(series, _styles(series), strict=True)]
+    marks = {each.mark for each in series}
+    xs = [point.get(key) for _, points, _ in drawn for point in points for key in ("x", "x2")]
+    ys = [point.get("y") for each, points, _ in drawn if each.mark != "density" for point in points]
+    x, y = x.fitted(xs, 0.04 if marks & {"points", "cloud"} else 0, False), y.fitted(ys, 0.06, "bars" in marks)
+    peak = max((point["y"] for each, points, _ in drawn if each.mark == "density" for point in points), default=0)
+    legend: dict[str, Spec] = {}
+    for each, points, style in drawn:
+        if each.mark == "labels":
+            _lay_out(points, x, y, height)
+        if each.label and points:
+            legend.setdefault(each.label, style)
     spec = {
         "$schema": "https://vega.github.io/schema/vega/v6.json",
-        "description": f"{title}. {caption}",
-        "width": width,
+        "width": 560,
         "height": height,
         "config": THEME,
-        "data": data,
-        "scales": scales,
-        "axes": [_axis("x", x), _axis("y", y)],
-        "marks": [_mark(f"series{i}", each, style) for i, (each, style) in enumerate(zip(series, styles, strict=True))],
+        "data": [{"name": f"series{index}", "values": points} for index, (_, points, _) in enumerate(drawn)],
+        "scales": [
+            *x.scales("x"),
+            *y.scales("y"),
+            {"name": "density", "domain": [0, 3 * peak or 1], "range": "height"},
+            *(
+                {"name": name, "type": "ordinal", "domain": [*legend], "range": [s[name] for s in legend.values()]}
+                for name in _LEGEND_CHANNELS
+            ),
+        ],
+        "axes": [x.guide("x"), y.guide("y")],
+        "marks": [_mark(f"series{index}", each, style) for index, (each, _, style) in enumerate(drawn)],
         "legends": [_legend(list(legend))] if len(legend) > 1 else [],
     }
     return Figure(title, caption, spec)
 
 
-def _values(series: Series) -> list[Spec]:
-    x, y, x_end = (_numbers(values) for values in (series.x, series.y, series.x_end))
+def _points(series: Series) -> list[Spec]:
+    x, y, x_end = map(_numbers, (series.x, series.y, series.x_end))
     if series.mark in ("bars", "density", "band"):
         x, x_end = x[:-1], x[1:]
-    columns = {"x": x, "y": y, "x2": x_end, "tip": list(series.tips)}
-    given = {key: values for key, values in columns.items() if values}
+    columns: dict[str, Sequence] = {"x": x, "y": y, "x2": x_end, "tip": series.tips, "target": series.targets}
+    given = {key: values for key, values in columns.items() if len(values)}
     points = [dict(zip(given, values, strict=True)) for values in zip(*given.values(), strict=True)]
-    points = [point | (extra or {}) for point, extra in zip_longest(points, series.extras)]
     if series.mark in ("line", "dashed"):
         return points
     return [point for point in points if None not in point.values() and (series.mark != "bars" or point["y"])]
@@ -103,24 +94,30 @@ def _numbers(values: ArrayLike) -> list[float | None]:
     return [float(f"{v:.9g}") if math.isfinite(v) else None for v in np.asarray(values, float).ravel().tolist()]
 
 
+def _lay_out(points: list[Spec], x: Axis, y: Axis, height: int) -> None:
+    across, down = x.shares([point["x"] for point in points]), 1 - y.shares([point["y"] for point in points])
+    texts = [point["tip"] for point in points]
+    layouts = [place_labels(across * width, down * height, texts, width, height) for width in (_NARROW, _WIDE)]
+    for point, *offsets in zip(points, *layouts, strict=True):
+        point["offsets"] = offsets
+
+
 def _styles(series: Sequence[Series]) -> list[Spec]:
     """Series differ in shape or dash as well as in colour."""
     palette, shapes, dashes = cycle(COLOURS), cycle(SHAPES), cycle(DASHES)
     colours: dict[str, str] = {}
     styles = []
     for each in series:
-        neutral = INK if each.mark in ("level", "limit", "text", "band", "density") else None
+        neutral = INK if each.mark in ("level", "limit", "labels", "band", "density") else None
         colour = colours[each.label] = each.colour or neutral or colours.get(each.label) or next(palette)
-        style: Spec = {"fill": colour, "stroke": colour, "shape": "stroke", "strokeDash": [1, 0]}
+        style: Spec = {"fill": colour, "stroke": "transparent", "shape": "square", "strokeDash": [1, 0]}
         if each.mark in ("points", "cloud"):
-            style |= {"shape": next(shapes), "stroke": "transparent"}
-        elif each.mark in ("bars", "density", "band"):
-            style |= {
-                "shape": "square",
-                "stroke": "transparent",
-                "fill": colour + ("" if each.mark == "bars" else "22"),
-            }
-        elif each.mark in ("dashed", "level", "limit"):
+            style["shape"] = next(shapes)
+        elif each.mark in ("density", "band"):
+            style["fill"] += "22"
+        elif each.mark != "bars":
+            style |= {"shape": "stroke", "stroke": colour}
+        if each.mark in ("dashed", "level", "limit"):
             style["strokeDash"] = next(dashes)
         styles.append(style)
     return styles
@@ -128,61 +125,40 @@ def _styles(series: Sequence[Series]) -> list[Spec]:
 
 def _mark(source: str, series: Series, style: Spec) -> Spec:
     x, x2, y = ({"scale": field[0], "field": field} for field in ("x", "x2", "y"))
-    top, bottom, right = {"value": 0}, {"signal": "height"}, {"signal": "width"}
+    start, bottom, right = {"value": 0}, {"signal": "height"}, {"signal": "width"}
     fill = {"fill": {"value": style["fill"]}}
     stroke = {name: {"value": style[name]} for name in ("stroke", "strokeDash")}
     symbol = {"x": x, "y": y, "shape": {"value": style["shape"]}, **fill}
     line = {"x": x, "y": y, "defined": {"signal": "isValid(datum.x) && isValid(datum.y)"}, **stroke}
-    placed = {name: {"field": name} for name in ("align", "dx", "dy")} if series.extras else {}
-    kind, channels = {
+    offset = f"datum.offsets[width < {_WIDE - 30} ? 0 : 1]"
+    label = {"text": f"{offset} ? datum.tip : ''", "dx": f"({offset} || [0, 0])[0]", "dy": f"({offset} || [0, 0])[1]"}
+    kinds: dict[Mark, tuple[str, Spec]] = {
         "line": ("line", line),
         "dashed": ("line", line),
-        "points": ("symbol", symbol | {"size": {"value": 80}, "stroke": {"value": "white"}}),
-        "cloud": ("symbol", symbol | {"size": {"value": 16}, "opacity": {"value": 0.6}}),
+        "points": ("symbol", symbol | {"size": {"value": 100}, "stroke": {"value": "white"}}),
+        "cloud": ("symbol", symbol | {"size": {"value": 20}, "opacity": {"value": 0.6}}),
+        "labels": ("text", {"x": x, "y": y, **fill, **{name: {"signal": rule} for name, rule in label.items()}}),
         "bars": ("rect", {"x": x, "x2": x2, "y": y, "y2": bottom, **fill}),
         "density": ("rect", {"x": x, "x2": x2, "y": y | {"scale": "density"}, "y2": bottom, **fill}),
-        "band": ("rect", {"x": x, "x2": x2, "y": top, "y2": bottom, **fill}),
-        "intervals": ("rule", {"x": x, "x2": x2, "y": y, "strokeWidth": {"value": 3}, **stroke}),
-        "level": ("rule", {"x": top, "x2": right, "y": y, **stroke}),
-        "limit": ("rule", {"x": x, "y": top, "y2": bottom, **stroke}),
-        "text": ("text", {"x": x, "y": y, "text": {"field": "tip"}, **placed, **fill}),
-    }[series.mark]
-    if series.tips and kind != "text":
-        channels = channels | {"tooltip": {"field": "tip"}}
+        "band": ("rect", {"x": x, "x2": x2, "y": start, "y2": bottom, **fill}),
+        "intervals": ("rule", {"x": x, "x2": x2, "y": y, "strokeWidth": {"value": 4}, **stroke}),
+        "level": ("rule", {"x": start, "x2": right, "y": y, **stroke}),
+        "limit": ("rule", {"x": x, "y": start, "y2": bottom, **stroke}),
+    }
+    kind, channels = kinds[series.mark]
+    hovers = bool(series.tips) and kind != "text"
     return {
         "type": kind,
         "from": {"data": source},
-        "encode": {"update": channels},
-        "clip": series.mark not in ("points", "text"),
-        "interactive": "tooltip" in channels,
+        "encode": {"update": channels | ({"tooltip": {"field": "tip"}} if hovers else {})},
+        "clip": series.mark not in ("points", "labels"),
+        "interactive": hovers,
         "aria": False,
     }
 
 
-def _scale(name: str, axis: Axis, values: list[float | None]) -> Spec:
-    scale: Spec = {"name": name, "range": "width" if name == "x" else "height"}
-    if axis.names:
-        return scale | {"type": "point", "domain": list(range(len(axis.names))), "padding": 0.6}
-    shown = [value for value in values if value is not None and (value > 0 or axis.scale != "log")] or [1]
-    low, high = axis.domain or (min(shown), max(shown))
-    if low == high:
-        low, high = (low / 2, high * 2) if axis.scale == "log" else (low - 1, high + 1)
-    return scale | {"type": axis.scale, "domain": [low, high], "nice": not axis.domain and name == "y", "zero": False}
-
-
-def _axis(name: str, axis: Axis) -> Spec:
-    spec: Spec = {"scale": name, "orient": "bottom" if name == "x" else "left", "title": axis.title}
-    if axis.names:
-        return spec | {"encode": {"labels": {"update": {"text": {"scale": "names", "field": "value"}}}}}
-    count = {"tickCount": {"signal": "ceil(width / 80)" if name == "x" else "ceil(height / 50)"}}
-    return spec | ({"values": list(axis.ticks), "format": ",~r"} if axis.ticks else count)
-
-
 def _legend(labels: list[str]) -> Spec:
-    """As many columns as the width has room for."""
-    columns = {"signal": f"max(1, floor(width / {_legend_width(labels)}))"}
-    return {channel: channel for channel in _CHANNELS} | {"columns": columns}
-
-
-def _legend_width(labels: list[str]) -> int:
-    return 30 + 5 * min(max(map(len, labels)), 40)
+    """In one row where the width has room for it, and otherwise in as many columns as it has."""
+    widths = [34 + 6 * min(len(label), 40) for label in labels]
+    columns = f"width > {sum(widths)} ? {len(labels)} : max(1, floor(width / {max(widths) - 15}))"
+    return {channel: channel for channel in _LEGEND_CHANNELS} | {"columns": {"signal": columns}}

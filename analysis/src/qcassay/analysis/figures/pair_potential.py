@@ -1,0 +1,46 @@
+"""The fit of a pair potential: its degree sweep (Fig. 5 of the model-selection paper) and its curve (Fig. 6)."""
+
+import numpy as np
+
+from qcassay.analysis.figures import Axis, Figure, Series, chart
+from qcassay.analysis.figures.theme import BLUE, GREY, VERMILION
+from qcassay.analysis.selection.pair_report import PairFit, Sweep
+
+
+def pair_figures(fit: PairFit) -> list[Figure]:
+    """For each pair of elements, its sweep and then its curve, if it was given one."""
+    return [draw(sweep) for sweep in fit.sweeps for draw in ([_sweep, _curve] if sweep.degree else [_sweep])]
+
+
+def _sweep(sweep: Sweep) -> Figure:
+    degrees = np.arange(1, len(sweep.d_hat_change) + 1)
+    changes = np.array([sweep.d_hat_change, sweep.tic_change, sweep.aic_change])
+    # The first degrees can gain thousands, which would flatten the minimum that the figure is about.
+    low = changes.min()
+    span = min(2 * (changes[:, max(sweep.degree - 1, 0) :].max() - low), changes.max() - low) or 1
+    chosen = f"Degree {sweep.degree} is best" if sweep.degree else "No degree is worth its penalty"
+    return chart(
+        f"Degree sweep, {'–'.join(sweep.elements)}",
+        f"The score with this pair's curve, less that without it; lower is better. {chosen}.",
+        Axis("Polynomial degree", integers=True),
+        Axis("Change in score (nats)", (low - 0.06 * span, low + 1.06 * span)),
+        [
+            Series("With TIC", degrees, sweep.tic_change, colour=BLUE),
+            Series("With AIC", degrees, sweep.aic_change, "dashed", VERMILION),
+            Series("No penalty", degrees, sweep.d_hat_change, "dashed", GREY),
+            Series("Chosen", [sweep.degree] if sweep.degree else [], mark="limit"),
+        ],
+    )
+
+
+def _curve(sweep: Sweep) -> Figure:
+    last = len(sweep.d_hat_change)
+    low, high = min(0, *sweep.curve_kcal_mol), max(0, *sweep.curve_kcal_mol)
+    spare = 0.25 * (high - low) or 1
+    series = [Series(f"Degree {sweep.degree}", sweep.distances_angstrom, sweep.curve_kcal_mol, colour=BLUE)]
+    caption = f"What each such pair adds to the energy, up to the cutoff of {sweep.cutoffs_angstrom[sweep.degree - 1]:.2f} Å."
+    if last > sweep.degree:
+        series.insert(0, Series(f"Degree {last}", sweep.distances_angstrom, sweep.last_curve_kcal_mol, "dashed", GREY))
+        caption += f" Degree {last} shows what the penalty prevents."
+    y = Axis("Correction (kcal/mol)", (low - spare, high + spare))
+    return chart(f"Pair potential, {'–'.join(sweep.elements)}", caption, Axis("Distance (Å)"), y, series)

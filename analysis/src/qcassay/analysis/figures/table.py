@@ -1,0 +1,55 @@
+"""A described table: text to show, and the same values in full as CSV."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from qcassay.core.csv_export import to_csv
+
+Format = str | Callable[[Any], str]
+
+
+@dataclass(frozen=True)
+class Table:
+    """`targets`, if any, say what each row opens. `total` is the number of rows on all of the table's pages."""
+
+    title: str
+    caption: str
+    header: list[str]
+    numeric: list[bool]
+    rows: list[list[str]]
+    targets: Sequence[dict[str, Any]]
+    total: int
+    csv: str
+
+
+def table(
+    title: str,
+    caption: str,
+    columns: Mapping[str, tuple[Format, Sequence[Any]]],
+    targets: Sequence[dict[str, Any]] = (),
+    total: int | None = None,
+) -> Table:
+    """Each column is a format, which is empty for text, and its values. One with no value at all is left out."""
+    texts = {name: [_text(value, style) for value in values] for name, (style, values) in columns.items()}
+    kept = [name for name in columns if any(texts[name])]
+    rows = [list(row) for row in zip(*(texts[name] for name in kept), strict=True)]
+    csv = to_csv(kept, zip(*(columns[name][1] for name in kept), strict=True))
+    numeric = [bool(columns[name][0]) for name in kept]
+    return Table(title, caption, kept, numeric, rows, targets, len(rows) if total is None else total, csv)
+
+
+def rounded(value: float) -> str:
+    """To three significant digits, or to a whole number if that has more."""
+    if not 1e-4 <= abs(value) < 1e9:
+        return f"{value:.3g}".replace("-", "−")
+    return f"{value:,.{max(0, 2 - math.floor(math.log10(abs(value))))}f}".replace("-", "−")
+
+
+def _text(value: Any, style: Format) -> str:
+    if value is None or (isinstance(value, float) and math.isnan(value)):
+        return ""
+    if callable(style):
+        return style(value)
+    return format(value, style).replace("-", "−") if style else str(value)
