@@ -5,7 +5,9 @@ from typing import Self
 
 from qcassay.client.connection import Connection
 from qcassay.client.queue import HttpQueue
+from qcassay.client.selection import PairPotentials, Plans, Quotes, Rankings, Tables
 from qcassay.client.studies import Studies
+from qcassay.client.surfaces import Surfaces
 from qcassay.client.tokens import Tokens
 
 
@@ -15,6 +17,12 @@ class Client:
     def __init__(self, url: str, token: str | None = None) -> None:
         self.connection = connection = Connection(url, token or os.environ.get("QCASSAY_TOKEN", ""))
         self.studies = Studies(connection)
+        self.surfaces = Surfaces(connection)
+        self.rankings = Rankings(connection)
+        self.tables = Tables(connection, "tables")
+        self.pair_potentials = PairPotentials(connection, "pair-potentials")
+        self.plans = Plans(connection, "plans")
+        self.quotes = Quotes(connection, "quotes")
         self.queue = HttpQueue(connection)
         self.tokens = Tokens(connection)
 

@@ -1,6 +1,7 @@
 """How every kernel here is compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -12,8 +13,6 @@ def jit(function: Callable[..., Any]) -> Any:
     Sums may be reordered and fused, but NaN and infinity keep their meaning.
     """
     compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
-    try:
+    with suppress(RuntimeError):  # Neither folder can be written to, so each process compiles for itself.
         compiled.enable_caching()
-    except RuntimeError:  # Neither folder can be written to, so each process compiles for itself.
-        pass
     return compiled

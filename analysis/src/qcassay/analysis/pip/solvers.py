@@ -1,6 +1,8 @@
 """Ridge regression on streamed rows: minimise |A c − b|² + ridge · Σⱼ penaltyⱼ cⱼ².
 
-Here penaltyⱼ is counted in units of its column's sum of squares. Both solvers end in a triangular factor, whose leading part solves for any smaller basis at no further cost.
+Here penaltyⱼ is counted in units of its column's sum of squares.
+
+Both solvers end in a triangular factor, whose leading part solves for any smaller basis at no further cost.
 `solve` uses up the solver, and returns coefficients of shape (sizes, ridges, terms), with zeros past each size.
 """
 

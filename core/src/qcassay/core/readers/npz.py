@@ -18,10 +18,15 @@ from qcassay.core.limits import MAX_UNPACKED_BYTES
 ZIP_FAULTS = BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError
 
 
-def check_unpacked_size(archive: ZipFile) -> None:
+def check_size(unpacked_bytes: int) -> int:
+    if unpacked_bytes > MAX_UNPACKED_BYTES:
+        raise InputError(f"the file unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**20:,} MB")
+    return unpacked_bytes
+
+
+def archive_size(archive: ZipFile) -> int:
     """`zipfile` never unpacks more than a member declares."""
-    if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-        raise InputError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**20:,} MB")
+    return sum(member.file_size for member in archive.infolist())
 
 
 def read_arrays(file: str | PathLike[str] | IO[bytes]) -> dict[str, np.ndarray]:
@@ -29,7 +34,7 @@ def read_arrays(file: str | PathLike[str] | IO[bytes]) -> dict[str, np.ndarray]:
     arrays = {}
     try:
         with ZipFile(file) as archive:
-            check_unpacked_size(archive)
+            check_size(archive_size(archive))
             for member in archive.infolist():
                 if member.filename.endswith(".npy"):
                     with archive.open(member) as stream:

@@ -20,9 +20,8 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from qcassay.core.errors import InputError
 from qcassay.core.extxyz import format_frame
-from qcassay.core.limits import MAX_UNPACKED_BYTES
 from qcassay.core.readers.geometry import PERIODIC
-from qcassay.core.readers.npz import ZIP_FAULTS, check_unpacked_size, read_arrays
+from qcassay.core.readers.npz import ZIP_FAULTS, archive_size, check_size, read_arrays
 from qcassay.core.readers.xyz import XyzFrame, parse_xyz
 from qcassay.core.readers.xyz_comment import comment_energy, comment_state
 from qcassay.core.training import TrainingData
@@ -100,9 +99,17 @@ def write_training_data(data: TrainingData, path: str | Path) -> None:
             file.write(format_frame(data.symbols, xyz, energy, gradient, **state))
 
 
+def unpacked_bytes(path: Path) -> int:
+    """Raises an `InputError` past the limit."""
+    try:
+        with ZipFile(path) as archive:
+            return check_size(archive_size(archive))
+    except (*ZIP_FAULTS, UnicodeError):
+        return check_size(path.stat().st_size)
+
+
 def _read(path: Path, name: str) -> _Written:
-    if path.stat().st_size > MAX_UNPACKED_BYTES:
-        raise InputError(f"it is larger than the limit of {MAX_UNPACKED_BYTES // 2**20:,} MB")
+    unpacked_bytes(path)
     if not is_zipfile(path):
         return _from_frames(parse_xyz(path.read_text(encoding="utf-8-sig", errors="replace"), name), name)
     try:
@@ -113,9 +120,8 @@ def _read(path: Path, name: str) -> _Written:
                 return _from_arrays(read_arrays(path))
             if len(members) != 1:
                 raise InputError(f"the archive holds {len(members)} files; it must hold one file of frames")
-            check_unpacked_size(archive)
             text = io.TextIOWrapper(archive.open(members[0]), encoding="utf-8-sig", errors="replace").read()
-    except ZIP_FAULTS as error:
+    except (*ZIP_FAULTS, UnicodeError, OSError) as error:
         raise InputError(f"the archive cannot be unpacked ({error})") from None
     return _from_frames(parse_xyz(text, name), name)
 

@@ -1,0 +1,83 @@
+"""Surfaces in the store: fits queued from a file or a study, and uploads of finished ones."""
+
+import io
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from pydantic_core import from_json
+
+from qcassay.analysis.pip import FitOptions, load
+from qcassay.analysis.pip.report import Sample
+from qcassay.core.errors import ConflictError, InputError
+from qcassay.core.method import parse_method
+from qcassay.core.readers.training import DataConventions, read_training_data, unpacked_bytes, write_training_data
+from qcassay.core.status import Job
+from qcassay.core.training import TrainingData
+from qcassay.store import Store
+
+KIND = "surface"
+
+# Larger data are first read by a worker, where their time and memory hold up no request.
+_READ_AT_ONCE_BYTES = 32 * 2**20
+
+
+def fit_file(store: Store, name: str, content: bytes, options: FitOptions, conventions: DataConventions) -> Job:
+    with tempfile.TemporaryDirectory(prefix="qcassay-") as folder:
+        path = Path(folder, "data")
+        path.write_bytes(content)
+        if unpacked_bytes(path) <= _READ_AT_ONCE_BYTES:
+            read_training_data(path, conventions, "the data")
+    return _submit(store, name, content, fit=options, conventions=conventions)
+
+
+def fit_study(store: Store, name: str | None, study_id: str, method: str, options: FitOptions) -> Job:
+    status = store.studies.status(study_id)
+    if status.state in ("waiting", "running"):
+        raise ConflictError(f"study {study_id} is still {status.state}; fit it once it has finished")
+    content = study_file(store, study_id, method, ".npz")
+    return _submit(store, name or status.name, content, fit=options, conventions={}, study=study_id, method=method)
+
+
+def keep_surface(store: Store, name: str, content: bytes) -> Job:
+    return store.jobs.keep(KIND, name, content, load(io.BytesIO(content)).summary)
+
+
+def surface_sample(store: Store, surface_id: str) -> Sample:
+    return load(io.BytesIO(store.jobs.output(KIND, surface_id))).report.sample
+
+
+def study_file(store: Store, study_id: str, method: str, suffix: str) -> bytes:
+    """One method's calculations as a file of training data."""
+    with tempfile.TemporaryDirectory(prefix="qcassay-") as folder:
+        path = Path(folder, f"data{suffix}")
+        write_training_data(study_data(store, study_id, method), path)
+        return path.read_bytes()
+
+
+def study_data(store: Store, study_id: str, method: str) -> TrainingData:
+    """Every calculation of one method that gave an energy. Their structures must be one molecule, in one atom order."""
+    methods, method = store.studies.results(study_id).methods, parse_method(method).name
+    if method not in methods:
+        raise InputError(f"the study has no method {method!r}; it has {', '.join(methods)}")
+    column, molecules, frames = methods.index(method), {}, []
+    for name, structure, records in store.studies.records(study_id):
+        if (record := records[column]) and (calculation := from_json(record))["energy_hartree"] is not None:
+            molecules.setdefault((structure.symbols, structure.charge, structure.multiplicity), name)
+            gradient = calculation.get("gradient_hartree_per_angstrom") or np.full((len(structure.symbols), 3), np.nan)
+            frames.append((structure.xyz, calculation["energy_hartree"], gradient))
+    if not frames:
+        raise ConflictError(f"study {study_id} has no energy from {method}")
+    if len(molecules) > 1:
+        first, second, *_ = molecules.values()
+        raise InputError(
+            f"a surface is for one molecule, but {first!r} and {second!r} differ in their atoms, their order, "
+            "their charge or their multiplicity"
+        )
+    symbols, charge, multiplicity = next(iter(molecules))
+    coordinates, energies, gradients = map(np.array, zip(*frames, strict=True))
+    return TrainingData(symbols, coordinates, energies, gradients, charge, multiplicity)
+
+
+def _submit(store: Store, name: str, content: bytes, **options: object) -> Job:
+    return store.jobs.submit(KIND, name, options, {"data": content})

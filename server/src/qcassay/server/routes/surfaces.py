@@ -1,0 +1,74 @@
+"""Surfaces. A fit is a job, and its id is the `<id>` of the method `pip:<id>`."""
+
+from typing import Annotated, TypeVar
+
+from fastapi import File, Form, Query, Response, UploadFile
+from pydantic import BaseModel, Field
+
+from qcassay.analysis.pip import FitOptions
+from qcassay.analysis.pip.report import Sample
+from qcassay.analysis.service import surfaces
+from qcassay.core.limits import MAX_NAME_LENGTH
+from qcassay.core.readers.training import DataConventions
+from qcassay.core.status import Job
+from qcassay.core.task import Name
+from qcassay.server.bodies import download
+from qcassay.server.guard import TheStore, api_router
+from qcassay.server.job_routes import add_job_routes
+
+Model = TypeVar("Model", bound=BaseModel)
+
+router = api_router("surfaces")
+
+
+class FileFit(FitOptions, DataConventions):
+    file: UploadFile = Field(description="Bowman points (also zipped), extended XYZ, or rMD17 npz.")
+    name: Name | None = None
+
+
+class StudyFit(FitOptions):
+    study: str = Field(max_length=MAX_NAME_LENGTH, description="The id of a study whose structures are one molecule.")
+    method: str = Field(max_length=MAX_NAME_LENGTH)
+    name: Name | None = None
+
+
+@router.post("/surfaces", status_code=202)
+def fit_file(store: TheStore, form: Annotated[FileFit, File()]) -> Job:
+    """Start a fit to uploaded data. The finished job's result holds the terms and the errors."""
+    options, conventions = _part(form, FitOptions), _part(form, DataConventions)
+    return surfaces.fit_file(store, _name(form.name, form.file), form.file.file.read(), options, conventions)
+
+
+@router.post("/surfaces/from-study", status_code=202)
+def fit_study(store: TheStore, body: StudyFit) -> Job:
+    """Start a fit to one method's energies, and its gradients if the study asked for them."""
+    return surfaces.fit_study(store, body.name, body.study, body.method, _part(body, FitOptions))
+
+
+@router.post("/surfaces/import", status_code=201)
+def import_surface(store: TheStore, file: UploadFile, name: Annotated[Name | None, Form()] = None) -> Job:
+    """Store a surface file that was fitted elsewhere."""
+    return surfaces.keep_surface(store, _name(name, file), file.file.read())
+
+
+@router.get("/surfaces/{job_id}/sample")
+def surface_sample(store: TheStore, job_id: str) -> Sample:
+    """The histogram of the data's energies, and reference and fitted values for correlation plots."""
+    return surfaces.surface_sample(store, job_id)
+
+
+@router.get("/studies/{study_id}/training-data", response_class=Response)
+def study_training_data(store: TheStore, study_id: str, method: Annotated[str, Query()]) -> Response:
+    """One method's calculations as extended XYZ, for `qcassay pip fit`."""
+    return download(surfaces.study_file(store, study_id, method, ".xyz"), f"{study_id}.xyz", "chemical/x-xyz")
+
+
+add_job_routes(router, "surfaces", surfaces.KIND, ".pip")
+
+
+def _part(request: BaseModel, model: type[Model]) -> Model:
+    return model(**request.model_dump(include=set(model.model_fields)))
+
+
+def _name(name: str | None, file: UploadFile) -> str:
+    return name or (file.filename or "surface")[:MAX_NAME_LENGTH]
