@@ -11,7 +11,7 @@ from qcassay.cli.options import OUTPUT_FILE, json_option
 from qcassay.cli.output import note, print_json, print_table
 
 if TYPE_CHECKING:
-    from qcassay.analysis.selection.ranking import Driver, Ranking, WhatIf
+    from qcassay.analysis.selection.ranking import Ranking
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -62,24 +62,28 @@ ranking_options = stacked(
     click.option("--screen-keep", type=float, help="The share of a group that a screen keeps.  [default: 0.3]"),
     click.option("--screen-highest", is_flag=True, help="Screen for the highest values, in place of the lowest."),
 )
+flag_option = click.option(
+    "--drop-flags", metavar="A,B", multiple=True, help="Leave out tasks with these flags, or with `any`."
+)
 budget_options = stacked(
     click.option("--budget", "budget_cpu_seconds", type=float, metavar="SECONDS", help="Plan for this much CPU time."),
     click.option("--budget-tasks", type=int, help="The tasks that the budget is for.  [default: as many as ranked]"),
 )
 output_options = stacked(
-    click.option("--csv", "csv_file", type=OUTPUT_FILE, help="Also write the ranking to this CSV file."), json_option
+    click.option("--csv", "csv_file", type=OUTPUT_FILE, help="Also write the table to this CSV file."), json_option
 )
 
 
 def show_ranking(value: object, as_json: bool = False, csv_file: Path | None = None) -> None:
     """`value` is a `Ranking`, or its JSON from the server."""
+    from qcassay.analysis.selection.advice import evidence, remarks
     from qcassay.analysis.selection.ranking import Ranking, as_ranking, ranking_csv
 
     ranking = value if isinstance(value, Ranking) else as_ranking(value)
     if csv_file:
-        csv_file.write_text(ranking_csv(ranking), encoding="utf-8-sig", newline="")
+        csv_file.write_bytes(ranking_csv(ranking))
     if as_json:
-        for line in _remarks(ranking):
+        for line in remarks(ranking):
             note(line)
         print_json(ranking)
         return
@@ -88,7 +92,7 @@ def show_ranking(value: object, as_json: bool = False, csv_file: Path | None = N
     click.echo(f"{ranking.tasks:,} {kind}{weighted}; errors in {ranking.unit}\n")
     _print_methods(ranking)
     answers = [ranking.recommendation, *([ranking.plan.recommendation] if ranking.plan else [])]
-    for block in (_evidence(ranking), _remarks(ranking), answers):
+    for block in (evidence(ranking), remarks(ranking), answers):
         if block:
             click.echo("\n" + "\n".join(map(_wrapped, block)))
 
@@ -114,41 +118,6 @@ def _print_methods(ranking: "Ranking") -> None:
     ]
     header, formats, cells = zip(*(column for column in columns if any(column[2])), strict=True)
     print_table(header, zip(*cells, strict=True), formats)
-
-
-def _evidence(ranking: "Ranking") -> list[str]:
-    lines = []
-    if ranking.hull:
-        lines.append(f"Best for their cost, cheapest first: {', '.join(ranking.hull)}.")
-    if ranking.epsilon_sweep:
-        leaders = (f"{case.epsilon:.3g}: {_leader(case)}" for case in ranking.epsilon_sweep)
-        lines.append(f"The best at each tolerance in {ranking.unit}: {'; '.join(leaders)}.")
-    if case := ranking.without_flagged:
-        lines.append(f"On the {case.tasks:,} tasks with no flag, the best is {_leader(case)}.")
-    if ranking.driving_tasks:
-        first, second = ranking.methods[:2]
-        groups = f"groups {_leads(ranking.driving_groups)}; " if len(ranking.driving_groups) > 1 else ""
-        lines.append(
-            f"{first.method} leads {second.method} by {second.score - first.score:.1f} in score. "
-            f"The largest parts: {groups}tasks {_leads(ranking.driving_tasks)}."
-        )
-    return lines
-
-
-def _remarks(ranking: "Ranking") -> list[str]:
-    dropped = [f"Dropped {count:,} of the tasks: {reason}." for reason, count in ranking.dropped.items()]
-    return dropped + ranking.notes
-
-
-def _leader(case: "WhatIf") -> str:
-    from qcassay.analysis.selection.advice import percent
-
-    method, chance = next(iter(case.success_probability.items()))
-    return f"{method} ({percent(chance)})"
-
-
-def _leads(drivers: "list[Driver]") -> str:
-    return ", ".join(f"{driver.name} ({driver.lead:+.1f})" for driver in drivers[:3])
 
 
 def _wrapped(line: str) -> str:

@@ -6,13 +6,14 @@ import math
 from collections.abc import Iterable, Sequence
 
 
-def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+def to_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:
     """None and NaN are empty cells. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow(map(_cell, header))
     writer.writerows(map(_cell, row) for row in rows)
-    return text.getvalue()
+    # Without the byte-order mark, Excel takes the file for its local code page.
+    return text.getvalue().encode("utf-8-sig")
 
 
 def _cell(value: object) -> object:

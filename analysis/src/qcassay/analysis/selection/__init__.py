@@ -3,6 +3,7 @@
 Equation, figure and section numbers in this package are that paper's.
 """
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -12,14 +13,26 @@ from qcassay.analysis.selection.budget import plan_budget
 from qcassay.analysis.selection.comparison import Comparison
 from qcassay.analysis.selection.from_study import compare_study
 from qcassay.analysis.selection.from_table import compare_table
-from qcassay.analysis.selection.options import RankingOptions, StudyOptions, TableOptions
+from qcassay.analysis.selection.options import PairOptions, RankingOptions, StudyOptions, TableOptions
+from qcassay.analysis.selection.pair_report import PairFit
 from qcassay.analysis.selection.ranker import rank
 from qcassay.analysis.selection.ranking import MethodScore, Ranking
 from qcassay.core.readers.spreadsheet import read_sheet
 from qcassay.core.results import Results
 from qcassay.core.validation import validated
 
-__all__ = ["Comparison", "Ranking", "plan_budget", "rank", "rank_study", "rank_table", "score"]
+__all__ = [
+    "Comparison",
+    "Ranking",
+    "compare_study",
+    "compare_table",
+    "fit_pair_potential",
+    "plan_budget",
+    "rank",
+    "rank_study",
+    "rank_table",
+    "score",
+]
 
 
 def score(
@@ -43,7 +56,16 @@ def rank_table(path: str | Path, *, costs: str | Path | None = None, **options: 
     return rank(compare_table(read_sheet(Path(path), chosen.sheet), chosen, cost_sheet), chosen)
 
 
-def rank_study(results: Results, **options: Any) -> Ranking:
-    """`options` are those of `StudyOptions`."""
+def rank_study(results: Results, pair_fits: Mapping[str, PairFit] | None = None, **options: Any) -> Ranking:
+    """`options` are those of `StudyOptions`. `pair_fits`, by id, are those of this study; each adds a method."""
     chosen = validated(StudyOptions, options)
-    return rank(compare_study(results, chosen), chosen)
+    return rank(compare_study(results, chosen, pair_fits), chosen)
+
+
+def fit_pair_potential(results: Results, method: str, **options: Any) -> PairFit:
+    """`options` are those of `PairOptions`."""
+    # SciPy's optimisers take a third of a second to import, which a ranking should not pay.
+    from qcassay.analysis.selection.pair_fit import PairTasks, fit_pairs
+
+    chosen = validated(PairOptions, {"method": method, **options})
+    return fit_pairs(PairTasks.of(results, chosen), chosen)

@@ -1,8 +1,8 @@
 """A ranking's answer in words."""
 
-from qcassay.analysis.selection.comparison import listed
+from qcassay.analysis.selection.comparison import dropped_notes, listed
 from qcassay.analysis.selection.options import RankingOptions
-from qcassay.analysis.selection.ranking import MethodScore
+from qcassay.analysis.selection.ranking import Driver, MethodScore, Ranking, WhatIf
 
 _TIME_UNITS = (("years", 365.25 * 86400), ("days", 86400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
 
@@ -32,6 +32,31 @@ def recommend(methods: list[MethodScore], baseline: MethodScore, costed_tasks: i
     return " ".join(sentences)
 
 
+def evidence(ranking: Ranking) -> list[str]:
+    """The hull, what ε and the flags would change, and what drives the lead."""
+    lines = []
+    if ranking.hull:
+        lines.append(f"Best for their cost, cheapest first: {', '.join(ranking.hull)}.")
+    if ranking.epsilon_sweep:
+        leaders = (f"{case.epsilon:.3g}: {_leader(case)}" for case in ranking.epsilon_sweep)
+        lines.append(f"The best at each tolerance in {ranking.unit}: {'; '.join(leaders)}.")
+    if case := ranking.without_flagged:
+        lines.append(f"On the {case.tasks:,} tasks with no flag, the best is {_leader(case)}.")
+    if ranking.driving_tasks:
+        first, second = ranking.methods[:2]
+        groups = f"groups {_leads(ranking.driving_groups)}; " if len(ranking.driving_groups) > 1 else ""
+        lines.append(
+            f"{first.method} leads {second.method} by {second.score - first.score:.1f} in score. "
+            f"The largest parts: {groups}tasks {_leads(ranking.driving_tasks)}."
+        )
+    return lines
+
+
+def remarks(ranking: Ranking) -> list[str]:
+    """All that was left out or changed."""
+    return dropped_notes(ranking.dropped) + ranking.notes
+
+
 def percent(probability: float) -> str:
     value = 100 * probability
     return f"{value:.2g}%" if value < 9.9 else f"{value:.0f}%" if value < 99.5 else f"{value:.4g}%"
@@ -40,6 +65,15 @@ def percent(probability: float) -> str:
 def cpu_time(seconds: float) -> str:
     unit, length = next((pair for pair in _TIME_UNITS if seconds >= 2 * pair[1]), _TIME_UNITS[-1])
     return f"{_rounded(seconds / length)} CPU {unit}"
+
+
+def _leader(case: WhatIf) -> str:
+    method, chance = next(iter(case.success_probability.items()))
+    return f"{method} ({percent(chance)})"
+
+
+def _leads(drivers: list[Driver]) -> str:
+    return ", ".join(f"{driver.name} ({driver.lead:+.1f})" for driver in drivers[:3])
 
 
 def _rounded(value: float) -> str:

@@ -5,11 +5,10 @@ import numpy as np
 from qcassay.analysis.selection.error_models import Floats
 from qcassay.analysis.selection.likelihood import Indices, Mask
 
-CONFIDENCE = 0.95
+TAILS = (0.025, 0.975)
 
 _REPLICATES = 1000
 _MOST_BLOCKS = 2000
-_TAILS = [(1 - CONFIDENCE) / 2, (1 + CONFIDENCE) / 2]
 
 
 def resample_means(task_scores: list[Floats], weights: Floats, units: Indices) -> Floats:
@@ -30,10 +29,10 @@ def resample_means(task_scores: list[Floats], weights: Floats, units: Indices) -
 
 def success_intervals(means: Floats) -> Floats:
     """(methods, 2): the ends of each success probability's interval."""
-    return np.quantile(np.exp(-means), _TAILS, axis=0).T
+    return np.quantile(np.exp(-means), TAILS, axis=0).T
 
 
 def ties(means: Floats) -> Mask:
     """(methods, methods): whether the interval of the difference between two methods holds zero."""
-    low, high = np.quantile(means[:, :, None] - means[:, None, :], _TAILS, axis=0)
+    low, high = np.quantile(means[:, :, None] - means[:, None, :], TAILS, axis=0)
     return (low <= 1e-9) & (high >= -1e-9)

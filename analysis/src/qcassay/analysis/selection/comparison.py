@@ -128,6 +128,10 @@ def bound_sign(name: str) -> int:
         raise InputError(f"unknown bound {name[:40]!r}; use none, nonnegative or nonpositive") from None
 
 
+def dropped_notes(dropped: dict[str, int]) -> list[str]:
+    return [f"Dropped {count:,} of the tasks: {reason}." for reason, count in dropped.items()]
+
+
 def listed(names: Iterable[str], most: int = 6) -> str:
     """Such as `a, b and c`."""
     names = list(names)

@@ -2,20 +2,28 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from qcassay.analysis.selection.comparison import Comparison
+from qcassay.analysis.selection.comparison import BASELINE, Comparison
 from qcassay.analysis.selection.likelihood import Indices, Mask
 from qcassay.analysis.selection.options import StudyOptions, split_names
+from qcassay.analysis.selection.pair_distances import task_energies_hartree
+from qcassay.analysis.selection.pair_report import PairFit
 from qcassay.core.errors import ConflictError, InputError
 from qcassay.core.results import Results
 from qcassay.core.units import KCAL_MOL_PER_HARTREE, per_hartree
 from qcassay.core.validation import suggestion
 
 
-def compare_study(results: Results, options: StudyOptions) -> Comparison:
-    """Task energies in `options.unit`. A task that still waits for a calculation is left out, and is no failure."""
+def compare_study(
+    results: Results, options: StudyOptions, pair_fits: Mapping[str, PairFit] | None = None
+) -> Comparison:
+    """Task energies in `options.unit`. A task that still waits for a calculation is left out, and is no failure.
+
+    `pair_fits` are the pair potentials that were fitted to this study, by id. Each adds its corrected method.
+    """
     tasks = results.tasks
     if not len(tasks.names):
         raise InputError("this study has no tasks, so there is nothing to rank")
@@ -50,7 +58,37 @@ def compare_study(results: Results, options: StudyOptions) -> Comparison:
         raise ConflictError("no task has all of its calculations yet")
     comparison = replace(comparison, cost_of=cost_of, flagged=flagged).drop(waiting, "calculations still to come")
     unwanted = touched(_raised(results, split_names(options.drop_flags)), involved)
-    return comparison.drop(unwanted[comparison.rows], "a flagged calculation")
+    comparison = comparison.drop(unwanted[comparison.rows], "a flagged calculation")
+    fits = {
+        f"{fit.potential.method}+pp:{key}": fit
+        for key, fit in (pair_fits or {}).items()
+        if fit.potential.curves and fit.potential.method in (*columns, BASELINE)
+    }
+    return _with_corrections(comparison, results, fits, options) if fits else comparison
+
+
+def _with_corrections(
+    plain: Comparison, results: Results, fits: dict[str, PairFit], options: StudyOptions
+) -> Comparison:
+    """A corrected method has the cost and the flags of the plain one."""
+    bases = {name: fit.potential.method for name, fit in fits.items()}
+    potentials = [fit.potential for fit in fits.values()]
+    shifts = task_energies_hartree(potentials, results.structures, results.tasks.coefficients[plain.rows])
+    corrected = {
+        name: plain.predictions.get(base, 0.0) + shift * per_hartree(options.unit)
+        for (name, base), shift in zip(bases.items(), shifts, strict=True)
+    }
+
+    def inherited(values: dict[str, Any]) -> dict[str, Any]:
+        return values | {name: values[base] for name, base in bases.items() if base in values}
+
+    return replace(
+        plain,
+        predictions=plain.predictions | corrected,
+        penalties={name: fit.tic if options.penalty == "tic" else fit.aic for name, fit in fits.items()},
+        flagged=inherited(plain.flagged),
+        cost_of=lambda rows: inherited(plain.cost_of(rows)),
+    )
 
 
 def _columns(results: Results, options: StudyOptions) -> Mapping[str, int]:

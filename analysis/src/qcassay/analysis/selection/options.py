@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from qcassay.analysis.selection.error_models import ErrorModelName
 from qcassay.core.errors import InputError
@@ -75,7 +75,9 @@ class StudyOptions(RankingOptions, FlagOptions):
 
 
 class PairOptions(ErrorOptions, FlagOptions):
-    method: str = Field(max_length=200, description="The method to correct, or none for a pair potential alone.")
+    method: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, pattern=r"^[ -~]{1,200}$")] = Field(
+        description="The method to correct, or none for a pair potential alone."
+    )
     error_model: ErrorModelName = Field("gaussian", description="The shape of the errors.")
     max_degree: int = Field(HIGHEST_DEGREE, ge=1, le=HIGHEST_DEGREE, description="The end of the degree sweep.")
     cutoff_angstrom: float | None = Field(None, gt=0.1, le=50, description="Hold the cutoff here. Default: fit it.")

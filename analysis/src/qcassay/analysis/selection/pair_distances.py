@@ -1,5 +1,6 @@
 """The interatomic distances that a study's tasks depend on, and a polynomial basis summed over them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ from ase.data import chemical_symbols
 from scipy.sparse import csc_array, csr_array
 
 from qcassay.analysis.selection.error_models import Floats
+from qcassay.analysis.selection.pair_potential import PairPotential
 from qcassay.core.results import StructureArrays
 
 _PAIRS_AT_ONCE = 1_000_000
@@ -24,6 +26,10 @@ class PairDistances:
     distances_angstrom: Floats
     counts: csc_array
 
+    @property
+    def name(self) -> str:
+        return "-".join(self.elements)
+
     def design(self, cutoff_angstrom: float, degree: int) -> Floats:
         """(1 + degree, tasks): the number of pairs within the cutoff, and then each basis function of `PairCurve`.
 
@@ -40,6 +46,20 @@ class PairDistances:
             row[:] = counts @ current
             previous, current = current, 2 * x * current - previous
         return rows
+
+
+def task_energies_hartree(
+    potentials: Sequence[PairPotential], structures: StructureArrays, coefficients: csr_array
+) -> Floats:
+    """(potentials, tasks): what each potential adds to each task."""
+    longest = max((curve.cutoff_angstrom for potential in potentials for curve in potential.curves), default=0.0)
+    pairs = {frozenset(pair.elements): pair for pair in pair_distances(structures, coefficients, longest)}
+    energies = np.zeros((len(potentials), coefficients.shape[0]))
+    for energy, potential in zip(energies, potentials, strict=True):
+        for curve in potential.curves:
+            if pair := pairs.get(frozenset(curve.elements)):
+                energy += pair.counts @ curve.value_and_slope(pair.distances_angstrom)[0]
+    return energies
 
 
 def pair_distances(

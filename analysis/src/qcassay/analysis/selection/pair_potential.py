@@ -1,6 +1,5 @@
 """A fitted pair potential: its file, and its energy and gradient on a structure."""
 
-import hashlib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -55,11 +54,6 @@ class PairPotential(Options):
     version: Literal[1] = 1
     method: str
     curves: list[PairCurve]
-
-    @property
-    def id(self) -> str:
-        """A hash of the content, so one id always means one correction."""
-        return hashlib.blake2b(self.to_bytes(), digest_size=8).hexdigest()
 
     def to_bytes(self) -> bytes:
         return self.model_dump_json(indent=1).encode()

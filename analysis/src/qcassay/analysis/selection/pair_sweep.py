@@ -1,7 +1,7 @@
 """The sweep over one pair potential's degree (Fig. 5), with its cutoff fitted along the way."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -10,23 +10,29 @@ from qcassay.analysis.selection.error_models import Floats
 from qcassay.analysis.selection.linear_correction import Correction
 from qcassay.analysis.selection.pair_distances import PairDistances
 
+LONGEST_CUTOFF_ANGSTROM = 6.0
+CUTOFFS_TRIED = 12
+
 # A polynomial of higher degree can mimic any cutoff, so beyond these the cutoff stays where it is.
 _CUTOFF_DEGREES = (1, 2, 3, 4, 5, 6, 8, 11, 15, 20)
-_CUTOFF_GRID = 12
 
 
 @dataclass(frozen=True)
-class SweepStep:
-    """`coefficients` are those of the fixed design and then the new curve's. `tic` and `aic` are what they add."""
-
-    degree: int
+class Term:
+    pair: PairDistances
     cutoff_angstrom: float
+    degree: int
+
+
+@dataclass(frozen=True)
+class PairModel:
+    """A fitted sum of terms. `tic` and `aic` are what its coefficients and cutoffs add to the error model's."""
+
+    correction: Correction
+    terms: tuple[Term, ...]
     coefficients: Floats
-    d_hat: float
-    error_tic: float
-    error_aic: float
-    tic: float
-    aic: float
+    tic: float = 0.0
+    aic: float = 0.0
 
     @property
     def penalty(self) -> float:
@@ -35,69 +41,59 @@ class SweepStep:
 
     @property
     def score(self) -> float:
-        return self.d_hat + self.error_tic + self.penalty
+        return self.correction.d_hat + float(self.correction.fit.tic.sum()) + self.penalty
 
 
-def sweep(
-    start: Correction,
-    fixed: Floats,
-    fixed_coefficients: Floats,
-    fixed_cutoffs: Floats,
-    pair: PairDistances,
-    max_degree: int,
-    cutoff_angstrom: float | None,
-) -> Iterator[SweepStep]:
-    """Each degree starts from the one before. The curves already chosen are refitted with it: `fixed` is their
-    design, and `fixed_cutoffs` holds the derivative by each cutoff that was fitted, for the penalty."""
-    current, coefficients, cutoff = start, fixed_coefficients, cutoff_angstrom
-    stops = [degree for degree in _CUTOFF_DEGREES if degree <= max_degree] if cutoff is None else [1]
+def sweep(base: PairModel, pair: PairDistances, max_degree: int, held_cutoff: float | None) -> Iterator[PairModel]:
+    """`base` with one more term, at each degree. Each starts from the one before, and refits the earlier terms."""
+    designs = [term.pair.design(term.cutoff_angstrom, term.degree) for term in base.terms]
+    earlier = np.vstack([np.empty((0, pair.counts.shape[0])), *(design[1:] for design in designs)])
+    model = replace(base, terms=(*base.terms, Term(pair, held_cutoff or 0.0, 0)))
+    stops = [1] if held_cutoff else [degree for degree in _CUTOFF_DEGREES if degree <= max_degree]
     for first, end in zip(stops, [*stops[1:], max_degree + 1], strict=True):
-        if cutoff_angstrom is None:
-
-            def design_at(cutoff: float, degree: int = first) -> Floats:
-                return np.vstack([fixed, pair.design(cutoff, degree)[1:]])
-
-            current, coefficients, cutoff = _with_best_cutoff(current, coefficients, cutoff, design_at, pair)
-        assert cutoff is not None
-        rows = pair.design(cutoff, end - 1)
-        cutoffs = np.vstack([fixed_cutoffs, rows[: int(cutoff_angstrom is None)]])
-        design = np.vstack([cutoffs, fixed, rows[1:]])
+        if not held_cutoff:
+            model = _with_best_cutoff(model, earlier, first)
+        rows = pair.design(model.terms[-1].cutoff_angstrom, end - 1)
+        by_cutoffs = [] if held_cutoff else [design[0] for design in [*designs, rows]]
+        rows = np.vstack([*by_cutoffs, earlier, rows[1:]])
         for degree in range(first, end):
-            size = len(fixed) + degree
-            penalised = design[: len(cutoffs) + size]
-            start_at = np.pad(coefficients, (0, size - len(coefficients)))
-            current, coefficients = current.minimised(penalised[len(cutoffs) :], start_at)
-            tic, aic = float(current.fit.tic.sum()), float(current.fit.aic.sum())
-            added = current.added_tic(penalised)
-            yield SweepStep(degree, cutoff, coefficients, current.d_hat, tic, aic, added, len(penalised))
+            parameters = rows[: len(by_cutoffs) + len(earlier) + degree]
+            model = _at_degree(model, parameters[len(by_cutoffs) :], degree)
+            yield replace(model, tic=model.correction.added_tic(parameters), aic=len(parameters))
 
 
-def _with_best_cutoff(
-    current: Correction,
-    coefficients: Floats,
-    cutoff: float | None,
-    design_at: Callable[[float], Floats],
-    pair: PairDistances,
-) -> tuple[Correction, Floats, float]:
-    """D̂ has a kink wherever the cutoff crosses a distance, so a grid finds the basin and Brent's method its floor."""
+def _at_degree(model: PairModel, design: Floats, degree: int) -> PairModel:
+    start = np.pad(model.coefficients, (0, len(design) - len(model.coefficients)))
+    correction, coefficients = model.correction.minimised(design, start)
+    return PairModel(correction, (*model.terms[:-1], replace(model.terms[-1], degree=degree)), coefficients)
+
+
+def _with_best_cutoff(model: PairModel, earlier: Floats, degree: int) -> PairModel:
+    """D̂ has a kink wherever the cutoff crosses a distance, so a grid finds the basin and Brent's method its floor.
+
+    The search uses a quadratic model of D̂, and a real fit then has to confirm its choice.
+    """
+    term = model.terms[-1]
+
+    def design_at(cutoff: float) -> Floats:
+        return np.vstack([earlier, term.pair.design(cutoff, degree)[1:]])
 
     def change(cutoff: float) -> float:
-        return current.replaced_by(design_at(cutoff))[0]
+        return model.correction.replaced_by(design_at(cutoff))[0]
 
-    shortest, longest = pair.distances_angstrom[[0, -1]]
-    edges = np.geomspace(shortest, 1.1 * longest, _CUTOFF_GRID + 1)
-    changes = {float(edge): change(edge) for edge in [*edges[1:], *([cutoff] if cutoff else [])]}
-    best, spacing = min(changes, key=changes.__getitem__), edges[1] / edges[0]
-    bounds = (max(best / spacing, shortest + 1e-3), min(best * spacing, edges[-1]))
+    shortest, longest = term.pair.distances_angstrom[[0, -1]]
+    grid = np.geomspace(shortest, min(1.1 * longest, LONGEST_CUTOFF_ANGSTROM), CUTOFFS_TRIED + 1)
+    changes = {float(cutoff): change(cutoff) for cutoff in [*grid[1:], term.cutoff_angstrom] if cutoff}
+    best, spacing = min(changes, key=changes.__getitem__), grid[1] / grid[0]
+    bounds = (max(best / spacing, shortest * spacing**0.5), min(best * spacing, grid[-1]))
     refined = minimize_scalar(change, bounds=bounds, options={"xatol": 1e-3})
     best = float(refined.x) if refined.fun < changes[best] else best
 
+    terms = (*model.terms[:-1], replace(term, cutoff_angstrom=best))
+    if not term.degree:
+        return replace(model, terms=terms)
     design = design_at(best)
-    guess = current.replaced_by(design)[1]
-    # The first guess can overshoot where the loss is far from quadratic; zero is the safe start at degree 1.
-    if cutoff is None:
-        return current, coefficients, best
-    moved, guess = current.shifted(guess @ design).minimised(design, guess)
-    design = design_at(cutoff)
-    stayed, coefficients = current.minimised(design, np.pad(coefficients, (0, len(design) - len(coefficients))))
-    return (moved, guess, best) if moved.d_hat < stayed.d_hat else (stayed, coefficients, cutoff)
+    guess = model.correction.replaced_by(design)[1]
+    moved = _at_degree(PairModel(model.correction.shifted(guess @ design), terms, guess), design, degree)
+    stayed = _at_degree(model, design_at(term.cutoff_angstrom), degree)
+    return min(stayed, moved, key=lambda rival: rival.correction.d_hat)

@@ -123,7 +123,7 @@ _CSV_FIELDS = (
 )
 
 
-def ranking_csv(ranking: Ranking) -> str:
+def ranking_csv(ranking: Ranking) -> bytes:
     """One row for each method, and then for each baseline."""
     rows = (
         [

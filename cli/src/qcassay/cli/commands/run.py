@@ -5,7 +5,7 @@ import click
 
 from qcassay.cli.options import INPUT_FILE, data_option, server_option, workers_option
 from qcassay.cli.output import note, print_json
-from qcassay.cli.ranking import budget_options, given, output_options, ranking_options, show_ranking
+from qcassay.cli.ranking import budget_options, flag_option, given, output_options, ranking_options, show_ranking
 
 
 @click.command()
@@ -15,6 +15,7 @@ from qcassay.cli.ranking import budget_options, given, output_options, ranking_o
 @workers_option
 @click.option("--detach", is_flag=True, help="Queue the study, print its id, and do not wait for it.")
 @ranking_options
+@flag_option
 @budget_options
 @output_options
 def run(
@@ -51,5 +52,4 @@ def run(
             if not status.tasks:
                 note(f"The study has no tasks to rank. For its energies: qcassay studies calculations {status.id}")
                 return print_json(status) if as_json else None
-            ranking = client.connection.request("GET", f"/v1/studies/{status.id}/ranking", params=given(options)).json()
-            return show_ranking(ranking, as_json, csv_file)
+            return show_ranking(client.rankings.of_study(status.id, **given(options)), as_json, csv_file)

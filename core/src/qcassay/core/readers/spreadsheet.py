@@ -115,7 +115,7 @@ class Sheet:
     @cached_property
     def _decimal_marks(self) -> set[str]:
         """The marks that the sheet uses beyond doubt: `1,234` alone does not tell."""
-        marks = set()
+        marks: set[str] = set()
         for cell in chain.from_iterable(row.cells for row in self.rows):
             if _GROUPED_NUMBER.fullmatch(cell):
                 marks.update("." if "." in cell else "")

@@ -1,0 +1,52 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from qcassay.cli.options import INPUT_FILE, with_client, workers_option
+from qcassay.cli.output import note, print_json, print_table
+from qcassay.cli.ranking import flag_option, given, output_options, ranking_options
+
+if TYPE_CHECKING:
+    from qcassay.client import Client
+
+
+@click.command()
+@click.argument("study_id")
+@click.argument("new_tasks", type=INPUT_FILE)
+@click.option("--budget", type=float, metavar="SECONDS", required=True, help="The CPU time to spend.")
+@ranking_options
+@flag_option
+@workers_option
+@output_options
+@with_client
+def plan(
+    client: "Client",
+    study_id: str,
+    new_tasks: Path,
+    budget: float,
+    csv_file: Path | None,
+    as_json: bool,
+    **options: Any,
+) -> None:
+    """Run new tasks within a budget, with the methods that a study's ranking favours.
+
+    NEW_TASKS is a study file. Its methods are those to choose from, and its reference is not run.
+    To see a plan without running it: qcassay ranking STUDY_ID --budget SECONDS --budget-tasks N
+    """
+    from qcassay.cli.service import follow_study
+    from qcassay.core.csv_export import to_csv
+    from qcassay.core.readers.study_file import read_study
+
+    job = client.plans.run(study_id, read_study(new_tasks, note), budget, **given(options))
+    note(job.result["plan"]["recommendation"])
+    for part in job.result["studies"].values():
+        follow_study(client, part)
+    predictions = client.plans.predictions(job.id)
+    header = list(predictions[0])
+    rows = [list((prediction | {"flags": " ".join(prediction["flags"])}).values()) for prediction in predictions]
+    if csv_file:
+        csv_file.write_bytes(to_csv(header, rows))
+    if as_json:
+        return print_json({"id": job.id, **job.result, "predictions": predictions})
+    return print_table(header, rows, ".3f")

@@ -1,0 +1,30 @@
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from qcassay.cli.options import INPUT_FILE, json_option, with_client, workers_option
+from qcassay.cli.output import note, print_json, print_table
+
+if TYPE_CHECKING:
+    from qcassay.client import Client
+
+
+@click.command()
+@click.argument("study_file", type=INPUT_FILE)
+@workers_option
+@json_option
+@with_client
+def quote(client: "Client", study_file: Path, as_json: bool) -> None:
+    """Estimate a study's CPU time from a small pilot, whose calculations the study will reuse."""
+    from qcassay.cli.service import follow_study
+    from qcassay.core.readers.study_file import read_study
+
+    job = client.quotes.start(read_study(study_file, note))
+    follow_study(client, job.result["pilot_study"])
+    estimate = client.quotes.estimate(job.id)
+    if as_json:
+        return print_json(estimate)
+    click.echo(f"From a pilot of {estimate['pilot_structures']} of {estimate['structures']:,} structures:\n")
+    print_table(["method", "CPU seconds"], estimate["methods"].items(), ",.2f")
+    return click.echo(f"\n{estimate['recommendation']}")

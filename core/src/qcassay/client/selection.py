@@ -1,0 +1,61 @@
+"""Rankings, tables, pair potentials, plans and quotes. `options` are those of the REST routes, and results are JSON."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from qcassay.client.connection import Connection
+from qcassay.client.jobs import Jobs
+from qcassay.client.studies import study_path, submission_body
+from qcassay.core.status import Job
+from qcassay.core.submission import Submission
+
+
+class Rankings:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def of_study(self, study_id: str, **options: Any) -> dict[str, Any]:
+        """With `budget_cpu_seconds`, it has a `plan`."""
+        return self._connection.request("GET", f"{study_path(study_id)}/ranking", params=options).json()
+
+
+class _Uploads(Jobs):
+    def upload(self, path: Path | str) -> Job:
+        with Path(path).open("rb") as file:
+            return Job(**self._connection.request("POST", self._collection, files={"file": file}).json())
+
+
+class Tables(_Uploads):
+    def rank(self, table_id: str, **options: Any) -> dict[str, Any]:
+        """`costs` is the id of a second table."""
+        return self._connection.request("GET", f"{self._path(table_id)}/ranking", params=options).json()
+
+
+class PairPotentials(_Uploads):
+    def fit(self, study_id: str, method: str, **options: Any) -> Job:
+        """Once the job has finished, `<method>+pp:<job id>` is a method."""
+        path = f"{study_path(study_id)}/pair-potentials"
+        return Job(**self._connection.request("POST", path, json={"method": method, **options}).json())
+
+
+class Plans(Jobs):
+    def run(
+        self, study_id: str, tasks: Submission | Mapping[str, Any], budget_cpu_seconds: float, **options: Any
+    ) -> Job:
+        """Run new tasks by this study's ranking. The job's result has the `plan`, and its `studies` by method."""
+        path, query = f"{study_path(study_id)}/plans", {"budget_cpu_seconds": budget_cpu_seconds, **options}
+        return Job(**self._connection.send_json("POST", path, submission_body(tasks), params=query).json())
+
+    def predictions(self, plan_id: str) -> list[dict[str, Any]]:
+        return self._connection.request("GET", f"{self._path(plan_id)}/predictions").json()
+
+
+class Quotes(Jobs):
+    def start(self, study: Submission | Mapping[str, Any]) -> Job:
+        """Queue a pilot of the study. The job's result names it, as `pilot_study`."""
+        return Job(**self._connection.send_json("POST", self._collection, submission_body(study)).json())
+
+    def estimate(self, quote_id: str) -> dict[str, Any]:
+        """A `ConflictError` until the pilot has finished."""
+        return self._connection.request("GET", f"{self._path(quote_id)}/estimate").json()

@@ -1,0 +1,24 @@
+"""Pair-potential corrections. The id of a finished one makes the method `<method>+pp:<id>`."""
+
+from fastapi import UploadFile
+
+from qcassay.analysis.selection.options import PairOptions
+from qcassay.analysis.service.pair_potentials import PAIR_POTENTIAL, keep_pair_potential, submit_fit
+from qcassay.core.limits import MAX_SMALL_BODY_BYTES
+from qcassay.core.status import Job
+from qcassay.server.guard import TheStore, api_router, needs
+from qcassay.server.job_routes import add_job_routes
+
+router = api_router("pair potentials")
+add_job_routes(router, "pair-potentials", PAIR_POTENTIAL, ".json")
+
+
+@router.post("/studies/{study_id}/pair-potentials", status_code=202)
+def fit_pair_potential(store: TheStore, study_id: str, options: PairOptions) -> Job:
+    """Queue the degree sweep. Once it has finished, the corrected method joins the study's ranking."""
+    return submit_fit(store, study_id, options)
+
+
+@router.post("/pair-potentials", status_code=201, openapi_extra=needs("submit", MAX_SMALL_BODY_BYTES))
+def upload_pair_potential(store: TheStore, file: UploadFile) -> Job:
+    return keep_pair_potential(store, file.file.read())

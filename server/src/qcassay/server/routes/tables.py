@@ -1,0 +1,31 @@
+"""Users' own tables of results, and of costs."""
+
+from typing import Annotated
+
+from fastapi import Query, Response, UploadFile
+
+from qcassay.analysis.selection.ranking import Ranking, ranking_csv
+from qcassay.analysis.service.rankings import TABLE, TableQuery, keep_table, table_ranking
+from qcassay.core.status import Job
+from qcassay.server.bodies import download, json_response
+from qcassay.server.guard import TheStore, api_router
+from qcassay.server.job_routes import add_job_routes
+
+router = api_router("tables")
+add_job_routes(router, "tables", TABLE, "")
+
+
+@router.post("/tables", status_code=201)
+def upload_table(store: TheStore, file: UploadFile) -> Job:
+    """A CSV file or a workbook. The result gives its number of `rows`, and its `columns`."""
+    return keep_table(store, file.filename or "", file.file.read())
+
+
+@router.get("/tables/{table_id}/ranking", response_model=Ranking)
+def rank_table(store: TheStore, table_id: str, query: Annotated[TableQuery, Query()]) -> Response:
+    return json_response(table_ranking(store, table_id, query))
+
+
+@router.get("/tables/{table_id}/ranking.csv", response_class=Response)
+def rank_table_as_csv(store: TheStore, table_id: str, query: Annotated[TableQuery, Query()]) -> Response:
+    return download(ranking_csv(table_ranking(store, table_id, query)), "ranking.csv", "text/csv")

@@ -1,0 +1,16 @@
+"""The job that fits a pair potential."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from qcassay.analysis.selection.options import PairOptions
+from qcassay.analysis.selection.pair_fit import fit_pairs
+from qcassay.analysis.selection.pair_report import PairFit
+from qcassay.analysis.selection.pair_tasks import PairTasks
+
+
+def run(options: dict[str, Any], inputs: Mapping[str, Path], output: Path, progress: Callable[[str], None]) -> PairFit:
+    fit = fit_pairs(PairTasks.load(inputs["tasks.npz"]), PairOptions(**options), progress)
+    output.write_bytes(fit.potential.to_bytes())
+    return fit
