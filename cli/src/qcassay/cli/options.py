@@ -25,7 +25,10 @@ server_option = click.option(
     "--server", metavar="URL", envvar="QCASSAY_SERVER", help="Use this server, with the token in QCASSAY_TOKEN."
 )
 workers_option = click.option(
-    "--workers", type=click.IntRange(0, 1024), show_default="one for each core", help="Workers on this machine."
+    "--workers",
+    type=click.IntRange(0, 1024),
+    show_default="one for each core and 2 GB",
+    help="Workers on this machine.",
 )
 
 

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_MB_PER_WORKER = 2000
+
 
 @contextlib.contextmanager
 def connected(data: Path, server: str | None, workers: int | None = 0) -> Iterator[Client]:
@@ -53,9 +55,10 @@ def local_service(data: Path, workers: int | None, **options: Any) -> Iterator["
 
     log_to_stderr()
     folder = DataFolder(data)
-    cores = granted_cores() if workers is None else workers
+    memory_mb = granted_memory_mb()
+    cores = min(granted_cores(), max(1, int(memory_mb // _MB_PER_WORKER))) if workers is None else workers
     name = f"{socket.gethostname()}:local-{hashlib.sha256(bytes(data.resolve())).hexdigest()[:6]}"
-    settings = WorkerSettings(name, folder.spool, granted_memory_mb() / max(cores, 1))
+    settings = WorkerSettings(name, folder.spool, memory_mb / max(cores, 1))
     with _terminate_as_interrupt(), run_service(folder, **options) as service:
         # Only one process holds the folder, so any lease in this name is a dead one's.
         service.reaper.reap_workers(name)
@@ -87,7 +90,7 @@ def follow_study(client: Client, study_id: str) -> StudyStatus:
         def show(status: StudyStatus) -> None:
             counts = status.counts
             failures = f" ({counts.failed} failed)" if counts.failed else ""
-            label = "waiting for a worker" if status.state == "waiting" else f"calculations{failures}"
+            label = f"waiting for {status.waiting_for}" if status.waiting_for else f"calculations{failures}"
             bars.update(bar, description=label, total=counts.total, completed=counts.done + counts.failed)
 
         status = client.studies.wait(study_id, show)

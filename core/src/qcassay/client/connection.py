@@ -8,9 +8,15 @@ from typing import Any
 import httpx
 
 from qcassay.core.addresses import is_loopback
-from qcassay.core.errors import ConflictError, InputError, NotFoundError, QcassayError, UnavailableError
+from qcassay.core.errors import AccessError, ConflictError, InputError, NotFoundError, QcassayError, UnavailableError
 
-_ERRORS: dict[int, type[QcassayError]] = {404: NotFoundError, 409: ConflictError, 429: UnavailableError}
+_ERRORS: dict[int, type[QcassayError]] = {
+    401: AccessError,
+    403: AccessError,
+    404: NotFoundError,
+    409: ConflictError,
+    429: UnavailableError,
+}
 
 
 class Connection:

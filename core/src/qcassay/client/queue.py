@@ -4,7 +4,7 @@ from pydantic import TypeAdapter
 
 from qcassay.client.connection import Connection
 from qcassay.core.jsonable import to_json
-from qcassay.core.queue import Claim, Offer, Report
+from qcassay.core.queue import Claim, Demand, Offer, Report
 from qcassay.core.status import QueueStatus
 
 _CLAIM: TypeAdapter[Claim | None] = TypeAdapter(Claim | None)
@@ -20,6 +20,9 @@ class HttpQueue:
 
     def status(self) -> QueueStatus:
         return QueueStatus.model_validate_json(self._connection.request("GET", "/v1/workers").content)
+
+    def demand(self, offer: Offer) -> Demand:
+        return Demand.model_validate_json(self._post("demand", offer))
 
     def claim(self, offer: Offer) -> Claim | None:
         return _CLAIM.validate_json(self._post("claim", offer))

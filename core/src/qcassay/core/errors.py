@@ -9,6 +9,10 @@ class InputError(QcassayError, ValueError):
     """A user's mistake: exit status 2, or HTTP 4xx."""
 
 
+class AccessError(InputError):
+    """The token is missing, revoked or lacks the role."""
+
+
 class NotFoundError(InputError):
     """No study, surface, table or token has this id."""
 

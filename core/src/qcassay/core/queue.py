@@ -83,8 +83,18 @@ class Report(BaseModel):
     failure: str | None = Field(None, description="Why a job failed.")
 
 
+class Demand(BaseModel):
+    """Fireworks that suit an offer."""
+
+    waiting: int
+    running: int
+
+
 class Queue(Protocol):
     """Every call raises `UnavailableError` during an outage, and may then be repeated."""
+
+    def demand(self, offer: Offer) -> Demand:
+        """How much work there is for such a worker."""
 
     def claim(self, offer: Offer) -> Claim | None:
         """The most urgent work that suits the offer."""

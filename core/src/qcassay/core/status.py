@@ -34,6 +34,7 @@ class StudyStatus(BaseModel):
     state: Literal["waiting", "running", "finished", "cancelled"]
     counts: Counts
     seconds_left: float | None = Field(description="An estimate, while workers are on the study.")
+    waiting_for: str | None = Field(description="What its next bundle needs, while no worker is on the study.")
     methods: list[str]
     reference: str | None
     structures: int

@@ -20,14 +20,21 @@ from qcassay.store.launchpad import Fireworks, Ticket
 from qcassay.store.study_file import split_identities
 
 DEATHS_BEFORE_SETTING_ASIDE = 3
-_TALLIED = ("done", "failed", "rough_seconds_done", "seconds")
+_TALLIED = ("done", "failed", "seconds")
 
 
 class Tally(NamedTuple):
     done: int = 0
     failed: int = 0
-    rough_seconds_done: float = 0.0
     seconds: float = 0.0
+
+
+class Survey(NamedTuple):
+    """`lacking` has each structure that lacks methods, once, with those methods."""
+
+    done: int
+    failed: int
+    lacking: list[tuple[Document, tuple[str, ...]]]
 
 
 class Bundles:
@@ -51,10 +58,10 @@ class Bundles:
     ) -> Document:
         """Queue what the study lacks, with its failures if `retry`. Returns the plan, which counts all the rest."""
         plan_id, done, failed = study["plan"]["id"], known.done, known.failed
-        cuts = cut_bundles(structures, methods, ~done if retry else ~done & ~failed)
+        needed = ~done if retry else ~done & ~failed
         bundled = np.zeros_like(done)
         bundles, tickets, rough_seconds = [], [], 0.0
-        for cut in cuts:
+        for cut in cut_bundles(structures, methods, needed):
             cells = cut.rows[:, None], cut.columns
             bundled[cells] = True
             bundle_id = new_id()
@@ -68,7 +75,6 @@ class Bundles:
                     "gradient": study["gradients"],
                     "structures": b"".join([identities[row] for row in cut.rows.tolist()]),
                     "retry": retry,
-                    "rough_seconds": cut.rough_seconds,
                     **Tally(int(done[cells].sum()), 0 if retry else int(failed[cells].sum()))._asdict(),
                 }
             )
@@ -80,7 +86,7 @@ class Bundles:
             self._bundles.insert_many(chunk)
         self._fireworks.add(tickets)
         rest = {"done": int((done & ~bundled).sum()), "failed": int((failed & ~bundled).sum())}
-        return {"id": plan_id, "rough_seconds": rough_seconds, **rest}
+        return {"id": plan_id, "needed": int(needed.sum()), **rest}
 
     def tally(self, plan_id: str) -> Tally:
         sums = {"_id": None, **{field: {"$sum": f"${field}"} for field in _TALLIED}}
@@ -100,30 +106,41 @@ class Bundles:
     def shift_priority(self, plan_id: str, change: int) -> None:
         self._fireworks.shift_priority(plan_id, change)
 
+    def needs(self, plan_id: str) -> str | None:
+        return self._fireworks.needs(plan_id)
+
     def get(self, bundle_id: str) -> Document | None:
         return self._bundles.find_one({"_id": bundle_id, "withdrawn": None})
 
-    def work(self, bundle: Document, held: Collection[bytes]) -> tuple[BundleWork, int]:
-        """What there is to compute, but for the structures `held` by others; and how many calculations are open."""
-        lacking = self._survey(bundle, GEOMETRY)
+    def work(self, bundle: Document, held: Collection[bytes]) -> tuple[BundleWork, Survey]:
+        """What there is to compute, but for the structures `held` by others."""
+        survey = self._survey(bundle, GEOMETRY)
         items = [
             Item(document["_id"].hex(), structure_of(document), methods)
-            for document, methods in lacking
+            for document, methods in survey.lacking
             if document["_id"] not in held
         ]
         keys = dict(zip(bundle["methods"], bundle["keys"], strict=True))
-        work = BundleWork(keys=keys, gradient=bundle["gradient"], careful="deaths" in bundle, items=items)
-        return work, sum(len(methods) for _, methods in lacking)
+        return BundleWork(keys=keys, gradient=bundle["gradient"], careful="deaths" in bundle, items=items), survey
 
-    def report(self, report: Report) -> int:
-        """Keep the results. Returns how many of the bundle's calculations are still open."""
+    def record(self, report: Report) -> None:
         self._calculations.record(report.outcomes, report.work_id)
-        bundle = self._bundles.find_one_and_update({"_id": report.work_id}, {"$inc": {"seconds": report.seconds}})
-        if bundle is None or "withdrawn" in bundle:
-            return 0
-        if bundle["retry"] and report.outcomes:
+
+    def advance(self, bundle_id: str, done: int, failed: int, more_seconds: float = 0.0) -> None:
+        """Counts that are behind those already there are ignored, so they may come late or twice."""
+        not_ahead = {"_id": bundle_id, "$expr": {"$lte": [{"$add": ["$done", "$failed"]}, done + failed]}}
+        self._bundles.update_one(
+            not_ahead, {"$set": {"done": done, "failed": failed}, "$inc": {"seconds": more_seconds}}
+        )
+
+    def recount(self, report: Report) -> bool:
+        """At the end of a claim. Returns whether the bundle still lacks anything."""
+        bundle = self.get(report.work_id)
+        if bundle is None:
+            return False
+        if bundle["retry"]:
             self._meta.update_one({"_id": "store"}, {"$inc": {"retries": 1}})
-        return sum(len(methods) for _, methods in self._survey(bundle))
+        return bool(self._survey(bundle, more_seconds=report.seconds).lacking)
 
     def acquit(self, bundle_id: str) -> None:
         """A worker got through a calculation of this bundle and ended its claim in good order."""
@@ -131,7 +148,7 @@ class Bundles:
 
     def blame(self, bundle: Document, worker: str) -> None:
         """A worker died on this bundle. Set aside a calculation on which careful workers keep dying."""
-        lacking = self._survey(bundle, GEOMETRY)
+        lacking = self._survey(bundle, GEOMETRY).lacking
         if not lacking:
             return
         document, methods = lacking[0]
@@ -145,14 +162,13 @@ class Bundles:
             outcomes = [Outcome(document["_id"].hex(), keys[failure.method], failure) for failure in failures]
             self._calculations.record(outcomes, bundle["_id"])
 
-    def _survey(self, bundle: Document, fields: Sequence[str] = ()) -> list[tuple[Document, tuple[str, ...]]]:
-        """Recount the bundle from the structures. Returns each structure that lacks methods, once, with those."""
+    def _survey(self, bundle: Document, fields: Sequence[str] = (), more_seconds: float = 0.0) -> Survey:
+        """Count the bundle afresh from its structures, whose `fields` are read too."""
         lacking = {}
         done = failed = 0
         methods = list(zip(bundle["methods"], bundle["keys"], strict=True))
         fields = [*fields, "failures", *(f"summaries.{key}" for key in bundle["keys"])]
-        identities = split_identities(bundle["structures"])
-        for document in filter(None, self._calculations.find(identities, fields)):
+        for document in filter(None, self._calculations.find(split_identities(bundle["structures"]), fields)):
             summaries, failures = document.get("summaries", {}), document.get("failures", {})
             missing = []
             for method, key in methods:
@@ -164,9 +180,5 @@ class Bundles:
                     done += 1
             if missing:
                 lacking[document["_id"]] = (document, tuple(missing))
-        if (done, failed) != (bundle["done"], bundle["failed"]):
-            rough = bundle["rough_seconds"] * (done + failed) / (len(identities) * len(methods))
-            # A slow survey must not undo a later one.
-            not_ahead = {"_id": bundle["_id"], "$expr": {"$lte": [{"$add": ["$done", "$failed"]}, done + failed]}}
-            self._bundles.update_one(not_ahead, {"$set": {"done": done, "failed": failed, "rough_seconds_done": rough}})
-        return list(lacking.values())
+        self.advance(bundle["_id"], done, failed, more_seconds)
+        return Survey(done, failed, list(lacking.values()))

@@ -8,7 +8,7 @@ the bundle that tried it).
 import math
 import struct
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,9 +70,13 @@ class Calculations:
 
     def record(self, outcomes: Iterable[Outcome], bundle_id: str) -> None:
         """The first energy stays for good; only a failure can be replaced."""
-        writes = (_write(outcome, bundle_id) for outcome in outcomes)
-        while batch := list(islice(writes, 5000)):
-            self._structures.bulk_write(batch, ordered=False)
+        by_structure = (list(group) for _, group in groupby(outcomes, lambda outcome: outcome.structure_id))
+        while groups := list(islice(by_structure, 2000)):
+            written = self._structures.bulk_write([_write(group, bundle_id) for group in groups], ordered=False)
+            # One write for a structure is several times faster, but does nothing if any of its energies is there.
+            singly = [[outcome] for group in groups if len(group) > 1 for outcome in group]
+            if singly and written.matched_count < len(groups):
+                self._structures.bulk_write([_write(group, bundle_id) for group in singly], ordered=False)
 
     def find(self, identities: Sequence[bytes], fields: Sequence[str]) -> Iterator[Document]:
         """A document for each identity, in order; empty where the structure has been deleted."""
@@ -130,24 +134,25 @@ def _document(identity: bytes, structure: Structure, study_id: str) -> Document:
     }
 
 
-def _write(outcome: Outcome, bundle_id: str) -> UpdateOne:
-    key, calculation = outcome.key, outcome.calculation
-    energy = calculation.energy_hartree
-    multiplicity = 0 if energy is None else calculation.multiplicity or 0
-    fields: Document = {
-        f"records.{key}": to_json(calculation),
-        f"summaries.{key}": _SUMMARY.pack(
-            math.nan if energy is None else energy, calculation.cpu_seconds, multiplicity
-        ),
+def _write(outcomes: Sequence[Outcome], bundle_id: str) -> UpdateOne:
+    """Outcomes on one structure, written only if none of them has an energy yet."""
+    fields: Document = {}
+    lack_energies = []
+    for outcome in outcomes:
+        key, calculation = outcome.key, outcome.calculation
+        energy, multiplicity = calculation.energy_hartree, calculation.multiplicity or 0
+        numbers = (math.nan, 0) if energy is None else (energy, multiplicity)
+        fields |= {
+            f"records.{key}": to_json(calculation),
+            f"summaries.{key}": _SUMMARY.pack(numbers[0], calculation.cpu_seconds, numbers[1]),
+            f"flags.{key}": [(flag.name, 1.0 if flag.value is None else flag.value) for flag in calculation.flags],
+            f"failures.{key}": bundle_id if energy is None else None,
+        }
+        lack_energies.append(
+            {"$or": [{f"summaries.{key}": {"$exists": False}}, {f"failures.{key}": {"$exists": True}}]}
+        )
+    change = {
+        "$set": {field: value for field, value in fields.items() if value},
+        "$unset": {field: "" for field, value in fields.items() if not value},
     }
-    outdated = {}
-    flags = [(flag.name, 1.0 if flag.value is None else flag.value) for flag in calculation.flags]
-    for field, value in ((f"flags.{key}", flags), (f"failures.{key}", bundle_id if energy is None else None)):
-        if value:
-            fields[field] = value
-        else:
-            outdated[field] = ""
-    lacks_energy = [{f"summaries.{key}": {"$exists": False}}, {f"failures.{key}": {"$exists": True}}]
-    return UpdateOne(
-        {"_id": bytes.fromhex(outcome.structure_id), "$or": lacks_energy}, {"$set": fields, "$unset": outdated}
-    )
+    return UpdateOne({"_id": bytes.fromhex(outcomes[0].structure_id), "$and": lack_energies}, change)

@@ -42,8 +42,12 @@ class Jobs:
     def get(self, kind: str, job_id: str) -> Job:
         return _job(self._get(kind, job_id))
 
-    def latest(self, kind: str, offset: int = 0, limit: int = 100) -> list[Job]:
-        return [_job(job) for job in self._jobs.find({"kind": kind}, sort=[("created", -1)], skip=offset, limit=limit)]
+    def is_finished(self, kind: str, job_id: str) -> bool:
+        return bool(self._jobs.count_documents({"_id": job_id, "kind": kind, "state": "finished"}))
+
+    def latest(self, kind: str, offset: int = 0, limit: int = 100, name: str | None = None) -> list[Job]:
+        wanted = {"kind": kind} | ({} if name is None else {"name": name})
+        return [_job(job) for job in self._jobs.find(wanted, sort=[("created", -1)], skip=offset, limit=limit)]
 
     def output(self, kind: str, job_id: str) -> bytes:
         job = self._get(kind, job_id)

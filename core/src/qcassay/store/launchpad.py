@@ -11,8 +11,10 @@ from typing import Any
 
 from fireworks import FiretaskBase, Firework, FWAction, FWorker, LaunchPad, Workflow, explicit_serialize
 
-from qcassay.core.queue import Offer
+from qcassay.core.queue import Demand, Offer
 from qcassay.store.documents import Database, Document, in_chunks, now
+
+_TAKEN = ["RESERVED", "RUNNING", "FIZZLED"]
 
 
 @explicit_serialize
@@ -130,6 +132,16 @@ class Fireworks:
 
     def exist(self, owner: str) -> bool:
         return bool(self._pad.fireworks.count_documents({"spec.owner": owner}, limit=1))
+
+    def needs(self, owner: str) -> str | None:
+        """What it takes to run one of the owner's waiting Fireworks, in words."""
+        found = self._pad.fireworks.find_one({"spec.owner": owner, "state": "READY"}, hint="spec.owner_1")
+        return found and f"a {found['spec']['_category']} worker with {found['spec']['memory_mb']:,.0f} MB"
+
+    def demand(self, offer: Offer) -> Demand:
+        suits = {"spec._category": {"$in": offer.categories}, "spec.memory_mb": {"$lte": offer.memory_mb}}
+        count = self._pad.fireworks.count_documents
+        return Demand(waiting=count(suits | {"state": "READY"}), running=count(suits | {"state": {"$in": _TAKEN}}))
 
     def count_waiting(self, category: str) -> int:
         return self._pad.fireworks.count_documents({"state": "READY", "spec._category": category})

@@ -12,7 +12,7 @@ from typing import Literal, ParamSpec, TypeVar
 from pymongo.errors import PyMongoError
 
 from qcassay.core.errors import UnavailableError
-from qcassay.core.queue import BundleWork, Claim, JobWork, Offer, Report
+from qcassay.core.queue import BundleWork, Claim, Demand, JobWork, Offer, Report
 from qcassay.store.bundles import Bundles
 from qcassay.store.documents import Database, Document, new_id
 from qcassay.store.files import Files
@@ -51,6 +51,10 @@ class StoreQueue:
         self._workers = workers
 
     @_repeatable
+    def demand(self, offer: Offer) -> Demand:
+        return self._fireworks.demand(offer)
+
+    @_repeatable
     def claim(self, offer: Offer) -> Claim | None:
         self._workers.greet(offer)
         while checkout := self._fireworks.checkout(offer):
@@ -86,18 +90,24 @@ class StoreQueue:
 
     @_repeatable
     def heartbeat(self, report: Report) -> bool:
-        renewal = {"$inc": {"beats": 1}, "$set": {"open": self._bundles.report(report)}}
-        lease = self._leases.find_one_and_update({"_id": report.claim_id}, renewal, ["worker", "plan"])
+        self._bundles.record(report)
+        reported = [bytes.fromhex(outcome.structure_id) for outcome in report.outcomes]
+        lease = self._leases.find_one_and_update(
+            {"_id": report.claim_id}, {"$inc": {"beats": 1}, "$pullAll": {"structures": reported}}
+        )
         if lease is None:
             return False
-        if "plan" not in lease:
+        if "plan" in lease:
+            self._count(lease, report)
+        else:
             self._jobs.report(report, "running")
         self._workers.hear(lease["worker"])
         return True
 
     @_repeatable
     def finish(self, report: Report) -> None:
-        is_open = self._bundles.report(report) > 0 or self._jobs.report(report, "waiting")
+        self._bundles.record(report)
+        is_open = self._bundles.recount(report) or self._jobs.report(report, "waiting")
         if lease := self._leases.find_one({"_id": report.claim_id}, {"structures": False}):
             if report.outcomes:
                 self._bundles.acquit(report.work_id)
@@ -119,10 +129,24 @@ class StoreQueue:
         self._leases.insert_one(lease)
         rivals = {"plan": {"$ne": bundle["plan"]}, "keys": {"$in": bundle["keys"]}, "structures": {"$in": identities}}
         held = {identity for rival in self._leases.find(rivals, ["structures"]) for identity in rival["structures"]}
-        work, lease["open"] = self._bundles.work(bundle, held)
+        work, survey = self._bundles.work(bundle, held)
+        lease["open"] = sum(len(methods) for _, methods in survey.lacking)
+        counts = {"open": lease["open"], "done": survey.done, "failed": survey.failed}
         taken = [bytes.fromhex(item.structure_id) for item in work.items]
-        self._leases.update_one({"_id": lease["_id"]}, {"$set": {"open": lease["open"], "structures": taken}})
+        self._leases.update_one({"_id": lease["_id"]}, {"$set": counts | {"structures": taken}})
         return work if work.items else None
+
+    def _count(self, lease: Document, report: Report) -> None:
+        """Progress without reading the bundle's structures. One that the lease no longer lists has been counted."""
+        uncounted = {identity.hex() for identity in lease["structures"]}
+        fresh = [outcome.calculation for outcome in report.outcomes if outcome.structure_id in uncounted]
+        failed = sum(calculation.energy_hartree is None for calculation in fresh)
+        done = len(fresh) - failed
+        if fresh:
+            self._leases.update_one(
+                {"_id": lease["_id"]}, {"$inc": {"open": -len(fresh), "done": done, "failed": failed}}
+            )
+        self._bundles.advance(lease["work"], lease["done"] + done, lease["failed"] + failed, report.seconds)
 
     def _end(self, lease: Document, is_open: bool, delay_seconds: float = 0.0) -> None:
         if lease["launch_id"] is not None:

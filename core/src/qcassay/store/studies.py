@@ -7,8 +7,8 @@ from datetime import timedelta
 import numpy as np
 from numpy.typing import NDArray
 
-from qcassay.core.errors import NotFoundError
-from qcassay.core.method import parse_method
+from qcassay.core.errors import InputError, NotFoundError
+from qcassay.core.method import Method, parse_method
 from qcassay.core.queue import Outcome
 from qcassay.core.results import Results
 from qcassay.core.status import Counts, Receipt, StudyStatus
@@ -19,6 +19,7 @@ from qcassay.store.bundles import Bundles
 from qcassay.store.calculations import GEOMETRY, Calculations, structure_of
 from qcassay.store.documents import Database, Document, new_id, now
 from qcassay.store.files import Files
+from qcassay.store.jobs import Jobs
 from qcassay.store.study_file import StudyFile
 
 _LONGEST_SUBMISSION = timedelta(minutes=30)
@@ -27,13 +28,16 @@ _LONGEST_SUBMISSION = timedelta(minutes=30)
 class Studies:
     """A study is `live` from the last step of its submission to the first of its deletion, and hidden otherwise."""
 
-    def __init__(self, database: Database, calculations: Calculations, bundles: Bundles, files: Files) -> None:
+    def __init__(
+        self, database: Database, calculations: Calculations, bundles: Bundles, files: Files, jobs: Jobs
+    ) -> None:
         self._studies = database.studies
         self._leases = database.leases
         self._meta = database.meta
         self._calculations = calculations
         self._bundles = bundles
         self._files = files
+        self._jobs = jobs
 
     def submit(self, study: Study, idempotency_key: str | None = None, imported: Iterable[Outcome] = ()) -> Receipt:
         """Queue a study. Where the key was used before, that study is resumed in place of a new one."""
@@ -45,6 +49,8 @@ class Studies:
                 self.replan(earlier["_id"])
             return Receipt(id=earlier["_id"], calculations=size, reused=size)
 
+        for method in study.methods:
+            self._check_files(method)
         study_id, structures = new_id(), list(study.structures.values())
         identities = [structure.identity for structure in structures]
         document: Document = {
@@ -168,6 +174,12 @@ class Studies:
             return study
         raise NotFoundError(f"there is no study {study_id!r}")
 
+    def _check_files(self, method: Method) -> None:
+        for file_id in method.files:
+            kind = "pair_potential" if file_id == method.pair_potential else "surface"
+            if not self._jobs.is_finished(kind, file_id):
+                raise InputError(f"method {method.name}: there is no finished {kind.replace('_', ' ')} {file_id}")
+
     def _retries(self) -> int:
         """Rises whenever a retry reports, and so may have mended a failure that other studies share."""
         return self._meta.distinct("retries", {"_id": "store"})[0]
@@ -199,10 +211,8 @@ class Studies:
 
         held = [lease.get("open", 0) for lease in self._leases.find({"plan": plan["id"]}, ["open"])]
         running = min(sum(held), left)
-        seconds_left = None
-        if running and tally.rough_seconds_done and tally.seconds:
-            rough_left = plan["rough_seconds"] - tally.rough_seconds_done
-            seconds_left = rough_left * tally.seconds / tally.rough_seconds_done / len(held)
+        computed = plan["needed"] - left
+        seconds_left = left * tally.seconds / computed / len(held) if running and computed > 0 else None
         started = "running" if running or tally.seconds else "waiting"
         return StudyStatus.model_validate(
             study
@@ -211,5 +221,6 @@ class Studies:
                 "state": "finished" if not left else "cancelled" if study["cancelled"] else started,
                 "counts": Counts(waiting=left - running, running=running, done=done, failed=failed),
                 "seconds_left": seconds_left,
+                "waiting_for": self._bundles.needs(plan["id"]) if left and not held else None,
             }
         )

@@ -29,6 +29,7 @@ class Workers:
         self._workers.update_one({"_id": name}, {"$set": {"seen": now(), "message": message}})
 
     def latest(self, limit: int = 1000) -> list[WorkerStatus]:
+        """A `limit` of 0 is none."""
         studies = {lease["worker"]: lease.get("study") for lease in self._leases.find({}, ["worker", "study"])}
         workers = []
         for worker in self._workers.find(sort=[("seen", -1)], limit=limit):

@@ -13,6 +13,9 @@ from qcassay.core.data_folder import URI_VARIABLE
 from qcassay.core.errors import InputError
 from qcassay.core.queue import Queue
 
+_TOKEN_VARIABLE = "QCASSAY_TOKEN"
+SECRET_VARIABLES = (_TOKEN_VARIABLE, URI_VARIABLE)
+
 
 @contextlib.contextmanager
 def open_queue(server: str | None) -> Iterator[Queue]:
@@ -25,10 +28,19 @@ def open_queue(server: str | None) -> Iterator[Queue]:
         with Store.connect(uri) as store:
             yield store.queue
     else:
-        raise InputError(f"give --server URL with QCASSAY_TOKEN set, or set {URI_VARIABLE}")
+        raise InputError(f"give --server URL with {_TOKEN_VARIABLE} set, or set {URI_VARIABLE}")
+
+
+def secret_variable(server: str | None) -> str:
+    return _TOKEN_VARIABLE if server else URI_VARIABLE
+
+
+def queue_address(server: str | None) -> str:
+    """What tells this queue from others, without any password."""
+    return server or os.environ.get(URI_VARIABLE, "").partition("?")[0].rpartition("@")[2]
 
 
 def default_spool(server: str | None) -> Path:
     """One folder for each queue, so that results never go to another."""
-    address = server or os.environ.get(URI_VARIABLE, "")
-    return platformdirs.user_state_path("qcassay") / "spool" / hashlib.sha256(address.encode()).hexdigest()[:16]
+    digest = hashlib.sha256(queue_address(server).encode()).hexdigest()
+    return platformdirs.user_state_path("qcassay") / "spool" / digest[:16]

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 
 from qcassay.core.errors import UnavailableError
 from qcassay.core.queue import Offer, Queue
@@ -18,8 +18,16 @@ log = logging.getLogger(__name__)
 _OUTAGE_POLL_SECONDS = 2.0
 
 
-def work(queue: Queue, settings: WorkerSettings, stop: threading.Event) -> None:
+@dataclass
+class Activity:
+    """Shared by a pool, which holds its cores until all are idle and so may as well keep them all ready."""
+
+    last_busy: float = field(default_factory=time.monotonic)
+
+
+def work(queue: Queue, settings: WorkerSettings, stop: threading.Event, activity: Activity | None = None) -> None:
     """Claim and run until stopped, out of walltime or idle for too long."""
+    shared = activity or Activity()
     busy_until = time.monotonic()
     deadline = busy_until + settings.walltime_seconds
     categories = list(settings.categories)
@@ -27,18 +35,21 @@ def work(queue: Queue, settings: WorkerSettings, stop: threading.Event) -> None:
     def must_stop() -> bool:
         return stop.is_set() or time.monotonic() > deadline
 
-    with Runner(queue, settings, must_stop) as runner:
+    def must_stop_claim() -> bool:
+        shared.last_busy = time.monotonic()
+        return must_stop()
+
+    with Runner(queue, settings, must_stop_claim) as runner:
         while not must_stop():
-            idle = time.monotonic() - busy_until
             try:
                 runner.outbox.flush()
                 claim = queue.claim(Offer(worker=settings.name, categories=categories, memory_mb=settings.memory_mb))
                 if claim:
                     log.debug("%s claimed %s work %s", settings.name, claim.category, claim.work_id)
                     runner.run(claim)
-                    busy_until = time.monotonic()
+                    busy_until = shared.last_busy = time.monotonic()
                     continue
-                pause = min(0.05 + idle / 20, 1.0)
+                pause = min(0.05 + (time.monotonic() - busy_until) / 20, 1.0)
             except UnavailableError as error:
                 log.warning("%s: %s", settings.name, error)
                 pause = _OUTAGE_POLL_SECONDS
@@ -48,7 +59,7 @@ def work(queue: Queue, settings: WorkerSettings, stop: threading.Event) -> None:
                     raise
                 log.error("%s claims no more of this work: %s", settings.name, error)
                 continue
-            if idle > settings.idle_seconds:
+            if time.monotonic() - shared.last_busy > settings.idle_seconds:
                 return
             stop.wait(pause)
 
@@ -56,9 +67,10 @@ def work(queue: Queue, settings: WorkerSettings, stop: threading.Event) -> None:
 @contextlib.contextmanager
 def pool(queue: Queue, settings: WorkerSettings, cores: int, stop: threading.Event) -> Iterator[list[Future[None]]]:
     """Workers run while the block lasts, and then give back their work. Threads suffice: engines are processes."""
+    activity = Activity()
     with ThreadPoolExecutor(max(cores, 1), "worker") as threads:
         try:
             named = (replace(settings, name=f"{settings.name}/{core}") for core in range(1, cores + 1))
-            yield [threads.submit(work, queue, each, stop) for each in named]
+            yield [threads.submit(work, queue, each, stop, activity) for each in named]
         finally:
             stop.set()

@@ -9,7 +9,7 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from qcassay.core.errors import QcassayError, UnavailableError
+from qcassay.core.errors import AccessError, InputError, UnavailableError
 from qcassay.core.queue import Queue, Report
 
 log = logging.getLogger(__name__)
@@ -23,22 +23,19 @@ class Outbox:
     def __init__(self, queue: Queue, folder: Path) -> None:
         self._queue = queue
         self._folder = folder
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def send(self, kind: Kind, report: Report) -> bool:
-        """False only if the queue has said that the lease is lost."""
+        """Whether the claim may go on."""
         try:
             self.flush()
             return self._deliver(kind, report)
-        except QcassayError as error:
-            if report.outcomes or kind == "finish":
-                draft = self._folder / f"{time.time_ns()}-{secrets.token_hex(4)}.draft"
-                draft.write_text(report.model_dump_json(), encoding="utf-8")
-                draft.rename(draft.with_suffix(f".{kind}"))
-            if not isinstance(error, UnavailableError):
-                raise
+        except UnavailableError as error:
             log.warning("%s; results wait in %s", error, self._folder)
+            self._keep(kind, report)
             return True
+        except AccessError:
+            self._keep(kind, report)
+            raise
 
     def flush(self) -> None:
         """Deliver what waits, oldest first, or raise an `UnavailableError`."""
@@ -50,7 +47,23 @@ class Outbox:
                 path.unlink()
 
     def _deliver(self, kind: str, report: Report) -> bool:
-        if kind == "heartbeat":
-            return self._queue.heartbeat(report)
-        self._queue.finish(report)
-        return True
+        try:
+            if kind == "heartbeat":
+                return self._queue.heartbeat(report)
+            self._queue.finish(report)
+        except AccessError:
+            raise
+        except InputError as error:
+            # It would be refused for ever. Its work runs again, and is set aside if that keeps happening.
+            log.error("The server refused a report, which is dropped: %s", error)
+        return False
+
+    def _keep(self, kind: Kind, report: Report) -> None:
+        if report.outcomes or kind == "finish":
+            draft = self._folder / f"{time.time_ns()}-{secrets.token_hex(4)}.draft"
+            try:
+                self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+                draft.write_text(report.model_dump_json(), encoding="utf-8")
+                draft.rename(draft.with_suffix(f".{kind}"))
+            except OSError as error:
+                log.error("Results cannot be kept, and will be computed again: %s", error)

@@ -11,6 +11,7 @@ from qcassay.core.errors import CalculationError, InputError, NotFoundError, Qca
 from qcassay.core.method import Method, parse_method
 from qcassay.core.queue import BundleWork, Claim, JobWork, Outcome, Queue, Report
 from qcassay.core.structure import Structure
+from qcassay.workers.allocation import granted_memory_mb
 from qcassay.workers.outbox import Outbox
 from qcassay.workers.sandbox import CALCULATE, Sandbox
 from qcassay.workers.settings import WorkerSettings
@@ -41,9 +42,9 @@ class Runner:
         self.outbox = Outbox(queue, settings.spool)
         self._queue = queue
         self._must_stop = must_stop
-        # A calculation that no batch job is long enough for must fail, or it would be started again for ever.
-        time_limit = min(settings.time_limit_seconds, 0.9 * settings.walltime_seconds)
-        self._sandbox = Sandbox(time_limit, settings.memory_mb, self._pulse)
+        # Jobs are few and large, so one may borrow from the other cores.
+        self._job_memory_mb = max(settings.memory_mb, granted_memory_mb() / 2)
+        self._sandbox = Sandbox(settings.time_limit_seconds, settings.memory_mb, self._pulse)
         self._downloads = tempfile.TemporaryDirectory(prefix="qcassay-")
         self._outcomes: list[Outcome] = []
 
@@ -113,7 +114,8 @@ class Runner:
                 raise BrokenNodeError(engine, failure)
 
     def _run_job(self, work: JobWork) -> dict[str, Any]:
-        with tempfile.TemporaryDirectory(prefix="qcassay-") as scratch, Sandbox(pulse=self._pulse) as sandbox:
+        sandbox = Sandbox(memory_limit_mb=self._job_memory_mb, pulse=self._pulse)
+        with tempfile.TemporaryDirectory(prefix="qcassay-") as scratch, sandbox:
             (folder := Path(scratch, "inputs")).mkdir()
             inputs = {name: folder / Path(name).name for name in work.inputs}
             output = Path(scratch, "output")

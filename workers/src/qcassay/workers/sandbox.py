@@ -98,6 +98,7 @@ class Sandbox:
         self._log = Path(self._scratch.name) / "output.log"
         self._connection, far_end = Pipe()
         environment = {name: value for name, value in os.environ.items() if not name.startswith("QCASSAY_")}
+        environment["QCASSAY_MEMORY_LIMIT_MB"] = str(int(self._memory_limit_mb))
         # PySCF treats its setting as a target and overshoots it, so it gets only a part of the limit.
         environment |= {"TMPDIR": self._scratch.name, "PYSCF_MAX_MEMORY": str(int(0.6 * self._memory_limit_mb))}
         with far_end, self._log.open("wb") as log:

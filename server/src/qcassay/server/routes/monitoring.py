@@ -28,7 +28,7 @@ def metrics(store: TheStore) -> Response:
     for category in CATEGORIES:
         waiting.labels(category).set(store.fireworks.count_waiting(category))
     workers = Gauge("qcassay_workers", "Workers heard from in the last day", ["state"], registry=registry)
-    states = Counter(worker.state for worker in store.workers.latest())
+    states = Counter(worker.state for worker in store.workers.latest(limit=0))
     for state in ("working", "idle", "gone"):
         workers.labels(state).set(states[state])
     calculations = Gauge("qcassay_calculations", "Of the latest 100 studies", ["study", "state"], registry=registry)

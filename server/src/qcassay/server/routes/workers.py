@@ -2,7 +2,7 @@
 
 from fastapi import Response, UploadFile
 
-from qcassay.core.queue import CATEGORIES, Claim, Offer, Report
+from qcassay.core.queue import CATEGORIES, Claim, Demand, Offer, Report
 from qcassay.core.status import QueueStatus
 from qcassay.server.guard import TheStore, api_router, needs
 
@@ -15,6 +15,12 @@ _WORK = needs("work", max_body_bytes=15 * 2**20)
 def queue_status(store: TheStore) -> QueueStatus:
     waiting = {category: store.fireworks.count_waiting(category) for category in CATEGORIES}
     return QueueStatus(workers=store.workers.latest(), waiting=waiting)
+
+
+@router.post("/queue/demand", openapi_extra=_WORK)
+def demand(store: TheStore, offer: Offer) -> Demand:
+    """How much work there is for such a worker."""
+    return store.queue.demand(offer)
 
 
 @router.post("/queue/claim", openapi_extra=_WORK)
