@@ -39,6 +39,14 @@ def test_structures_need_neither_names_nor_tasks():
     assert built.tasks == []
 
 
+def test_identity_follows_the_values_and_not_their_spelling():
+    places = {"int": 0, "float": 0.0, "negative": -0.0, "moved": 1e-12}
+    built = study(structures=[hydrogens(name, 1, coordinates_angstrom=[[x, 0, 0]]) for name, x in places.items()])
+    *same, moved = (structure.identity for structure in built.structures.values())
+    assert len(set(same)) == 1
+    assert moved not in same
+
+
 def test_a_submission_survives_json():
     body = Submission.model_json_schema()["examples"][0] | {"priority": 3, "gradients": True}
     submission = parse_submission(json.dumps(body).encode())

@@ -6,7 +6,7 @@ import struct
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import chain, combinations, starmap
+from itertools import combinations, starmap
 from typing import Self
 
 import numpy as np
@@ -40,9 +40,14 @@ class Structure:
         multiplicity: int | None = None,
     ) -> Self:
         """A structure that an engine can be given, or an `InputError` with the cause."""
+        return cls.from_vectors(symbols, as_vectors(coordinates_angstrom), charge, multiplicity)
+
+    @classmethod
+    def from_vectors(cls, symbols: Sequence[str], vectors: Vectors, charge: int, multiplicity: int | None) -> Self:
+        """As `checked`, for coordinates that are tuples of floats already. They are shared, not copied."""
         if not 1 <= len(symbols) <= MAX_ATOMS:
             raise InputError(f"{len(symbols)} atoms; a structure has 1 to {MAX_ATOMS}")
-        structure = cls(tuple(map(_element, symbols)), as_vectors(coordinates_angstrom), charge, multiplicity)
+        structure = cls(tuple(map(_element, symbols)), vectors, charge, multiplicity)
         structure._check_geometry()
         structure._check_electrons()
         return structure
@@ -73,7 +78,9 @@ class Structure:
     def identity(self) -> bytes:
         """A hash of the fields. Stored calculations are found by it, so it never changes between releases."""
         header = f"{' '.join(self.symbols)}|{self.charge}|{self.multiplicity}|".encode()
-        numbers = struct.pack(f"<{3 * len(self.symbols)}d", *chain.from_iterable(self.coordinates_angstrom))
+        # −0.0 equals 0.0, so the two must hash alike.
+        values = [value or 0.0 for vector in self.coordinates_angstrom for value in vector]
+        numbers = struct.pack(f"<{len(values)}d", *values)
         return hashlib.blake2b(header + numbers, digest_size=16).digest()
 
     def _check_geometry(self) -> None:
@@ -107,9 +114,9 @@ PROTON = Structure(("H",), ((0.0, 0.0, 0.0),), charge=1, multiplicity=1)
 
 
 def as_vectors(rows: Iterable[Iterable[float]]) -> Vectors:
-    """Rows of three numbers as plain floats. −0.0 becomes 0.0, so that the two hash alike."""
+    """Rows of three numbers as plain floats."""
     try:
-        return tuple((float(x) or 0.0, float(y) or 0.0, float(z) or 0.0) for x, y, z in rows)
+        return tuple((float(x), float(y), float(z)) for x, y, z in rows)
     except (TypeError, ValueError):
         raise InputError("each atom needs three numbers as its coordinates") from None
 

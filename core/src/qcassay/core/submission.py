@@ -159,10 +159,11 @@ def _checked_structures(submitted: list[SubmittedStructure]) -> dict[str, Struct
         if name in structures:
             raise InputError(f"two structures are named {name!r}")
         try:
-            structure = Structure.checked(item.symbols, item.coordinates_angstrom, item.charge, item.multiplicity)
+            structures[name] = Structure.from_vectors(
+                item.symbols, item.coordinates_angstrom, item.charge, item.multiplicity
+            )
         except InputError as error:
             raise InputError(f"structure {name!r}: {error}") from None
-        structures[name] = structure
     return structures
 
 

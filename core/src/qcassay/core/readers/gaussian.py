@@ -23,7 +23,7 @@ def gaussian_geometries(text: str) -> Iterator[Geometry]:
     try:
         atoms = read_gaussian_in(io.StringIO(f"# hf\n\ntitle\n\n0 1\n{molecule}\n\n"))
     except Exception as error:  # ASE's parser raises errors of many kinds.
-        raise LineError(line, f"the atoms below cannot be read: {error}") from None
+        raise LineError(line, f"the atoms below cannot be read: {error!s:.200}") from None
     if atoms.pbc.any():
         raise LineError(line, PERIODIC)
     positions = atoms.positions * (ANGSTROM_PER_BOHR if _BOHR.search(text, 0, state.start()) else 1.0)

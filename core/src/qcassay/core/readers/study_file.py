@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import Field, field_validator
 
 from qcassay.core.errors import InputError
+from qcassay.core.limits import MAX_STUDY_STRUCTURES
 from qcassay.core.readers.ensembles import named_frames, relative_energies
 from qcassay.core.readers.reactions import read_reactions
 from qcassay.core.readers.structures import Frame, read_structures, read_text
@@ -26,7 +27,7 @@ class StudyFile(StudySettings):
     """`charge` and `multiplicity` override what the `structures` files state."""
 
     reactions: str | None = Field(None, min_length=1)
-    structures: list[str] = Field([], max_length=100_000)
+    structures: list[str] = Field([], max_length=MAX_STUDY_STRUCTURES)
     charge: int | None = Field(None, strict=True)
     multiplicity: int | None = Field(None, strict=True, ge=1)
 
@@ -62,7 +63,7 @@ def read_toml(path: Path) -> dict[str, Any]:
     text = read_text(path).replace("\u00a0", " ")
     try:
         return tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         place = re.search(r"at line (\d+)", str(error))
         line = text.split("\n")[int(place[1]) - 1].strip() if place else ""
         hint = ""

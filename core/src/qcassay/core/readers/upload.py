@@ -9,6 +9,7 @@ import posixpath
 import shutil
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
@@ -100,16 +101,23 @@ def _submission(files: list[Path], scratch: Path, form: dict[str, Any], note: No
             raise InputError("upload a study file, a reaction table with its species, or structure files")
     home = PurePosixPath(study_file.parent.relative_to(scratch) if study_file else "")
 
+    by_name = defaultdict(list)
+    for path in names.values():
+        by_name[path.name].append(path)
+
     def find(pattern: str) -> list[Path]:
         """As the pattern says if the folders were kept, and otherwise by its last part, since browsers drop them."""
         wanted = posixpath.normpath(home / pattern).lstrip("/")
         if wanted in names:
             return [names[wanted]]
         last = PurePosixPath(wanted).name
+        if not set("*?[") & set(wanted):
+            return by_name[last]
         # A lone * stays within one folder, as it does on disk.
         level = (name for name in names if "**" in wanted or name.count("/") == wanted.count("/"))
         kept = [names[name] for name in level if fnmatchcase(name, wanted.replace("**/", "*"))]
-        return kept or [path for path in names.values() if path.name == last or fnmatchcase(path.name, last)]
+        loose = (path for name, path in names.items() if "/" not in name and fnmatchcase(name, last))
+        return kept or by_name[last] or list(loose)
 
     source = study_file.name if study_file else "the upload"
     return to_submission(parse_settings(source, settings | form), source, find, note)

@@ -1,0 +1,119 @@
+"""Reading structure files, and checking a study of the model-selection paper's size."""
+
+import multiprocessing
+import random
+import resource
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from benchmarks.report import Row, main
+from qcassay.core.clusters import Clusters
+from qcassay.core.extxyz import format_frame
+from qcassay.core.jsonable import to_json
+from qcassay.core.readers.structures import read_structures
+from qcassay.core.readers.xyz import parse_xyz
+from qcassay.core.submission import build_study, parse_submission
+
+FRAMES = 35_000
+PAPER_CLUSTERS = Clusters(sequences=10_000, max_atoms=7)
+PAPER_TASKS = 344_513
+LEVELS = ("hf", "mp2", "ccsd", "pbe", "b3lyp", "wb97m-v")
+PAPER_SETTINGS = {
+    "name": "paper",
+    "methods": ["am1", "pm7", "gfn1-0k", "gfn2-0k", *(f"{level}/def2-qzvpp" for level in LEVELS)],
+    "reference": "ccsd(t)/def2-qzvpp",
+}
+
+
+def measure(data: Path | None) -> Iterator[Row]:
+    with TemporaryDirectory() as scratch:
+        body = Path(scratch) / "body.json"
+        for form, write in (("`clusters`", _write_clusters), ("explicit JSON", _write_explicit)):
+            _in_new_process(write, body)
+            seconds, peak_gb = _in_new_process(_check, body)
+            yield Row(f"check 360,003 structures × 11 methods, as {form}", f"{seconds:.1f} s, {peak_gb:.2f} GB")
+        # A new process starts from its parent's peak memory, so this comes last.
+        yield from _reading(Path(scratch))
+
+
+def _reading(folder: Path) -> Iterator[Row]:
+    import ase.io
+    import numpy as np
+    from ase.build import molecule
+
+    atoms, generator = molecule("C6H6"), np.random.default_rng(0)
+    shifts = generator.normal(0, 0.05, (FRAMES, len(atoms), 3))
+    frames = [format_frame(atoms.get_chemical_symbols(), atoms.positions + shift, -232.1, shift) for shift in shifts]
+    one, many = folder / "one.xyz", folder / "many.xyz"
+    one.write_text(frames[0])
+    many.write_text("".join(frames))
+    peer = _seconds(lambda: ase.io.read(many, ":"))
+    parsed = _seconds(lambda: parse_xyz(many.read_text(), many.name))
+    yield _row(f"parse {FRAMES:,} frames of benzene with forces", parsed, peer)
+    yield _row("the same, with every frame checked", _seconds(lambda: read_structures(many)), peer)
+    ours = _process_seconds("-m", "qcassay.cli", "inspect", str(one))
+    yield _row(
+        "`qcassay inspect`, one frame", ours, _process_seconds("-c", f"import ase.io; ase.io.read({str(one)!r})")
+    )
+
+
+def _row(what: str, ours: float, peer: float) -> Row:
+    return Row(what, f"{ours:.2f} s", f"ASE `read`: {peer:.2f} s", f"{peer / ours:.1f}×")
+
+
+def _seconds(work: Callable[[], object]) -> float:
+    start = time.process_time()
+    work()
+    return time.process_time() - start
+
+
+def _process_seconds(*arguments: str) -> float:
+    """The mean CPU time of five runs of Python with these arguments."""
+    start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    for _ in range(5):
+        subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
+    return (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start) / 5
+
+
+def _in_new_process(work: Callable[[Path], Any], path: Path) -> Any:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, path).result()
+
+
+def _write_clusters(path: Path) -> None:
+    path.write_bytes(to_json(PAPER_SETTINGS | {"clusters": PAPER_CLUSTERS}))
+
+
+def _write_explicit(path: Path) -> None:
+    """Every coordinate is distinct and has all its digits, as in a study that a program wrote."""
+    structures, tasks = PAPER_CLUSTERS.expand()
+    noise = random.Random(0).random
+    items = [
+        {
+            "name": name,
+            "symbols": structure.symbols,
+            "coordinates_angstrom": [[x + 1e-6 * noise() for x in atom] for atom in structure.coordinates_angstrom],
+            "charge": structure.charge,
+        }
+        for name, structure in structures.items()
+    ]
+    path.write_bytes(to_json(PAPER_SETTINGS | {"structures": items, "tasks": tasks[:PAPER_TASKS]}))
+
+
+def _check(path: Path) -> tuple[float, float]:
+    """CPU seconds from the body's bytes to a `Study`, and the process's peak memory in GB, the body included."""
+    body = path.read_bytes()
+    seconds = _seconds(lambda: build_study(parse_submission(body)))
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
+        1e9 if sys.platform == "darwin" else 1e9 / 1024
+    )
+
+
+if __name__ == "__main__":
+    main(measure)
