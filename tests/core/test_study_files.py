@@ -137,6 +137,11 @@ def test_a_reference_method_replaces_comment_energies(study):
     assert (task.terms, task.reference_kcal_mol) == ({"a#2": 1, "a#1": -1}, None)
 
 
+def test_a_plan_gets_tasks_without_any_reference(tmp_path):
+    write(tmp_path, {"s.toml": f'{METHODS}structures = "a.xyz"', "a.xyz": scan("", "")})
+    assert [task.name for task in read_study(tmp_path / "s.toml", need_values=False).tasks] == ["a#2"]
+
+
 def test_energies_of_different_methods_are_not_compared(study):
     with pytest.raises(InputError, match="differ in method or unit"):
         study('structures = "a.xyz"', {"a.xyz": scan("E = -1.1 Ha", "E = -30.1 Ha")})

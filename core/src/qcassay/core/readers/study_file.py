@@ -41,8 +41,11 @@ def ignore(_note: str) -> None:
     pass
 
 
-def read_study(path: Path | str, note: Note = ignore) -> Submission:
-    """Paths are relative to the file. `note` is called with each doubt that the user should see."""
+def read_study(path: Path | str, note: Note = ignore, need_values: bool = True) -> Submission:
+    """Paths are relative to the file. `note` is called with each doubt that the user should see.
+
+    Without `need_values`, as for a plan that only predicts, `structures` give tasks whether or not any has a reference.
+    """
     path = Path(path)
     study = parse_settings(path.name, {"name": path.stem} | read_toml(path))
 
@@ -55,7 +58,7 @@ def read_study(path: Path | str, note: Note = ignore) -> Submission:
                 return found
         return []
 
-    return to_submission(study, path.name, find, note)
+    return to_submission(study, path.name, find, note, need_values)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -90,7 +93,7 @@ def parse_settings(source: str, settings: dict[str, Any]) -> StudyFile:
     return study
 
 
-def to_submission(study: StudyFile, source: str, find: Finder, note: Note) -> Submission:
+def to_submission(study: StudyFile, source: str, find: Finder, note: Note, need_values: bool = True) -> Submission:
     """`find` gives the files that a path or a pattern names; no other path is made from the study's text."""
 
     def files(pattern: str) -> list[Path]:
@@ -116,7 +119,7 @@ def to_submission(study: StudyFile, source: str, find: Finder, note: Note) -> Su
         paths = dict.fromkeys(path for pattern in study.structures for path in files(pattern))
         frames = named_frames({path: read_frames(path) for path in paths})
         structures = {name: frame.structure for name, frame in frames.items()}
-        tasks = relative_energies(frames, from_comments=study.reference is None, note=note)
+        tasks = relative_energies(frames, from_comments=need_values and study.reference is None, note=note)
     settings = {key: getattr(study, key) for key in StudySettings.model_fields}
     named = [_fields(structure) | {"name": name} for name, structure in structures.items()]
     return validated(Submission, settings | {"structures": named, "tasks": list(map(_fields, tasks))})
