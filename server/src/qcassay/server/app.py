@@ -37,6 +37,7 @@ def create_app(store: Store) -> FastAPI:
         version=version("qcassay"),
         summary="Which quantum chemistry method should I use for my problem, on my budget?",
         description="Each route's `x-role` is the role that its token needs. A refusal has one message, in `detail`.",
+        docs_url=None,
         redoc_url=None,
     )
     app.state.store = store

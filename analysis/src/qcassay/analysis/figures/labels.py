@@ -24,7 +24,9 @@ def place_labels(
             for dx, dy in places
             if length / 2 <= px + dx <= width - length / 2
             and 0 <= py + dy <= height - _LINE / 2
-            and all(2 * abs(px + dx - tx) > length + tw or 2 * abs(py + dy - ty) > _LINE + th for tx, ty, tw, th in taken)
+            and all(
+                2 * abs(px + dx - tx) > length + tw or 2 * abs(py + dy - ty) > _LINE + th for tx, ty, tw, th in taken
+            )
         )
         offsets.append(offset := next(free, None))
         if offset:

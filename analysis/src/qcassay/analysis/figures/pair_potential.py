@@ -38,7 +38,9 @@ def _curve(sweep: Sweep) -> Figure:
     low, high = min(0, *sweep.curve_kcal_mol), max(0, *sweep.curve_kcal_mol)
     spare = 0.25 * (high - low) or 1
     series = [Series(f"Degree {sweep.degree}", sweep.distances_angstrom, sweep.curve_kcal_mol, colour=BLUE)]
-    caption = f"What each such pair adds to the energy, up to the cutoff of {sweep.cutoffs_angstrom[sweep.degree - 1]:.2f} Å."
+    caption = (
+        f"What each such pair adds to the energy, up to the cutoff of {sweep.cutoffs_angstrom[sweep.degree - 1]:.2f} Å."
+    )
     if last > sweep.degree:
         series.insert(0, Series(f"Degree {last}", sweep.distances_angstrom, sweep.last_curve_kcal_mol, "dashed", GREY))
         caption += f" Degree {last} shows what the penalty prevents."

@@ -5,14 +5,21 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import BaseModel, Field
+
 from qcassay.core.csv_export import to_csv
 
 Format = str | Callable[[Any], str]
 
 
+class Page(BaseModel):
+    offset: int = Field(0, ge=0, le=2**31, description="The rows to skip.")
+    limit: int = Field(20, ge=1, le=100_000, description="The most rows to give.")
+
+
 @dataclass(frozen=True)
 class Table:
-    """`targets`, if any, say what each row opens. `total` is the number of rows on all of the table's pages."""
+    """`targets`, if any, say what each row opens. `more` is true if further rows are on another page."""
 
     title: str
     caption: str
@@ -20,7 +27,7 @@ class Table:
     numeric: list[bool]
     rows: list[list[str]]
     targets: Sequence[dict[str, Any]]
-    total: int
+    more: bool
     csv: str
 
 
@@ -29,15 +36,15 @@ def table(
     caption: str,
     columns: Mapping[str, tuple[Format, Sequence[Any]]],
     targets: Sequence[dict[str, Any]] = (),
-    total: int | None = None,
+    more: bool = False,
 ) -> Table:
     """Each column is a format, which is empty for text, and its values. One with no value at all is left out."""
     texts = {name: [_text(value, style) for value in values] for name, (style, values) in columns.items()}
     kept = [name for name in columns if any(texts[name])]
     rows = [list(row) for row in zip(*(texts[name] for name in kept), strict=True)]
-    csv = to_csv(kept, zip(*(columns[name][1] for name in kept), strict=True))
+    csv = to_csv(kept, zip(*(columns[name][1] for name in kept), strict=True)).decode()
     numeric = [bool(columns[name][0]) for name in kept]
-    return Table(title, caption, kept, numeric, rows, targets, len(rows) if total is None else total, csv)
+    return Table(title, caption, kept, numeric, rows, targets, more, csv)
 
 
 def rounded(value: float) -> str:

@@ -1,0 +1,71 @@
+"""How well a surface fits: the PIP paper's histogram of energies (Fig. 1), correlation plots and table of errors."""
+
+from dataclasses import dataclass
+
+from qcassay.analysis.figures import Axis, Figure, Series, chart
+from qcassay.analysis.figures.table import Format, Table, rounded, table
+from qcassay.analysis.figures.theme import GREY, PALE_BLUE
+from qcassay.analysis.pip.report import FitReport, Sample
+
+_ERRORS: dict[str, tuple[Format, str]] = {
+    "Frames": (",", "frames"),
+    "Energy MAE (meV)": (rounded, "energy_mae_mev"),
+    "Energy RMSE (meV)": (rounded, "energy_rmse_mev"),
+    "Energy RMSE (cm⁻¹)": (rounded, "energy_rmse_cm1"),
+    "Energy R²": (".6f", "energy_r2"),
+    "Force MAE (meV/Å)": (rounded, "force_mae_mev_per_angstrom"),
+    "Force RMSE (meV/Å)": (rounded, "force_rmse_mev_per_angstrom"),
+    "Force R²": (".6f", "force_r2"),
+}
+
+
+@dataclass(frozen=True)
+class SurfaceView:
+    errors: Table
+    figures: list[Figure]
+
+
+def describe_fit(report: FitReport) -> SurfaceView:
+    sample = report.sample
+    sets = {
+        name: errors for name, errors in (("Validation", report.validation), ("Training", report.training)) if errors
+    }
+    columns = {
+        title: (style, [getattr(each, key) for each in sets.values()]) for title, (style, key) in _ERRORS.items()
+    }
+    caption = "Validation frames were held out of a first fit. The final fit then used every frame."
+    figures = [
+        chart(
+            "Energies of the data",
+            "The surface can be trusted over the energies that its data cover.",
+            Axis("Energy above the lowest frame (cm⁻¹)"),
+            Axis("Frames", integers=True),
+            [Series("Frames", sample.histogram_edges_cm1, sample.histogram_counts, "bars", PALE_BLUE)],
+            height=240,
+        ),
+        _correlation(sample, "energies_cm1", "Energies, fitted against reference", "energy (cm⁻¹)"),
+    ]
+    if sample.training.reference_forces_mev_per_angstrom:
+        figures.append(
+            _correlation(sample, "forces_mev_per_angstrom", "Forces, fitted against reference", "force (meV/Å)")
+        )
+    errors = table("Errors", caption if report.validation else "", {"Set": ("", list(sets))} | columns)
+    return SurfaceView(errors, figures)
+
+
+def _correlation(sample: Sample, field: str, title: str, quantity: str) -> Figure:
+    clouds = [
+        Series(name, getattr(points, f"reference_{field}"), getattr(points, f"fitted_{field}"), "cloud")
+        for name, points in (("Training", sample.training), ("Validation", sample.validation))
+        if points
+    ]
+    reference = getattr(sample.training, f"reference_{field}")
+    ends = [min(reference), max(reference)]
+    return chart(
+        title,
+        f"A perfect fit would lie on the line. {len(reference):,} of the training values are shown.",
+        Axis(f"Reference {quantity}"),
+        Axis(f"Fitted {quantity}"),
+        [Series("", ends, ends, "dashed", GREY), *clouds],
+        height=240,
+    )

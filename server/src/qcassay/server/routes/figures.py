@@ -1,0 +1,123 @@
+"""What the dashboard shows, binned and paged here: sentences, tables, and figures as Vega specifications."""
+
+import io
+from typing import Annotated, TypeVar
+
+from fastapi import Path, Query, Response
+from pydantic import BaseModel
+
+from qcassay.analysis.figures import Figure
+from qcassay.analysis.figures.answer import Answer, describe_answer
+from qcassay.analysis.figures.calculations import StructureView, TaskView, describe_structure, describe_task
+from qcassay.analysis.figures.errors import ErrorChoice, ErrorView, describe_errors
+from qcassay.analysis.figures.pair_potential import pair_figures
+from qcassay.analysis.figures.report import report_html
+from qcassay.analysis.figures.surface import SurfaceView, describe_fit
+from qcassay.analysis.pip import load
+from qcassay.analysis.service import figures, rankings, surfaces
+from qcassay.analysis.service.calculations import find_structure, study_results
+from qcassay.analysis.service.pair_potentials import PAIR_POTENTIAL, load_fit
+from qcassay.analysis.service.rankings import StudyQuery, TableQuery
+from qcassay.server.bodies import download
+from qcassay.server.guard import TheStore, api_router
+
+Model = TypeVar("Model", bound=BaseModel)
+
+router = api_router("figures")
+
+
+class StudyErrorsQuery(StudyQuery, ErrorChoice):
+    pass
+
+
+class TableErrorsQuery(TableQuery, ErrorChoice):
+    pass
+
+
+class TaskQuery(StudyQuery):
+    method: str | None = None
+
+
+@router.get("/studies/{study_id}/figures/answer")
+def study_answer(store: TheStore, study_id: str, query: Annotated[StudyQuery, Query()]) -> Answer:
+    """The recommendation, cost against success, and the ranking."""
+    return describe_answer(rankings.study_ranking(store, study_id, query))
+
+
+@router.get("/studies/{study_id}/figures/errors")
+def study_errors(store: TheStore, study_id: str, query: Annotated[StudyErrorsQuery, Query()]) -> ErrorView:
+    """Histograms of the errors, and the tasks with the largest."""
+    source = store, study_id, _part(query, StudyQuery)
+    return describe_errors(rankings.study_ranking(*source), rankings.study_comparison(*source), query)
+
+
+@router.get("/studies/{study_id}/figures/tasks/{row}")
+def study_task(
+    store: TheStore, study_id: str, row: Annotated[int, Path(ge=0, le=2**31)], query: Annotated[TaskQuery, Query()]
+) -> TaskView:
+    """One task by each method. Rows count from 0."""
+    comparison = rankings.study_comparison(store, study_id, _part(query, StudyQuery))
+    return describe_task(study_results(store, study_id), comparison, row, query.method, query.unit)
+
+
+@router.get("/studies/{study_id}/figures/calculations")
+def study_calculations(
+    store: TheStore, study_id: str, choice: Annotated[figures.CalculationChoice, Query()]
+) -> figures.CalculationsView:
+    """The counts of failures and flags, and a page of calculations."""
+    return figures.calculations_view(store, study_id, choice)
+
+
+@router.get("/studies/{study_id}/figures/structures")
+def study_structures(store: TheStore, study_id: str, in_group: str | None = None) -> figures.StructuresView:
+    """Histograms of distances and of multi-reference character."""
+    return figures.structures_view(store, study_id, in_group)
+
+
+@router.get("/studies/{study_id}/figures/structure")
+def study_structure(store: TheStore, study_id: str, name: str) -> StructureView:
+    """One structure as a model, with its calculations."""
+    return describe_structure(find_structure(store, study_id, name))
+
+
+@router.get("/studies/{study_id}/report", response_class=Response)
+def study_report(store: TheStore, study_id: str, query: Annotated[StudyQuery, Query()]) -> Response:
+    """The answer and its evidence as one HTML file."""
+    source, name = (store, study_id, query), store.studies.status(study_id).name
+    html = report_html(name, rankings.study_ranking(*source), rankings.study_comparison(*source))
+    return download(html, "report.html", "text/html")
+
+
+@router.get("/tables/{table_id}/figures/answer")
+def table_answer(store: TheStore, table_id: str, query: Annotated[TableQuery, Query()]) -> Answer:
+    return describe_answer(rankings.table_ranking(store, table_id, query))
+
+
+@router.get("/tables/{table_id}/figures/errors")
+def table_errors(store: TheStore, table_id: str, query: Annotated[TableErrorsQuery, Query()]) -> ErrorView:
+    source = store, table_id, _part(query, TableQuery)
+    return describe_errors(rankings.table_ranking(*source), rankings.table_comparison(*source), query)
+
+
+@router.get("/tables/{table_id}/report", response_class=Response)
+def table_report(store: TheStore, table_id: str, query: Annotated[TableQuery, Query()]) -> Response:
+    source, name = (store, table_id, query), store.jobs.get(rankings.TABLE, table_id).name
+    html = report_html(name, rankings.table_ranking(*source), rankings.table_comparison(*source))
+    return download(html, "report.html", "text/html")
+
+
+@router.get("/pair-potentials/{job_id}/figures")
+def pair_potential_figures(store: TheStore, job_id: str) -> list[Figure]:
+    """The degree sweeps and the curves. One that was uploaded, or is not yet fitted, has none."""
+    return pair_figures(load_fit(store, job_id)) if store.jobs.get(PAIR_POTENTIAL, job_id).result else []
+
+
+@router.get("/surfaces/{job_id}/figures")
+def surface_figures(store: TheStore, job_id: str) -> SurfaceView:
+    """The errors of the fit, the energies of its data, and correlation plots."""
+    return describe_fit(load(io.BytesIO(store.jobs.output(surfaces.KIND, job_id))).report)
+
+
+def _part(query: BaseModel, model: type[Model]) -> Model:
+    """The ranking's options alone, so that every view of it shares one cached ranking."""
+    return model(**query.model_dump(include=set(model.model_fields)))

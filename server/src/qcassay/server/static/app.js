@@ -1,0 +1,77 @@
+// Shows the view of the current address.
+
+import { here, redraw } from "./address.js";
+import { redeem, signOut, token } from "./api.js";
+import { empty, failure, loading } from "./components/states.js";
+import { fill, h } from "./dom.js";
+import { apiView } from "./views/api.js";
+import { newStudyView } from "./views/new_study.js";
+import { newSurfaceView } from "./views/new_surface.js";
+import { signInView } from "./views/sign_in.js";
+import { studiesView } from "./views/studies.js";
+import { studyView } from "./views/study.js";
+import { surfaceView } from "./views/surface.js";
+import { surfacesView } from "./views/surfaces.js";
+import { tableView } from "./views/table.js";
+import { tablesView } from "./views/tables.js";
+import { workersView } from "./views/workers.js";
+
+// A view takes the named parts of its path, its `query`, and a `signal` that aborts when the reader leaves it.
+const ROUTES = [
+  [/^\/studies$/, studiesView],
+  [/^\/studies\/new$/, newStudyView],
+  [/^\/studies\/(?<id>\w+)(?:\/(?<tab>\w+))?$/, studyView],
+  [/^\/tables$/, tablesView],
+  [/^\/tables\/(?<id>\w+)(?:\/(?<tab>\w+))?$/, tableView],
+  [/^\/surfaces$/, surfacesView],
+  [/^\/surfaces\/new$/, newSurfaceView],
+  [/^\/surfaces\/(?<id>\w+)(?:\/(?<tab>\w+))?$/, surfaceView],
+  [/^\/workers$/, workersView],
+  [/^\/api$/, apiView],
+];
+
+const main = document.querySelector("main");
+const signOutButton = document.querySelector("#sign-out");
+let visit = new AbortController();
+let shownPath;
+
+async function show() {
+  visit.abort();
+  const { signal } = (visit = new AbortController());
+  const refusal = await followSignInLink();
+  const { path, query } = here();
+  const [pattern, found] = ROUTES.find(([pattern]) => pattern.test(path)) ?? [/^/, notFoundView];
+  const view = token() || found === apiView ? found : signInView;
+
+  for (const link of document.querySelectorAll(".top nav a")) link.ariaCurrent = `#${path}`.startsWith(link.hash) ? "page" : null;
+  signOutButton.hidden = !token();
+  main.ariaBusy = "true";
+  // A view that comes quickly replaces the last one without a flash.
+  const slow = setTimeout(() => signal.aborted || path === shownPath || fill(main, loading()), 250);
+  const content = await view({ ...pattern.exec(path).groups, query, signal, refusal }).catch(failure);
+  clearTimeout(slow);
+  if (signal.aborted) return;
+
+  fill(main, content).ariaBusy = null;
+  document.title = [main.querySelector("h1")?.textContent, "qcassay"].filter(Boolean).join(" · ");
+  if (path !== shownPath) scrollTo(0, 0);
+  if (shownPath && !main.contains(document.activeElement)) main.focus({ preventScroll: true });
+  shownPath = path;
+}
+
+/** The code leaves the address, and so the history, before it is used. Returns the error if it is refused. */
+async function followSignInLink() {
+  const code = /^#sign-in=(.*)/.exec(location.hash)?.[1];
+  if (code === undefined) return;
+  history.replaceState(null, "", "#/studies");
+  return redeem(code).catch((error) => error);
+}
+
+const notFoundView = async () => empty("There is no such page", h("a", { href: "#/studies" }, "Go to the studies"));
+
+signOutButton.addEventListener("click", () => {
+  signOut();
+  redraw();
+});
+addEventListener("hashchange", show);
+show();

@@ -1,0 +1,29 @@
+// The options of a ranking, which stay in the address from one of its views to the next.
+
+import { here, pick } from "../address.js";
+import { download } from "../api.js";
+import { action, field, filters, number, select } from "./controls.js";
+
+const OPTIONS = [
+  ...["epsilon", "unit", "criterion", "error_model", "drop_flags"],
+  ...["reference", "group", "bound", "weight", "relative", "costs"],
+];
+
+export const rankingOptions = (query) => pick(query, ...OPTIONS);
+
+export const withBudget = (query) => pick(query, ...OPTIONS, "budget_cpu_seconds", "budget_tasks");
+
+export function rankingControls(query, ...more) {
+  const criteria = [["", "An error within tolerance"], ["order", "The right order"], ["screen", "A hit kept by a screen"]];
+  const models = [["", "Normal"], ["laplace", "Laplace"], ["student", "Student"], ["auto", "Whichever fits best"]];
+  const tolerance = number("epsilon", { value: query.epsilon, min: 1e-12, placeholder: "1 kcal/mol" });
+  return filters(
+    field("Success is", select("criterion", criteria, query.criterion)),
+    field(`Tolerance (${query.unit ?? "kcal/mol"})`, tolerance),
+    field("Shape of the errors", select("error_model", models, query.error_model)),
+    more,
+  );
+}
+
+export const reportButton = (path, name) =>
+  action("Download report", () => download(`${path}/report`, withBudget(here().query), `${name}.html`));

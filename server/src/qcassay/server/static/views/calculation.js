@@ -1,0 +1,69 @@
+// One structure and one of its calculations, reached by name or through a task.
+
+import { hrefWith } from "../address.js";
+import { get } from "../api.js";
+import { action } from "../components/controls.js";
+import { card, cardHeading, facts } from "../components/layout.js";
+import { moleculeViewer } from "../components/molecule.js";
+import { rankingOptions } from "../components/ranking_options.js";
+import { problem } from "../components/states.js";
+import { tableCard } from "../components/table.js";
+import { h, save } from "../dom.js";
+import { rounded, words } from "../format.js";
+
+export async function calculationView({ path, query }) {
+  const { method } = query;
+  const task = query.task && (await get(`${path}/figures/tasks/${Number(query.task)}`, { ...rankingOptions(query), method }));
+  const view = await get(`${path}/figures/structure`, { name: query.structure ?? task?.suspect });
+  const { name, calculations } = view.structure;
+  // A method with a fitted correction has the calculations of the plain one.
+  const shown = [method, method?.split("+pp:")[0]].map((wanted) => calculations.find((each) => each.method === wanted));
+  const calculation = shown.find(Boolean) ?? calculations[0];
+  const link = (target) => hrefWith({ structure: name, ...target });
+  return [
+    task && taskCard(task, name),
+    h("div.columns", structureCard(view), calculation && calculationCard(calculation, view.measures)),
+    h("div.columns", task && tableCard(task.values, { link }), tableCard(view.energies, { link, none: "None has finished yet." })),
+  ];
+}
+
+function taskCard({ name, group, terms }, current) {
+  const term = ([structure, coefficient]) => [
+    h("span", `${coefficient < 0 ? "−" : "+"} ${Math.abs(coefficient) === 1 ? "" : rounded(Math.abs(coefficient))}`),
+    h("a.button", { href: hrefWith({ structure }), "aria-current": structure === current && "true" }, structure),
+  ];
+  return h("section.card", cardHeading(`Task ${name}`, h("span.quiet", `Group: ${group}`)), h("div.row", terms.map(term)));
+}
+
+function structureCard({ structure, formula, molecule, xyz }) {
+  const state = `${formula}, charge ${rounded(structure.charge)}, multiplicity ${structure.multiplicity ?? "searched for"}.`;
+  return h(
+    "section.card",
+    cardHeading(`Structure ${structure.name}`, action("XYZ", () => save(xyz, `${structure.name}.xyz`), "small")),
+    moleculeViewer(molecule),
+    h("p.caption", `${state} Drag it, or use the arrow keys, to turn it.`),
+  );
+}
+
+function calculationCard({ method, energy_hartree, multiplicity, cpu_seconds, failure, flags, provenance }, measures) {
+  const flagNote = ({ name, value, threshold, advice }) =>
+    h(
+      "div.flag",
+      h("strong", words(name)),
+      value != null && h("p", `${rounded(value)} against a threshold of ${rounded(threshold)}: ${measures[name]}.`),
+      h("p", advice),
+    );
+  const plain = (value) => (typeof value === "object" ? JSON.stringify(value).replace(/^\[|\]$|"/g, "").replaceAll(",", ", ") : value);
+  return card(
+    `Calculation by ${method}`,
+    failure && problem(`It failed: ${failure}`),
+    flags.map(flagNote),
+    facts({
+      Energy: energy_hartree == null ? null : `${energy_hartree.toFixed(8).replace("-", "−")} hartree`,
+      Multiplicity: multiplicity,
+      "CPU time": `${rounded(cpu_seconds)} s`,
+    }),
+    Object.keys(provenance).length > 0 && h("h3", "Search and provenance"),
+    facts(Object.fromEntries(Object.entries(provenance).map(([name, value]) => [words(name), plain(value)]))),
+  );
+}

@@ -1,0 +1,28 @@
+import { get } from "../api.js";
+import { heading } from "../components/layout.js";
+import { badge, empty, live, studyProgress } from "../components/states.js";
+import { listCard, listPage } from "../components/table.js";
+import { h } from "../dom.js";
+import { counted, moment } from "../format.js";
+
+export async function studiesView({ query, signal }) {
+  const start = h("a.button.primary", { href: "#/studies/new" }, "New study");
+  return [
+    heading("Studies", "Run methods on a sample of your problem, and see which to use.", start),
+    await live(signal, () => get("/studies", listPage(query)), list),
+  ];
+}
+
+function list(studies) {
+  if (!studies.length) {
+    const upload = h("a", { href: "#/tables" }, "rank a table");
+    return empty("No studies yet", ["Start one from your structure files, or ", upload, " of results that you have."]);
+  }
+  return listCard(["Study", "State", "Progress", "Size", "Submitted"], studies, (study) => [
+    h("a", { href: `#/studies/${study.id}` }, study.name),
+    badge(study.state),
+    studyProgress(study),
+    `${counted(study.tasks, "task")}, ${counted(study.methods.length, "method")}`,
+    moment(study.created),
+  ]);
+}

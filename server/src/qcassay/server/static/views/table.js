@@ -1,0 +1,45 @@
+// An uploaded table: which column is which, and then the same answer and errors as a study's.
+
+import { href } from "../address.js";
+import { get } from "../api.js";
+import { field, filters, select } from "../components/controls.js";
+import { card, heading, tabs } from "../components/layout.js";
+import { rankingControls, rankingOptions, reportButton } from "../components/ranking_options.js";
+import { empty, eventually } from "../components/states.js";
+import { counted } from "../format.js";
+import { answerView } from "./answer.js";
+import { errorsView } from "./errors.js";
+
+const UNITS = [["", "kcal/mol"], "kJ/mol", "eV", "meV", "hartree", "cm-1"];
+
+export async function tableView({ id, tab, query }) {
+  const path = `/tables/${id}`;
+  const [{ name, result }, tables] = await Promise.all([get(path), get("/tables")]);
+  const link = (to, more) => href(path + to, { ...rankingOptions(query), ...more });
+  const view = tab === "errors" ? errorsView : answerView;
+
+  const named = (columns) => columns.map((column) => column.name).filter(Boolean);
+  const [any, numeric] = [named(result.columns), named(result.columns.filter((column) => column.numeric))];
+  const others = tables.filter((table) => table.id !== id).map((table) => [table.id, table.name]);
+  const choose = (label, option, choices) => field(label, select(option, choices, query[option]));
+  const columns = filters(
+    choose("Reference", "reference", [["", "Choose…"], ...numeric]),
+    choose("Unit", "unit", UNITS),
+    choose("Group", "group", [["", "None"], ...any]),
+    choose("Compare", "relative", [["", "Values"], ["true", "Differences in a group"]]),
+    choose("Bound", "bound", [["", "None"], ...any]),
+    choose("Weight", "weight", [["", "None"], ...numeric]),
+    choose("Table of costs", "costs", [["", "None"], ...others]),
+  );
+  return [
+    heading(name, `${counted(result.rows, "row")} · ${counted(any.length, "column")}`, query.reference && reportButton(path, name)),
+    card("Columns", columns),
+    query.reference
+      ? [
+          tabs({ Answer: link(""), Errors: link("/errors") }),
+          view === answerView && rankingControls(query),
+          eventually(view({ path, query, link })),
+        ]
+      : empty("Choose the reference column", "Every other column of numbers is then ranked against it."),
+  ];
+}
