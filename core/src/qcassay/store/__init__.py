@@ -2,10 +2,9 @@
 
 import contextlib
 import sys
-from pathlib import Path
 
 # At import FireWorks loads any FW_config.yaml of the current folder, which can run code, and prints about it.
-with contextlib.chdir(Path(__file__).parent), contextlib.redirect_stdout(sys.stderr):
+with contextlib.chdir("/"), contextlib.redirect_stdout(sys.stderr):
     import fireworks  # noqa: F401
 
 from pymongo.errors import PyMongoError as DatabaseError
