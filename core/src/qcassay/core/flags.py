@@ -67,6 +67,11 @@ RULES = {
         0,
         "The HF reference has no basis-set limit: check that the energy settles with more diffuse functions.",
     ),
+    "extrapolation": Rule(
+        "largest distance by which a pair of atoms lies outside a surface's training range, Å",
+        0.05,
+        "The surface has no data here: add geometries like this one and fit again, or use the method behind it.",
+    ),
     "outlier": Rule(
         "distance of a task's error from the median of its group, in robust standard deviations",
         6,

@@ -1,0 +1,83 @@
+"""Finds which of a structure's atoms plays each atom of a surface, or says why none can."""
+
+from collections.abc import Iterator
+from itertools import count
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qcassay.analysis.pip import Surface
+from qcassay.analysis.pip.bonds import covalent_lengths
+from qcassay.analysis.pip.definition import Floats, Integers, distances, pair_matrix
+from qcassay.analysis.pip.symmetry import of_like_atoms
+from qcassay.core.errors import InputError
+from qcassay.core.structure import Structure, hill_formula
+
+# As multiples of two covalent radii: a bond is whole below the first, and no new one has formed above the second.
+_WHOLE, _NOT_FORMED = 1.9, 1.2
+_SLACKS_ANGSTROM = (0.0, 0.1, 0.3, 1.0, np.inf)
+_MOST_GUESSES = 5000
+
+
+def match(surface: Surface, structure: Structure) -> Integers:
+    """The `order` for which `structure.xyz[order]` is a geometry of the surface.
+
+    Of the orders that give the training data's bonds, it takes the one that lies nearest to the training range.
+    """
+    check_species(surface, structure)
+    by_element = np.empty(len(surface.symbols), np.int64)
+    by_element[np.argsort(surface.symbols, kind="stable")] = np.argsort(structure.symbols, kind="stable")
+    if surface.symmetry.order == of_like_atoms(surface.symbols).order:
+        return by_element
+
+    atoms, seen, lengths = len(by_element), surface.training_range, covalent_lengths(surface.symbols)
+    r = pair_matrix(distances(structure.xyz), atoms)
+    nearest = np.minimum(seen.shortest_angstrom, _NOT_FORMED * lengths)
+    nearest[seen.shortest_angstrom < _NOT_FORMED * lengths] = 1e-6
+    farthest = np.where(seen.longest_angstrom < _WHOLE * lengths, _WHOLE * lengths, np.inf)
+    like = np.equal.outer(surface.symbols, structure.symbols)
+    for slack in _SLACKS_ANGSTROM:
+        low = pair_matrix(np.maximum(seen.shortest_angstrom - slack, nearest), atoms)
+        high = pair_matrix(np.minimum(seen.longest_angstrom + slack, farthest), atoms)
+        if (order := _assign(like, np.zeros(atoms, bool), r, low, high, count())) is not None:
+            return order
+    raise InputError(
+        f"no order of this {structure.formula}'s atoms gives the bonds of the surface's training data: "
+        "it is another isomer, or a bond is broken"
+    )
+
+
+def check_species(surface: Surface, structure: Structure) -> None:
+    if sorted(structure.symbols) != sorted(surface.symbols):
+        raise InputError(f"the surface is for {hill_formula(surface.symbols)}, another molecule than {structure.formula}")
+    if structure.charge != surface.charge:
+        raise InputError(f"the surface is for charge {surface.charge}, and the structure has charge {structure.charge}")
+    if structure.multiplicity not in (None, own := multiplicity(surface, structure)):
+        raise InputError(
+            f"the surface is for multiplicity {own}, and the structure has multiplicity {structure.multiplicity}"
+        )
+
+
+def multiplicity(surface: Surface, structure: Structure) -> int:
+    """Data that state none are taken to have the lowest."""
+    return surface.multiplicity or structure.electrons % 2 + 1
+
+
+def _assign(
+    allowed: NDArray[np.bool_], placed: NDArray[np.bool_], r: Floats, low: Floats, high: Floats, guesses: Iterator[int]
+) -> Integers | None:
+    """Backtracking. `allowed[i, j]` says that the structure's atom j may still play the surface's atom i.
+
+    The bounds are zero on the diagonal and positive off it, so no atom is used twice.
+    """
+    if placed.all():
+        return allowed.argmax(axis=1)
+    i = np.where(placed, np.inf, allowed.sum(axis=1)).argmin()
+    # An atom's own place is tried first, so that an order which fits is left alone.
+    for j in sorted(np.flatnonzero(allowed[i]), key=lambda j: j != i):
+        if next(guesses) > _MOST_GUESSES:
+            break
+        narrowed = allowed & (low[i, :, None] <= r[j]) & (r[j] <= high[i, :, None])
+        if (order := _assign(narrowed, placed | (np.arange(len(r)) == i), r, low, high, guesses)) is not None:
+            return order
+    return None

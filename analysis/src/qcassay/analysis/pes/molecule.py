@@ -1,0 +1,73 @@
+"""A molecule placed on a surface."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qcassay.analysis.pes.masses import INERTIA_PER_AMU, Isotopes, masses_amu
+from qcassay.analysis.pes.matching import match
+from qcassay.analysis.pes.trust import FAR_ANGSTROM, bottom
+from qcassay.analysis.pip import Surface
+from qcassay.analysis.pip.definition import Floats, Integers
+from qcassay.core.structure import Structure
+
+
+@dataclass(frozen=True, eq=False)
+class Molecule:
+    """A geometry to start from, and the surface as seen in that geometry's atom order.
+
+    `xyz[order]` is in the surface's order. Geometries are (atoms, 3) or (n, atoms, 3), in ångström.
+    """
+
+    surface: Surface
+    order: Integers
+    masses_amu: Floats
+    xyz: Floats
+
+    @property
+    def symbols(self) -> tuple[str, ...]:
+        return tuple(self.surface.symbols[atom] for atom in self.order.argsort())
+
+    @property
+    def inertia(self) -> Floats:
+        """(atoms, 1): the masses in units that go with hartree, ångström and the atomic unit of time."""
+        return self.masses_amu[:, None] * INERTIA_PER_AMU
+
+    def at(self, xyz: ArrayLike) -> Self:
+        return replace(self, xyz=np.array(xyz, float))
+
+    def energy(self, xyz: Floats) -> Any:
+        return self.surface.energy(xyz.take(self.order, axis=-2))
+
+    def energy_and_gradient(self, xyz: Floats) -> tuple[Any, Floats]:
+        energy, gradient = self.surface.energy_and_gradient(xyz.take(self.order, axis=-2))
+        return energy, self.from_surface_order(gradient)
+
+    def outside(self, xyz: Floats) -> Any:
+        """The ångströms by which the worst pair lies outside the training distances, or zero."""
+        return self.surface.outside(xyz.take(self.order, axis=-2))
+
+    def in_hole(self, xyz: Floats, energies_hartree: Floats | float) -> np.ndarray:
+        """Below the floor, or below the minimum where no data say so. NaN is a hole too."""
+        energies = np.asarray(energies_hartree)
+        holes = np.array(~(energies >= self.surface.training_range.lowest_hartree))
+        if holes.any():
+            lowest = bottom(self.surface)
+            holes[energies >= lowest.energy_hartree] = False
+            low = holes.copy()
+            holes[low] = ~(energies[low] >= lowest.floor_hartree) | (self.outside(xyz[low]) > FAR_ANGSTROM)
+        return holes
+
+    def from_surface_order(self, vectors: Floats) -> Floats:
+        return vectors.take(self.order.argsort(), axis=-2)
+
+
+def place(surface: Surface, structure: Structure | None = None, isotopes: Isotopes | None = None) -> Molecule:
+    """With no structure, the molecule starts in the minimum that lies below the lowest training frame."""
+    if structure is None:
+        order, symbols, xyz = np.arange(len(surface.symbols)), surface.symbols, bottom(surface).xyz.copy()
+    else:
+        order, symbols, xyz = match(surface, structure), structure.symbols, structure.xyz
+    return Molecule(surface, order, masses_amu(symbols, isotopes or {}), xyz)
