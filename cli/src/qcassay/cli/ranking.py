@@ -12,6 +12,7 @@ from qcassay.cli.output import note, print_json, print_table
 
 if TYPE_CHECKING:
     from qcassay.analysis.selection.ranking import Ranking
+    from qcassay.client import Client
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -72,6 +73,17 @@ budget_options = stacked(
 output_options = stacked(
     click.option("--csv", "csv_file", type=OUTPUT_FILE, help="Also write the table to this CSV file."), json_option
 )
+report_option = click.option(
+    "--report", type=OUTPUT_FILE, help="Also write the answer and its figures to this self-contained HTML file."
+)
+
+
+def show_study_ranking(
+    client: "Client", study_id: str, as_json: bool, csv_file: Path | None, report: Path | None, **options: Any
+) -> None:
+    show_ranking(client.rankings.of_study(study_id, **given(options)), as_json, csv_file)
+    if report:
+        report.write_bytes(client.rankings.report(study_id, **given(options)))
 
 
 def show_ranking(value: object, as_json: bool = False, csv_file: Path | None = None) -> None:

@@ -19,6 +19,10 @@ class Rankings:
         """With `budget_cpu_seconds`, it has a `plan`."""
         return self._connection.request("GET", f"{study_path(study_id)}/ranking", params=options).json()
 
+    def report(self, study_id: str, **options: Any) -> bytes:
+        """The ranking and its figures as one HTML file."""
+        return self._connection.request("GET", f"{study_path(study_id)}/report", params=options).content
+
 
 class _Uploads(Jobs):
     def upload(self, path: Path | str) -> Job:

@@ -12,12 +12,11 @@ from numpy.typing import ArrayLike
 from qcassay.analysis.selection.budget import plan_budget
 from qcassay.analysis.selection.comparison import Comparison
 from qcassay.analysis.selection.from_study import compare_study
-from qcassay.analysis.selection.from_table import compare_table
+from qcassay.analysis.selection.from_table import compare_table, read_comparison
 from qcassay.analysis.selection.options import PairOptions, RankingOptions, StudyOptions, TableOptions
 from qcassay.analysis.selection.pair_report import PairFit
 from qcassay.analysis.selection.ranker import rank
 from qcassay.analysis.selection.ranking import MethodScore, Ranking
-from qcassay.core.readers.spreadsheet import read_sheet
 from qcassay.core.results import Results
 from qcassay.core.validation import validated
 
@@ -31,6 +30,7 @@ __all__ = [
     "rank",
     "rank_study",
     "rank_table",
+    "read_comparison",
     "score",
 ]
 
@@ -52,8 +52,7 @@ def score(
 def rank_table(path: str | Path, *, costs: str | Path | None = None, **options: Any) -> Ranking:
     """A CSV file or workbook with a row for each task. `options` are those of `TableOptions`."""
     chosen = validated(TableOptions, options)
-    cost_sheet = None if costs is None else read_sheet(Path(costs))
-    return rank(compare_table(read_sheet(Path(path), chosen.sheet), chosen, cost_sheet), chosen)
+    return rank(read_comparison(Path(path), chosen, Path(costs) if costs else None), chosen)
 
 
 def rank_study(results: Results, pair_fits: Mapping[str, PairFit] | None = None, **options: Any) -> Ranking:

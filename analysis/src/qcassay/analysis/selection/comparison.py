@@ -113,6 +113,10 @@ class Comparison:
         notes = (f"{name} is left out: it has no values." for name in kept.predictions if name not in filled)
         return replace(kept, predictions=filled, weights=kept.weights / kept.weights.max()).noting(*notes)
 
+    def visible_errors(self, method: str) -> Floats:
+        """Reference − prediction as a user meets it: a prediction beyond its task's bound counts as on it (Eq. 10)."""
+        return self.reference - clamp(self.predictions[method], self.bounds)
+
     def errors(self, prediction: Floats, epsilon: float) -> Errors:
         sides = open_sides(self.reference, self.bounds, epsilon)
         repeats = np.ones(len(self.rows))

@@ -1,6 +1,7 @@
 """A user's table as a comparison."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -10,11 +11,15 @@ from qcassay.analysis.selection.error_models import Floats
 from qcassay.analysis.selection.options import TableOptions, split_names
 from qcassay.core.errors import InputError
 from qcassay.core.readers.costs import read_costs
-from qcassay.core.readers.spreadsheet import Sheet
+from qcassay.core.readers.spreadsheet import Sheet, read_sheet
 from qcassay.core.readers.table import read_table
 
 # Chance alone puts a useless method this many standard errors below zero once in 30,000 times.
 _ANTICORRELATED = -4.0
+
+
+def read_comparison(path: Path, options: TableOptions, costs: Path | None = None) -> Comparison:
+    return compare_table(read_sheet(path, options.sheet), options, read_sheet(costs) if costs else None)
 
 
 def compare_table(sheet: Sheet, options: TableOptions, costs: Sheet | None = None) -> Comparison:

@@ -68,27 +68,50 @@ class Correction:
         """
         terms, weights, inverse_sigma = self.fit.terms, self.errors.weights, self._inverse_sigma()
         curvature = self._curvature() if self.fit.model is LAPLACE else terms.d_mm
-        coupling = self._group_sums(design, weights * inverse_sigma * np.stack([curvature, terms.d_ms]))
+        mixed = weights * inverse_sigma * np.stack([curvature, terms.d_ms])
+        coupling = np.stack([design[:, rows] @ mixed[:, rows].T for rows in self._slices()])
         absorbed = coupling @ group_inverse(self.errors, terms._replace(d_mm=curvature), self.fit.biased)
         schur = (design * (weights * curvature * inverse_sigma**2)) @ design.T
         schur -= np.einsum("gia,gja->ij", absorbed, coupling)
-        scores = design * (weights * terms.d_m * inverse_sigma)
+        scores = design * self._slopes()
         group_scores = weights * np.stack([terms.d_m, terms.d_s])
         for group, rows in enumerate(self._slices()):
             scores[:, rows] -= absorbed[group] @ group_scores[:, rows]
         return float(np.trace(_solve(schur, scores @ scores.T)))
+
+    def leverage_charge(self, design: Floats) -> float:
+        """What leaving out each task in turn would cost, beyond the TIC.
+
+        The TIC is that cost to first order in each task's leverage h. It therefore sees no harm in a curve that
+        passes through a lone outlier, whose residual is then 0, but would be 1/(1 − h) times larger unfitted.
+        """
+        centred, stiffness = self._centred(design)
+        weighted = centred * np.sqrt(stiffness)
+        reach = np.einsum("it,it->t", centred, _solve(weighted @ weighted.T, centred))
+        growth = 1 / np.maximum(1 - stiffness * reach, 1e-6)
+        return float(self._slopes() ** 2 * reach @ ((growth + growth**2) / 2 - 1))
 
     def _quadratic(self, design: Floats) -> tuple[Floats, Floats]:
         """The gradient and Hessian of D̂ by the coefficients, with each μ following them and each σ held.
 
         Holding σ keeps the Hessian positive however far off the minimum is.
         """
-        weights, inverse_sigma, curvature = self.errors.weights, self._inverse_sigma(), self._curvature()
-        weighted = design * np.sqrt(weights * curvature * inverse_sigma**2)
-        coupling = self._group_sums(design, (weights * curvature * inverse_sigma)[None])[..., 0]
-        follows = self.fit.biased / np.maximum(self.errors.total(curvature), 1e-100)
-        hessian = weighted @ weighted.T - (coupling.T * follows) @ coupling
-        return design @ (weights * self.fit.terms.d_m * inverse_sigma), hessian
+        centred, stiffness = self._centred(design)
+        centred *= np.sqrt(stiffness)
+        return design @ self._slopes(), centred @ centred.T
+
+    def _centred(self, design: Floats) -> tuple[Floats, Floats]:
+        """The design less what each group's μ absorbs, and D̂'s second derivative by each task's shift."""
+        stiffness = self.errors.weights * self._curvature() * self._inverse_sigma() ** 2
+        follows = self.fit.biased / np.maximum(self.errors.count(stiffness), 1e-300)
+        centred = np.empty_like(design)
+        for rows, factor in zip(self._slices(), follows, strict=True):
+            np.subtract(design[:, rows], (design[:, rows] @ stiffness[rows] * factor)[:, None], out=centred[:, rows])
+        return centred, stiffness
+
+    def _slopes(self) -> Floats:
+        """D̂'s derivative by each task's shift."""
+        return self.errors.weights * self.fit.terms.d_m * self._inverse_sigma()
 
     def _curvature(self) -> Floats:
         """Never negative. The Laplace loss is straight at most tasks, so there the Fisher information stands in."""
@@ -102,10 +125,6 @@ class Correction:
     def _slices(self) -> list[slice]:
         ends = np.searchsorted(self.errors.groups, np.arange(self.errors.group_count + 1))
         return [slice(*pair) for pair in pairwise(ends)]
-
-    def _group_sums(self, design: Floats, factors: Floats) -> Floats:
-        """(groups, coefficients, factors)."""
-        return np.stack([design[:, rows] @ factors[:, rows].T for rows in self._slices()])
 
 
 def _solve(hessian: Floats, right: Floats) -> Floats:

@@ -32,7 +32,7 @@ Progress = Callable[[str], None]
 
 @dataclass(frozen=True)
 class _Trial:
-    """One pair's sweep. `best` is None if no degree is worth it; `steps` holds the cutoff and the three changes."""
+    """One pair's sweep. `best` is None if no degree is worth it; `steps` holds the cutoff and the changes."""
 
     pair: PairDistances
     best: PairModel | None
@@ -111,13 +111,13 @@ def _room(model: PairModel, pairs: list[PairDistances]) -> int:
 
 
 def _totals(model: PairModel) -> Floats:
-    """D̂, D̂ + TIC and D̂ + AIC."""
-    fit = model.correction.fit
-    return model.correction.d_hat + np.array([0, fit.tic.sum() + model.tic, fit.aic.sum() + model.aic])
+    """D̂ with no penalty, with ours, with the plain TIC, and with the AIC."""
+    tic, aic = model.correction.fit.tic.sum(), model.correction.fit.aic.sum()
+    return model.correction.d_hat + np.array([0, tic + model.penalty, tic + model.tic, aic + model.aic])
 
 
 def _report(trial: _Trial, potential: PairPotential, options: PairOptions) -> Sweep:
-    cutoffs, d_hat, tic, aic = trial.steps.T.tolist()
+    cutoffs, d_hat, tic, plain_tic, aic = trial.steps.T.tolist()
     distances = np.linspace(trial.pair.distances_angstrom[0], max(cutoffs), _CURVE_POINTS)
     chosen = next((curve for curve in potential.curves if curve.elements == trial.pair.elements), None)
 
@@ -131,6 +131,7 @@ def _report(trial: _Trial, potential: PairPotential, options: PairOptions) -> Sw
         cutoffs_angstrom=cutoffs,
         d_hat_change=d_hat,
         tic_change=tic,
+        plain_tic_change=plain_tic,
         aic_change=aic,
         distances_angstrom=distances.tolist(),
         curve_kcal_mol=sampled(chosen),

@@ -33,11 +33,12 @@ class PairModel:
     coefficients: Floats
     tic: float = 0.0
     aic: float = 0.0
+    leverage_charge: float = 0.0
 
     @property
     def penalty(self) -> float:
-        """The TIC sees no cost in a coefficient that passes through one lone task, so each costs at least 1."""
-        return max(self.tic, self.aic)
+        """The charge for leverage vanishes with many tasks. With few, the TIC alone picks far too high a degree."""
+        return self.tic + self.leverage_charge
 
     @property
     def score(self) -> float:
@@ -58,8 +59,10 @@ def sweep(base: PairModel, pair: PairDistances, max_degree: int, held_cutoff: fl
         rows = np.vstack([*by_cutoffs, earlier, rows[1:]])
         for degree in range(first, end):
             parameters = rows[: len(by_cutoffs) + len(earlier) + degree]
-            model = _at_degree(model, parameters[len(by_cutoffs) :], degree)
-            yield replace(model, tic=model.correction.added_tic(parameters), aic=len(parameters))
+            design = parameters[len(by_cutoffs) :]
+            model = _at_degree(model, design, degree)
+            tic, charge = model.correction.added_tic(parameters), model.correction.leverage_charge(design)
+            yield replace(model, tic=tic, aic=len(parameters), leverage_charge=charge)
 
 
 def _at_degree(model: PairModel, design: Floats, degree: int) -> PairModel:

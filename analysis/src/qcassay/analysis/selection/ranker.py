@@ -106,7 +106,7 @@ def _entries(
     for name, interval, ties in zip(scores, bootstrap.success_intervals(means), bootstrap.ties(means), strict=True):
         score, prediction = scores[name], comparison.predictions[name]
         has = ~np.isnan(prediction) & ~comparison.zeros
-        residuals, weights = (comparison.reference - prediction)[has], comparison.weights[has]
+        residuals, weights = comparison.visible_errors(name)[has], comparison.weights[has]
         lower, upper = tasks.errors(tasks.predictions[name], options.tolerance).windows()
         correlations = orders.spearman(prediction)[0]
         entries[name] = MethodScore(
@@ -146,7 +146,7 @@ def _groups(tasks: Comparison, name: str, score: Score) -> dict[str, GroupScore]
 
 
 def _outliers(tasks: Comparison, name: str, task_scores: Floats) -> list[Outlier]:
-    residuals = tasks.reference - tasks.predictions[name]
+    residuals = tasks.visible_errors(name)
     parts = np.where(np.isnan(residuals), 0, tasks.weights * task_scores)
     return [
         Outlier(

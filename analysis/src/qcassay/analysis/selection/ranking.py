@@ -1,7 +1,6 @@
 """What a ranking holds. Values without a unit in their name are in the ranking's `unit`."""
 
 from dataclasses import dataclass
-from functools import cache
 
 from pydantic import TypeAdapter
 
@@ -140,9 +139,4 @@ def ranking_csv(ranking: Ranking) -> bytes:
 
 def as_ranking(value: object) -> Ranking:
     """A ranking from its JSON, as the REST API gives it."""
-    return _adapter().validate_python(value)
-
-
-@cache
-def _adapter() -> TypeAdapter[Ranking]:
-    return TypeAdapter(Ranking)
+    return TypeAdapter(Ranking).validate_python(value)

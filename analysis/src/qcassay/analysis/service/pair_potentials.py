@@ -1,18 +1,14 @@
 """Pair potentials in the store: fitted to a study by a job, or uploaded."""
 
-from pydantic import TypeAdapter
-
 from qcassay.analysis.selection.options import PairOptions
 from qcassay.analysis.selection.pair_potential import parse_pair_potential
-from qcassay.analysis.selection.pair_report import PairFit
+from qcassay.analysis.selection.pair_report import PairFit, as_pair_fit
 from qcassay.analysis.selection.pair_tasks import PairTasks
 from qcassay.analysis.service.calculations import study_results
 from qcassay.core.status import Job
 from qcassay.store import Store
 
 PAIR_POTENTIAL = "pair_potential"
-
-_FIT = TypeAdapter(PairFit)
 
 
 def submit_fit(store: Store, study_id: str, options: PairOptions) -> Job:
@@ -25,14 +21,19 @@ def keep_pair_potential(store: Store, content: bytes) -> Job:
     return store.jobs.keep(PAIR_POTENTIAL, "uploaded", potential.to_bytes(), options={"method": potential.method})
 
 
+def jobs_of_study(store: Store, study_id: str) -> list[Job]:
+    """Newest first, in any state."""
+    return store.jobs.latest(PAIR_POTENTIAL, limit=0, name=_job_name(study_id))
+
+
 def fits_of_study(store: Store, study_id: str) -> tuple[str, ...]:
     """The id of the latest finished fit for each method."""
-    jobs = [job for job in reversed(store.jobs.latest(PAIR_POTENTIAL, limit=0)) if job.name == _job_name(study_id)]
+    jobs = reversed(jobs_of_study(store, study_id))
     return tuple({job.options["method"]: job.id for job in jobs if job.state == "finished"}.values())
 
 
 def load_fit(store: Store, fit_id: str) -> PairFit:
-    return _FIT.validate_python(store.jobs.get(PAIR_POTENTIAL, fit_id).result)
+    return as_pair_fit(store.jobs.get(PAIR_POTENTIAL, fit_id).result)
 
 
 def _job_name(study_id: str) -> str:

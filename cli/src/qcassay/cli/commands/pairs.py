@@ -20,6 +20,7 @@ def pairs() -> None:
 @click.argument("study_id")
 @click.option("-m", "--method", required=True, help="The method to correct, or none for a pair potential alone.")
 @click.option("-o", "--output", type=OUTPUT_FILE, help="Also write the potential to this JSON file.")
+@click.option("--figure", type=OUTPUT_FILE, help="Draw the sweeps and curves: for pp.svg, as pp-1.svg, pp-2.svg, …")
 @click.option("--max-degree", type=int, help="The end of the degree sweep.  [default: 100]")
 @click.option("--cutoff", "cutoff_angstrom", type=float, help="Hold the cutoff here, in ångström.  [default: fit it]")
 @error_options
@@ -28,15 +29,20 @@ def pairs() -> None:
 @workers_option
 @json_option
 @with_client
-def fit(client: "Client", study_id: str, output: Path | None, as_json: bool, **options: Any) -> None:
+def fit(
+    client: "Client", study_id: str, output: Path | None, figure: Path | None, as_json: bool, **options: Any
+) -> None:
     """Fit a correction to one method of a study. The corrected method then joins the study's ranking."""
     job = client.pair_potentials.fit(study_id, **given(options))
     with progress_bars() as bars:
         bar = bars.add_task("waiting for a worker", total=None)
         job = client.pair_potentials.wait(job.id, lambda job: bars.update(bar, description=job.message or job.state))
+        bars.remove_task(bar)
     result, method = job.result, f"{job.options['method']}+pp:{job.id}"
     if output:
         output.write_bytes(client.pair_potentials.download(job.id))
+    if figure:
+        _draw(result, figure)
     for line in result["notes"]:
         note(line)
     if as_json:
@@ -83,6 +89,14 @@ def download(client: "Client", potential_id: str, output: Path) -> None:
 def delete(client: "Client", potential_id: str) -> None:
     """Delete a stored pair potential."""
     client.pair_potentials.delete(potential_id)
+
+
+def _draw(result: dict[str, Any], path: Path) -> None:
+    from qcassay.analysis.figures.pair_potential import pair_figures
+    from qcassay.analysis.selection.pair_report import as_pair_fit
+
+    for number, figure in enumerate(pair_figures(as_pair_fit(result)), 1):
+        figure.save(path.with_stem(f"{path.stem}-{number}"))
 
 
 def _sweep_row(sweep: dict[str, Any]) -> list[object]:

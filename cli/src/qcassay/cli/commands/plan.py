@@ -38,7 +38,7 @@ def plan(
     from qcassay.core.csv_export import to_csv
     from qcassay.core.readers.study_file import read_study
 
-    job = client.plans.run(study_id, read_study(new_tasks, note), budget, **given(options))
+    job = client.plans.run(study_id, read_study(new_tasks, note, need_values=False), budget, **given(options))
     note(job.result["plan"]["recommendation"])
     for part in job.result["studies"].values():
         follow_study(client, part)

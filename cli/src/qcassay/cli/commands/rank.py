@@ -4,7 +4,7 @@ from typing import Any
 import click
 
 from qcassay.cli.options import INPUT_FILE
-from qcassay.cli.ranking import budget_options, given, output_options, ranking_options, show_ranking
+from qcassay.cli.ranking import budget_options, given, output_options, ranking_options, report_option, show_ranking
 
 
 @click.command()
@@ -20,11 +20,14 @@ from qcassay.cli.ranking import budget_options, given, output_options, ranking_o
 @click.option("--costs", type=INPUT_FILE, help="A table of the CPU seconds that each method takes for a task.")
 @click.option("--cost-names", metavar="A=X,B=Y", multiple=True, help="The names that methods have among the costs.")
 @budget_options
+@report_option
 @output_options
 def rank(
     table: Path,
     budget_cpu_seconds: float | None,
     budget_tasks: int | None,
+    costs: Path | None,
+    report: Path | None,
     csv_file: Path | None,
     as_json: bool,
     **options: Any,
@@ -33,13 +36,21 @@ def rank(
 
     TABLE has a row for each task, and a column for the reference and for each method.
     """
-    from qcassay.analysis.selection import rank_table
+    from qcassay.analysis import selection
     from qcassay.analysis.selection.budget import with_plan
-    from qcassay.analysis.selection.options import Budget
+    from qcassay.analysis.selection.options import Budget, TableOptions
     from qcassay.core.errors import InputError
     from qcassay.core.validation import validated
 
-    if csv_file and csv_file.exists() and any(csv_file.samefile(path) for path in (table, options["costs"]) if path):
-        raise InputError(f"--csv would overwrite {csv_file}, which is an input")
+    for output in filter(None, (csv_file, report)):
+        if output.exists() and any(map(output.samefile, filter(None, (table, costs)))):
+            raise InputError(f"{output} is an input, and will not be overwritten")
     budget = validated(Budget, {"budget_cpu_seconds": budget_cpu_seconds, "budget_tasks": budget_tasks})
-    show_ranking(with_plan(rank_table(table, **given(options)), budget), as_json, csv_file)
+    chosen = validated(TableOptions, given(options))
+    comparison = selection.read_comparison(table, chosen, costs)
+    ranking = with_plan(selection.rank(comparison, chosen), budget)
+    show_ranking(ranking, as_json, csv_file)
+    if report:
+        from qcassay.analysis.figures.report import report_html
+
+        report.write_text(report_html(table.name, ranking, comparison), encoding="utf-8")

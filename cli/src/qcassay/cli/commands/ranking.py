@@ -1,10 +1,16 @@
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from qcassay.cli.options import with_client
-from qcassay.cli.ranking import budget_options, flag_option, given, output_options, ranking_options, show_ranking
+from qcassay.cli.ranking import (
+    budget_options,
+    flag_option,
+    output_options,
+    ranking_options,
+    report_option,
+    show_study_ranking,
+)
 
 if TYPE_CHECKING:
     from qcassay.client import Client
@@ -15,8 +21,9 @@ if TYPE_CHECKING:
 @ranking_options
 @flag_option
 @budget_options
+@report_option
 @output_options
 @with_client
-def ranking(client: "Client", study_id: str, csv_file: Path | None, as_json: bool, **options: Any) -> None:
+def ranking(client: "Client", study_id: str, **options: Any) -> None:
     """Rank a stored study, on the tasks that are complete."""
-    show_ranking(client.rankings.of_study(study_id, **given(options)), as_json, csv_file)
+    show_study_ranking(client, study_id, **options)

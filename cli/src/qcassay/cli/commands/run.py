@@ -5,7 +5,14 @@ import click
 
 from qcassay.cli.options import INPUT_FILE, data_option, server_option, workers_option
 from qcassay.cli.output import note, print_json
-from qcassay.cli.ranking import budget_options, flag_option, given, output_options, ranking_options, show_ranking
+from qcassay.cli.ranking import (
+    budget_options,
+    flag_option,
+    output_options,
+    ranking_options,
+    report_option,
+    show_study_ranking,
+)
 
 
 @click.command()
@@ -17,6 +24,7 @@ from qcassay.cli.ranking import budget_options, flag_option, given, output_optio
 @ranking_options
 @flag_option
 @budget_options
+@report_option
 @output_options
 def run(
     study_file: Path,
@@ -24,7 +32,6 @@ def run(
     server: str | None,
     workers: int | None,
     detach: bool,
-    csv_file: Path | None,
     as_json: bool,
     **options: Any,
 ) -> None:
@@ -52,4 +59,4 @@ def run(
             if not status.tasks:
                 note(f"The study has no tasks to rank. For its energies: qcassay studies calculations {status.id}")
                 return print_json(status) if as_json else None
-            return show_ranking(client.rankings.of_study(status.id, **given(options)), as_json, csv_file)
+            return show_study_ranking(client, status.id, as_json, **options)
