@@ -1,10 +1,26 @@
+import re
 from pathlib import Path
 
 import click
 
-from qcassay.cli.options import server_option
+from qcassay.cli.options import OUTPUT_FILE, server_option
 
 _POSITIVE = click.FloatRange(0, min_open=True)
+
+only_option = click.option(
+    "--only",
+    type=click.Choice(["pyscf", "mopac", "tblite", "pip", "jobs"]),
+    multiple=True,
+    help="Claim only this engine's work, or only fits and other jobs. May be repeated.",
+)
+
+
+def duration(text: str) -> float:
+    """Seconds, or H:MM:SS. A form with one colon is refused, since batch systems disagree on it."""
+    found = re.fullmatch(r"(?:(\d{1,6}):([0-5]?\d):)?(\d{1,9}(?:\.\d*)?)", str(text).strip())
+    if not found:
+        raise ValueError(f"{text!r} is neither seconds nor H:MM:SS")
+    return 3600 * int(found[1] or 0) + 60 * int(found[2] or 0) + float(found[3])
 
 
 @click.command()
@@ -12,15 +28,11 @@ _POSITIVE = click.FloatRange(0, min_open=True)
 @click.option("--cores", type=click.IntRange(1, 1024), show_default="all granted", help="One calculation runs on each.")
 @click.option("--memory-limit", type=_POSITIVE, metavar="MB", show_default="an equal share", help="For each core.")
 @click.option("--time-limit", type=_POSITIVE, metavar="SECONDS", default=86400, help="For each calculation.")
-@click.option("--walltime", type=_POSITIVE, metavar="SECONDS", show_default="the batch job's", help="Stop before it.")
+@click.option("--walltime", type=duration, show_default="the batch job's", help="Stop before it: seconds or H:MM:SS.")
 @click.option("--idle-exit", type=click.FloatRange(0), metavar="SECONDS", help="Exit after so long with no work.")
-@click.option(
-    "--only",
-    type=click.Choice(["pyscf", "mopac", "tblite", "pip", "jobs"]),
-    multiple=True,
-    help="Claim only this engine's work, or only fits and other jobs. May be repeated.",
-)
+@only_option
 @click.option("--spool", type=click.Path(file_okay=False, path_type=Path), help="Where results wait in an outage.")
+@click.option("--health-file", type=OUTPUT_FILE, help="Rewritten every 10 to 20 s while the queue answers.")
 def worker(
     server: str | None,
     cores: int | None,
@@ -30,38 +42,44 @@ def worker(
     idle_exit: float | None,
     only: tuple[str, ...],
     spool: Path | None,
+    health_file: Path | None,
 ) -> None:
     """Compute for a server, or straight for the database of QCASSAY_MONGODB_URI.
 
     On SIGTERM, on Ctrl-C and before the walltime, it hands back its unfinished work and exits.
     """
+    import logging
     import math
     import os
-    import signal
     import socket
     import threading
+    from concurrent.futures import as_completed
 
     from qcassay.cli.output import log_to_stderr
     from qcassay.core.queue import CATEGORIES
-    from qcassay.workers.allocation import granted_cores, granted_memory_mb, usable_seconds
+    from qcassay.workers.allocation import granted_cores, granted_memory_mb, stop_on_signals, usable_seconds
     from qcassay.workers.connection import default_spool, open_queue
     from qcassay.workers.daemon import pool
+    from qcassay.workers.health import WatchedQueue
     from qcassay.workers.settings import WorkerSettings
 
     log_to_stderr()
+    log = logging.getLogger(__name__)
     stop = threading.Event()
-    for number in (signal.SIGTERM, signal.SIGINT):
-        signal.signal(number, lambda *_: stop.set())
-    cores = cores or granted_cores()
-    settings = WorkerSettings(
-        name=f"{socket.gethostname()}:{os.getpid()}",
-        spool=spool or default_spool(server),
-        memory_mb=memory_limit or granted_memory_mb() / cores,
-        categories=tuple(set(only)) or CATEGORIES,
-        time_limit_seconds=time_limit,
-        walltime_seconds=usable_seconds(walltime),
-        idle_seconds=math.inf if idle_exit is None else idle_exit,
-    )
-    with open_queue(server) as queue, pool(queue, settings, cores, stop) as running:
-        for each in running:
-            each.result()
+    with stop_on_signals(stop), open_queue(server) as queue:
+        cores = cores or granted_cores()
+        settings = WorkerSettings(
+            name=f"{socket.gethostname()}:{os.getpid()}",
+            spool=spool or default_spool(server),
+            memory_mb=memory_limit or granted_memory_mb() / cores,
+            categories=tuple(set(only)) or CATEGORIES,
+            time_limit_seconds=time_limit,
+            walltime_seconds=usable_seconds(walltime),
+            idle_seconds=math.inf if idle_exit is None else idle_exit,
+        )
+        span = f"for {settings.walltime_seconds:.0f} s" if settings.walltime_seconds < math.inf else "with no walltime"
+        log.info("Worker %s starts: %d × %.0f MB, %s", settings.name, cores, settings.memory_mb, span)
+        with pool(WatchedQueue(queue, health_file) if health_file else queue, settings, cores, stop) as running:
+            for each in as_completed(running):
+                each.result()
+    log.info("Worker %s has stopped in good order", settings.name)
