@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
+from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
 
 from qcassay.core.errors import InputError
@@ -13,6 +14,8 @@ from qcassay.core.jsonable import to_json
 from qcassay.core.limits import MAX_BODY_BYTES, MAX_JSON_VALUES
 from qcassay.core.submission import Submission, parse_submission
 from qcassay.server.guard import needs
+
+Model = TypeVar("Model", bound=BaseModel)
 
 Offset = Annotated[int, Query(ge=0, le=2**31)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
@@ -41,6 +44,11 @@ def _parse(body: bytearray) -> Submission:
 
 
 SubmissionBody = Annotated[Submission, Depends(_submission)]
+
+
+def part_of(request: BaseModel, model: type[Model]) -> Model:
+    """The fields of one model, from a request that joins several."""
+    return model(**request.model_dump(include=set(model.model_fields)))
 
 
 def json_response(value: object) -> Response:
