@@ -2,9 +2,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from ase.build import molecule
+from tblite.interface import Calculator
 
-from qcassay.analysis.pip import fit
+from qcassay.analysis.pip import FitOptions, fit
 from qcassay.core.readers.training import read_training_data
+from qcassay.core.training import TrainingData
+from qcassay.core.units import ANGSTROM_PER_BOHR
 
 
 @pytest.fixture(scope="session")
@@ -26,3 +30,33 @@ def water(water_data):
 def methane(shared_data):
     """The example of MSA, the paper's program."""
     return read_training_data(shared_data / "pes" / "Methane.zip").take(np.r_[2667:3000, 5667:6000, 8666:9000])
+
+
+@pytest.fixture(scope="session")
+def labelled():
+    """Frames of a molecule of ASE's collection, shaken at random and labelled by GFN2-xTB."""
+
+    def label(name, frames, spread=0.05):
+        atoms = molecule(name)
+        xyz = atoms.positions + np.random.default_rng(0).normal(scale=spread, size=(frames, len(atoms), 3))
+        results = []
+        for positions in xyz:
+            calculator = Calculator("GFN2-xTB", atoms.numbers, positions / ANGSTROM_PER_BOHR)
+            calculator.set("verbosity", 0)
+            calculator.set("accuracy", 0.01)
+            results.append(calculator.singlepoint())
+        energies, gradients = (np.array([result.get(key) for result in results]) for key in ("energy", "gradient"))
+        return TrainingData(tuple(atoms.symbols), xyz, energies, gradients / ANGSTROM_PER_BOHR)
+
+    return label
+
+
+@pytest.fixture(scope="session")
+def oxirane_data(labelled):
+    """A ring that bears bridges, with a symmetry that no string of groups can express."""
+    return labelled("CH2OCH2", 150)
+
+
+@pytest.fixture(scope="session")
+def oxirane(oxirane_data):
+    return fit(oxirane_data, FitOptions(terms=500))

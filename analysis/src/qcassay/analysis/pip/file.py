@@ -21,7 +21,7 @@ from qcassay.analysis.pip.definition import (
     Variables,
     pair_atoms,
 )
-from qcassay.analysis.pip.report import FitReport
+from qcassay.analysis.pip.report import SAMPLE_POINTS, FitReport
 from qcassay.analysis.pip.surface import File, Surface, TrainingRange
 from qcassay.analysis.pip.symmetry import Symmetry
 from qcassay.core.errors import InputError
@@ -82,6 +82,7 @@ def save(surface: Surface, file: File) -> None:
         shortest=seen.shortest_angstrom,
         longest=seen.longest_angstrom,
         lowest_frame=seen.lowest_frame_angstrom,
+        frames=seen.frames_angstrom.astype(np.float32),
         **vars(definition.guard),
     )
     if isinstance(file, str | PathLike):
@@ -146,6 +147,7 @@ def _surface(header: _Header, arrays: dict[str, np.ndarray]) -> Surface:
         array(name, np.float64, (pairs,)) for name in ("centre", "scale", "shortest", "longest")
     )
     lowest_frame = array("lowest_frame", np.float64, (atoms, 3))
+    frames = array("frames", np.float64, (range(1, SAMPLE_POINTS + 1), atoms, 3))
     coefficients = array("coefficients", np.float64, (len(monomials),))
     return Surface(
         header.symbols,
@@ -153,7 +155,7 @@ def _surface(header: _Header, arrays: dict[str, np.ndarray]) -> Surface:
         header.multiplicity,
         Symmetry(generators, header.symmetry_order, header.symmetry),
         Definition(Variables(header.range_angstrom, centre, scale), guard, monomials, coefficients),
-        TrainingRange(shortest, longest, header.lowest_hartree, header.highest_hartree, lowest_frame),
+        TrainingRange(shortest, longest, header.lowest_hartree, header.highest_hartree, lowest_frame, frames),
         header.delta_hartree,
         header.report,
     )

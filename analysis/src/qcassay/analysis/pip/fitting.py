@@ -12,7 +12,7 @@ from qcassay.analysis.pip.guard import guarded, open_guard
 from qcassay.analysis.pip.kernel import Kernel
 from qcassay.analysis.pip.options import FitOptions
 from qcassay.analysis.pip.plan import Plan, distance_range, make_plan
-from qcassay.analysis.pip.report import FitReport, Sample
+from qcassay.analysis.pip.report import SAMPLE_POINTS, FitReport, Sample
 from qcassay.analysis.pip.solvers import QR_TERMS, NormalEquations, StreamedQR
 from qcassay.analysis.pip.surface import Surface, TrainingRange, compare
 from qcassay.core.training import TrainingData
@@ -61,7 +61,8 @@ def carry_out(plan: Plan, progress: Progress | None = None) -> Surface:
         Sample(edges.tolist(), counts.tolist(), final.points(lowest), trial and trial.points(lowest)),
     )
     lowest_frame = data.coordinates_angstrom[energies.argmin()].copy()
-    seen = TrainingRange(*distance_range(data, plan.symmetry), lowest, float(energies.max()), lowest_frame)
+    frames = data.sample(SAMPLE_POINTS).coordinates_angstrom
+    seen = TrainingRange(*distance_range(data, plan.symmetry), lowest, float(energies.max()), lowest_frame, frames)
     meter.stage("Done")(plan.multiply_adds)
     delta = design.weights.delta_hartree
     return Surface(data.symbols, data.charge, data.multiplicity, plan.symmetry, definition, seen, delta, report)

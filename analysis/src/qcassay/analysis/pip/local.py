@@ -53,11 +53,11 @@ def _set_costs(sets: NDArray[np.uint64], apart: Floats) -> Floats:
     for count in np.unique(counts):
         bits = np.unpackbits(distinct[counts == count].astype("<u8").view(np.uint8), bitorder="little")
         atoms = np.flatnonzero(bits).reshape(-1, count) % 64
-        costs[counts == count] = _spanning_lengths(atoms, apart) + ATOM * count
+        costs[counts == count] = spanning_lengths(atoms, apart) + ATOM * count
     return costs[which].reshape(sets.shape)
 
 
-def _spanning_lengths(atoms: Integers, apart: Floats) -> Floats:
+def spanning_lengths(atoms: Integers, apart: Floats) -> Floats:
     """Prim's algorithm on every row of atoms at once."""
     rows, total = np.arange(len(atoms)), np.zeros(len(atoms))
     reach, joined = np.full(atoms.shape, np.inf), np.zeros(atoms.shape, bool)

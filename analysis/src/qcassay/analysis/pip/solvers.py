@@ -76,13 +76,14 @@ class NormalEquations:
 
     def _shifted(self, right: Floats, diagonal: Floats, shifts: Floats) -> Floats:
         """Solves (1 + shift · L⁻¹ D L⁻ᵀ) z = right for every shift in one Krylov space, as (terms, shifts)."""
-        space, images = right[None] / (np.linalg.norm(right) or 1.0), []
+        space, images, fresh = np.empty((0, len(right))), [], right
         for _ in range(_LANCZOS_STEPS):
+            space = np.vstack([space, fresh / (np.linalg.norm(fresh) or 1.0)])
             images.append(self._matrix.forward(diagonal * self._matrix.backward(space[-1])))
             fresh = images[-1] - space.T @ (space @ images[-1])
             fresh -= space.T @ (space @ fresh)
-            space = np.vstack([space, fresh / (np.linalg.norm(fresh) or 1.0)])
-        space = space[:-1]
+            if np.linalg.norm(fresh) <= 1e-12 * np.linalg.norm(images[-1]):
+                break
         values, vectors = np.linalg.eigh(space @ np.transpose(images))
         directions = vectors.T @ space
         return directions.T @ ((directions @ right)[:, None] / np.maximum(1 + np.outer(values, shifts), 1e-6))

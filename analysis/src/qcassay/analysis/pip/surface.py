@@ -23,13 +23,14 @@ File = str | PathLike[str] | IO[bytes]
 
 @dataclass(frozen=True, eq=False)
 class TrainingRange:
-    """Distances are for each pair, over all frames and the symmetry group."""
+    """Distances are for each pair, over all frames and the symmetry group. `frames_angstrom` is a sample."""
 
     shortest_angstrom: Floats
     longest_angstrom: Floats
     lowest_hartree: float
     highest_hartree: float
     lowest_frame_angstrom: Floats
+    frames_angstrom: Floats
 
 
 @dataclass(frozen=True, eq=False)

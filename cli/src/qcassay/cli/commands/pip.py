@@ -35,6 +35,7 @@ _ERROR_ROWS = {
 
 def _convention_options(command: Callable[..., None]) -> Callable[..., None]:
     for option in (
+        click.option("--multiplicity", type=int, help="The spin multiplicity, if the file does not give it."),
         click.option("--charge", type=int, help="The molecule's charge, if the file does not give it."),
         click.option("--derivative-length-unit", type=_LENGTH, help="The length that the derivatives are per."),
         click.option(

@@ -47,6 +47,7 @@ class DataConventions(BaseModel):
     derivatives: Derivatives | None = Field(None, description="What the derivatives are; none leaves them out.")
     derivative_length_unit: Length | None = Field(None, description="The length that the derivatives are per.")
     charge: int | None = Field(None, ge=-1000, le=1000, description="The molecule's charge.")
+    multiplicity: int | None = Field(None, ge=1, le=1000, description="Its spin multiplicity.")
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,6 @@ class _Written:
     energies: NDArray[np.float64]
     derivatives: NDArray[np.float64] | None
     conventions: dict[str, Any]
-    multiplicity: int | None = None
 
 
 def read_training_data(
@@ -69,7 +69,7 @@ def read_training_data(
     name = name or path.name
     try:
         written = _read(path, name)
-        chosen = {"length_unit": "angstrom", "charge": 0} | written.conventions
+        chosen = {"length_unit": "angstrom"} | written.conventions
         chosen |= conventions.model_dump(exclude_none=True) if conventions else {}
         energy, gradients = per_hartree(chosen["energy_unit"]), None
         if written.derivatives is not None and chosen["derivatives"] != "none":
@@ -77,7 +77,7 @@ def read_training_data(
             gradients = written.derivatives * ((-1 if chosen["derivatives"] == "forces" else 1) / energy / length)
         coordinates = written.coordinates * _ANGSTROMS[chosen["length_unit"]]
         energies = written.energies / energy
-        return TrainingData(written.symbols, coordinates, energies, gradients, chosen["charge"], written.multiplicity)
+        return TrainingData(written.symbols, coordinates, energies, gradients, chosen["charge"], chosen["multiplicity"])
     except InputError as error:
         raise InputError(str(error) if str(error).startswith(name) else f"{name}: {error}") from None
 
@@ -145,7 +145,9 @@ def _from_arrays(arrays: dict[str, np.ndarray]) -> _Written:
     forces = numbers("forces", "F") if {"forces", "F"} & arrays.keys() else None
     conventions = {"energy_unit": "kcal/mol", "derivatives": "forces", "charge": whole("charge", -1000) or 0}
     energies = numbers("energies", "E").ravel()
-    return _Written(symbols, numbers("coords", "R"), energies, forces, conventions, whole("multiplicity", 1))
+    return _Written(
+        symbols, numbers("coords", "R"), energies, forces, conventions | {"multiplicity": whole("multiplicity", 1)}
+    )
 
 
 def _from_frames(frames: list[XyzFrame], name: str) -> _Written:
@@ -165,7 +167,9 @@ def _from_frames(frames: list[XyzFrame], name: str) -> _Written:
     missing = np.full((len(first.symbols), 3), np.nan)
     stacked = np.array([missing if rows is None else rows for rows in derivatives]) if kinds else None
     coordinates = np.array([frame.columns[:, :3] for frame in frames])
-    return _Written(first.symbols, coordinates, np.array(energies), stacked, conventions, multiplicity)
+    return _Written(
+        first.symbols, coordinates, np.array(energies), stacked, conventions | {"multiplicity": multiplicity}
+    )
 
 
 def _labels(frames: list[XyzFrame], name: str) -> Iterator[tuple[float, NDArray[np.float64] | None, tuple[Any, ...]]]:
