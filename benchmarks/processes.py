@@ -19,7 +19,7 @@ def serving(data: Path, workers: int) -> Iterator[tuple[Client, psutil.Popen]]:
     url = data / "url"
     url.unlink(missing_ok=True)
     command = [*QCASSAY, "serve", "--data", str(data), "--port", "0", "--workers", str(workers)]
-    server = psutil.Popen(command, stderr=subprocess.DEVNULL)
+    server = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     try:
         while not url.exists():
             if server.poll() is not None:

@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import click
 from filelock import Timeout
 
 from qcassay.cli.output import log_to_stderr, note, progress_bars
@@ -69,10 +70,10 @@ def local_service(data: Path, workers: int | None, **options: Any) -> Iterator["
 
 
 def keep_serving(service: "Service") -> None:
-    """Until Ctrl-C. The sign-in link is shown only on a terminal, since it must not end up in a log."""
+    """Until Ctrl-C. A server that other machines can reach keeps its sign-in link out of its log."""
     with contextlib.suppress(KeyboardInterrupt):
-        link = service.sign_in_link() if sys.stderr.isatty() else service.url
-        note(f"The dashboard is at {link}\nPress Ctrl-C to stop.")
+        link = service.sign_in_link() if sys.stdout.isatty() or not service.is_exposed else service.url
+        click.echo(f"\nThe dashboard is at {link}\nPress Ctrl-C to stop.")
         threading.Event().wait()
 
 

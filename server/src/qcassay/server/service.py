@@ -49,10 +49,11 @@ class Service:
     reaper: Reaper
     url: str
     token: str
+    is_exposed: bool
 
     def sign_in_link(self) -> str:
         """The code follows a `#`, so browsers never send it as part of an address, and no log sees it."""
-        code = self.store.tokens.create("sign-in link", [SIGN_IN], timedelta(hours=1))
+        code = self.store.tokens.create("sign-in link", [SIGN_IN], timedelta(minutes=15))
         return f"{self.url}/#sign-in={code.token}"
 
 
@@ -66,7 +67,7 @@ def run_service(
         with _http_server(store, listener) as url, _upkeep(keep_database_running, reaper, min(lease_seconds / 8, 2)):
             write_secret(folder.url, url)
             try:
-                yield Service(store, reaper, url, token)
+                yield Service(store, reaper, url, token, listener.behind_proxy or not is_loopback(listener.host))
             finally:
                 folder.url.unlink()
 
