@@ -107,13 +107,13 @@ class Method:
         return seconds
 
     def rough_memory_mb(self, structure: Structure) -> float:
-        """An order of magnitude, so that a node claims only what it has room for."""
+        """An order of magnitude, for the least memory with which it runs."""
         if self.engine != "pyscf":
             return 200 + 4e-3 * len(structure.symbols) ** 2
         functions = self._functions(structure)
         # The integrals are kept only where they fit; the amplitudes, and several arrays of their size, must.
-        amplitudes = 0 if self.is_dft or self.level == "hf" else 1e-4 * (structure.electrons / 2 * functions) ** 2
-        return 400 + min(3e-6 * functions**4, 2000) + amplitudes
+        amplitudes = 0 if self.is_dft or self.level == "hf" else 5e-5 * (structure.electrons / 2 * functions) ** 2
+        return 400 + 1e-3 * functions**2 + amplitudes
 
     def _functions(self, structure: Structure) -> int:
         return sum(atom.functions for symbol in structure.symbols if (atom := atomic_basis(self.basis, symbol)))

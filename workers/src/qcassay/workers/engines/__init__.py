@@ -1,66 +1,103 @@
-"""One small adapter for each engine, behind one function."""
+"""One small adapter for each engine, behind one function.
 
+An adapter's `solve(structure, method, gradient, files)` yields a level's name and its `Solution`: one pair, or one for
+each step of the chain from HF to CCSD(T), each worked out only when it is asked for.
+"""
+
+import importlib
+import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from qcassay.core.calculation import Calculation
+from qcassay.core.errors import CalculationError, QcassayError
+from qcassay.core.flags import raised
 from qcassay.core.method import Method
 from qcassay.core.structure import Structure, as_vectors
-from qcassay.core.units import ANGSTROM_PER_BOHR, KCAL_MOL_PER_HARTREE
+from qcassay.workers.engines.solution import AnomalyError, Solution
+
+if TYPE_CHECKING:
+    from qcassay.analysis.selection.pair_potential import PairPotential
+
+_ADAPTERS = {"tblite": "gfn", "mopac": "mopac", "pyscf": "wavefunction", "pip": "surface"}
 
 
 def calculate(
     structure: Structure, methods: Sequence[Method], gradient: bool = False, files: Mapping[str, Path] = {}
 ) -> list[Calculation]:
-    """One calculation for each of `methods`, which are of one family. An engine's failure is a result, not an error."""
-    results = []
-    spin = (structure.multiplicity or structure.electrons % 2 + 1) - 1
-    for method in methods:
-        start = time.process_time()
-        try:
-            energy, slope = _one_scf(structure, method, spin, gradient)
-        except Exception as error:
-            seconds = time.process_time() - start
-            results.append(Calculation(method.name, structure.charge, None, None, seconds, failure=str(error)))
-        else:
-            seconds = time.process_time() - start
-            vectors = as_vectors(slope) if gradient else None
-            results.append(Calculation(method.name, structure.charge, spin + 1, energy, seconds, (), None, vectors))
-    return results
+    """One calculation for each of `methods`, which are of one family. An engine's failure is a result, not an error.
+
+    Each method is charged the CPU time that it would have taken alone.
+    """
+    first = methods[0]
+    solve = _adapter("dft" if first.is_dft else _ADAPTERS[first.engine])
+    done: dict[str, Calculation] = {}
+    seconds, started = 0.0, time.process_time()
+    try:
+        first.check(structure, gradient)
+        for level, solution in solve(structure, first, gradient, files):
+            seconds += time.process_time() - started
+            for method in methods:
+                if method.level == level:
+                    done[method.name] = _finish(structure, method, solution, seconds, gradient, files)
+            if all(method.name in done for method in methods):
+                break
+            started = time.process_time()
+    except Exception as error:
+        seconds += time.process_time() - started
+        return [done.get(method.name) or _failure(structure, method, error, seconds) for method in methods]
+    return [done[method.name] for method in methods]
 
 
-def _one_scf(structure, method, spin, gradient):  # type: ignore[no-untyped-def]
-    if method.engine == "tblite":
-        from tblite.interface import Calculator
+def _finish(
+    structure: Structure, method: Method, solution: Solution, seconds: float, gradient: bool, files: Mapping[str, Path]
+) -> Calculation:
+    started = time.process_time() - seconds
+    try:
+        energy = float(solution.energy_hartree)
+        slope = solution.gradient() if gradient else None
+        if method.pair_potential:
+            potential = _pair_potential(files[method.pair_potential])
+            extra_energy, extra_slope = potential.energy_and_gradient(structure.symbols, structure.xyz)
+            energy, slope = energy + float(extra_energy), None if slope is None else slope + extra_slope
+        if not math.isfinite(energy if slope is None else energy + slope.sum()):
+            raise CalculationError("the engine's result is not a finite number")
+    except Exception as error:
+        return _failure(structure, method, error, time.process_time() - started)
+    return Calculation(
+        method.name,
+        structure.charge,
+        solution.multiplicity,
+        energy,
+        time.process_time() - started,
+        raised(_geometry(structure) | solution.measured),
+        None,
+        None if slope is None else as_vectors(slope),
+        solution.provenance | method.settings,
+    )
 
-        xyz = structure.xyz / ANGSTROM_PER_BOHR
-        calculator = Calculator(f"{method.level[:4].upper()}-xTB", structure.numbers, xyz, structure.charge, spin)
-        calculator.set("verbosity", 0)
-        result = calculator.singlepoint()
-        return float(result["energy"]), result["gradient"] / ANGSTROM_PER_BOHR
-    if method.engine == "mopac":
-        from mopactools import api
 
-        system = api.MopacSystem()
-        system.natom = system.natom_move = len(structure.symbols)
-        system.atom, system.coord = structure.numbers, structure.xyz.ravel()
-        system.charge, system.spin, system.model = structure.charge, spin // 2, method.level.upper()
-        result = api.from_data(system, api.MopacState())
-        if result.error_msg:
-            raise RuntimeError(result.error_msg[0])
-        return result.heat / KCAL_MOL_PER_HARTREE, result.coord_deriv.reshape(-1, 3) / KCAL_MOL_PER_HARTREE
-    from pyscf import gto
+def _failure(structure: Structure, method: Method, error: Exception, seconds: float) -> Calculation:
+    reason = str(error) if isinstance(error, QcassayError) else f"{type(error).__name__}: {error}"
+    flags = raised(_geometry(structure) | (error.measured if isinstance(error, AnomalyError) else {}))
+    return Calculation(method.name, structure.charge, structure.multiplicity, None, seconds, flags, reason)
 
-    atoms = list(zip(structure.symbols, structure.coordinates_angstrom, strict=True))
-    molecule = gto.M(atom=atoms, basis=method.basis, charge=structure.charge, spin=spin, verbose=0)
-    if not structure.electrons:
-        return float(molecule.energy_nuc()), 0 * structure.xyz
-    solver = molecule.UHF() if method.family.startswith("wavefunction") else molecule.UKS(xc=method.level)
-    solver.run()
-    if structure.electrons > 1 and method.level in ("mp2", "ccsd", "ccsd(t)"):
-        solver = (solver.MP2() if method.level == "mp2" else solver.CCSD()).run()
-    if not getattr(solver, "converged", True):
-        raise RuntimeError("not converged")
-    triples = solver.ccsd_t() if method.level == "ccsd(t)" and structure.electrons > 2 else 0
-    return float(solver.e_tot + triples), solver.nuc_grad_method().kernel() / ANGSTROM_PER_BOHR if gradient else None
+
+def _geometry(structure: Structure) -> dict[str, float]:
+    """Rounded, so that H2 at 0.74 Å is unflagged however it is turned."""
+    return {"short_distance": round(structure.shortest_distance_angstrom, 5)}
+
+
+@cache
+def _adapter(name: str) -> Callable[..., Iterator[tuple[str, Solution]]]:
+    return importlib.import_module(f"{__name__}.{name}").solve
+
+
+@lru_cache(maxsize=16)
+def _pair_potential(path: Path) -> "PairPotential":
+    from qcassay.analysis.selection.pair_potential import load_pair_potential
+
+    return load_pair_potential(path)

@@ -1,0 +1,100 @@
+"""MP2, CCSD and (T) on one determinant, through PySCF."""
+
+import importlib
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from pyscf import cc, mp
+from pyscf.data.elements import chemcore
+
+from qcassay.core.units import ANGSTROM_PER_BOHR, KCAL_MOL_PER_HARTREE
+from qcassay.workers.engines.pyscf_solver import as_solver, mean_field_solution
+from qcassay.workers.search.determinant import Array, Determinant
+from qcassay.workers.search.ground_state import Search
+
+# The first attempt, and then the rescues: each a name, PySCF's settings, and whether to start from zero amplitudes.
+_LADDER: tuple[tuple[str, dict[str, Any], bool], ...] = (
+    ("", {"max_cycle": 100, "diis_space": 12}, False),
+    ("ccsd_long_diis", {"max_cycle": 200, "diis_space": 30}, False),
+    ("ccsd_level_shift", {"max_cycle": 300, "diis_space": 20, "level_shift": 0.5, "diis_start_cycle": 30}, True),
+)
+# Beyond this many orbitals the integrals over four virtual orbitals are never stored.
+_MAX_INCORE_ORBITALS = 64
+
+
+class Correlated:
+    """`solution` is that of the last level reached. Core orbitals are frozen unless the basis is made for them."""
+
+    def __init__(self, search: Search, determinant: Determinant, basis: str, gradient: bool) -> None:
+        self.solution = mean_field_solution(search, determinant)
+        self._solver = as_solver(search, determinant)
+        self._restricted = determinant.is_restricted
+        self._needs_gradient = gradient
+        self._frozen = 0 if "cv" in basis else min(chemcore(self._solver.mol), *determinant.electrons)
+        self._electrons = sum(determinant.electrons) - 2 * self._frozen
+        self._has_virtuals = determinant.electrons[1] < search.field.integrals.size
+        self._record(frozen_orbitals=self._frozen)
+
+    def advance(self, level: str) -> bool:
+        """Go on to the next level; False if that does not converge."""
+        if self._electrons < (3 if level == "ccsd(t)" else 2) or not self._has_virtuals:
+            return True
+        return {"mp2": self._mp2, "ccsd": self._ccsd, "ccsd(t)": self._triples}[level]()
+
+    def _mp2(self) -> bool:
+        solver = mp.MP2(self._solver, frozen=self._frozen or None).run()
+        densities = [solver.make_rdm1() / 2] if self._restricted else solver.make_rdm1()
+        occupations = np.linalg.eigvalsh(np.array(densities))
+        deviation = float(np.minimum(np.abs(occupations), np.abs(1 - occupations)).max())
+        self._record(mp2_density_deviation=round(deviation, 4))
+        self._reach(solver.e_corr, "mp2", solver, mp2_density_deviation=deviation)
+        return True
+
+    def _ccsd(self) -> bool:
+        solver = cc.CCSD(self._solver, frozen=self._frozen or None)
+        solver.async_io = False
+        solver.incore_complete = self._solver.mol.nao <= _MAX_INCORE_ORBITALS
+        # PySCF's gradients need the stored integrals.
+        solver.direct = not (solver.incore_complete or self._needs_gradient)
+        if not solver.incore_complete:
+            self._solver._eri = None
+        self._integrals = solver.ao2mo()
+        for name, settings, from_zero in _LADDER:
+            if name:
+                self._record(rescues=[*self.solution.provenance.get("rescues", ()), name])
+            start = (solver.t1, solver.t2)
+            if from_zero:
+                start = solver.vector_to_amplitudes(np.zeros(solver.vector_size()))
+            try:
+                solver.set(**settings).kernel(*start, eris=self._integrals)
+            except (np.linalg.LinAlgError, ValueError):
+                continue
+            # The equations also have roots for excited states, which show as a positive correlation energy.
+            if solver.converged and solver.e_corr <= 1e-10:
+                self._ccsd_solver = solver
+                self._reach(solver.e_corr, "ccsd", solver)
+                return True
+        return False
+
+    def _triples(self) -> bool:
+        solver = self._ccsd_solver
+        triples = solver.ccsd_t(eris=self._integrals)
+        share = abs(triples / (solver.e_corr + triples)) if abs(triples) * KCAL_MOL_PER_HARTREE > 1 else 0.0
+        self._reach(solver.e_corr + triples, "ccsd_t", solver, large_triples=share)
+        return True
+
+    def _reach(self, correlation_energy: float, gradient_module: str, solver: Any, **measured: float) -> None:
+        def gradient() -> Array:
+            module = importlib.import_module(f"pyscf.grad.{'' if self._restricted else 'u'}{gradient_module}")
+            return module.Gradients(solver).kernel() / ANGSTROM_PER_BOHR
+
+        self.solution = replace(
+            self.solution,
+            energy_hartree=self._solver.e_tot + correlation_energy,
+            gradient=gradient,
+            measured=self.solution.measured | measured,
+        )
+
+    def _record(self, **provenance: object) -> None:
+        self.solution = replace(self.solution, provenance=self.solution.provenance | provenance)

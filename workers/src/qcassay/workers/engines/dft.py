@@ -1,0 +1,51 @@
+"""Kohn-Sham DFT on the paper's grids, with PySCF's integrals and libxc."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from qcassay.core.functional import parse_functional
+from qcassay.core.method import Method
+from qcassay.core.structure import Structure
+from qcassay.workers.engines.pyscf_solver import check_against_search_basis, mean_field_solution
+from qcassay.workers.engines.solution import Solution
+from qcassay.workers.search.determinant import Array, Determinant
+from qcassay.workers.search.fields import MeanField
+from qcassay.workers.search.ground_state import Search
+from qcassay.workers.search.minimise import Field, minimise_with_rescues
+
+# The last descent that is accepted, in hartree. What then remains is about a twentieth of it.
+_ENERGY_DESCENT = 5e-7
+_GRADIENT_DESCENT = 1e-10
+_MAX_CORRECTIONS = 4
+
+
+def solve(structure: Structure, method: Method, gradient: bool, *_: object) -> Iterator[tuple[str, Solution]]:
+    search = Search(structure, str(method.basis), parse_functional(method.level))
+    determinant = _on_final_grid(search.field, search.lowest(), _GRADIENT_DESCENT if gradient else _ENERGY_DESCENT)
+    check_against_search_basis(search, determinant)
+    yield method.level, mean_field_solution(search, determinant)
+
+
+def _on_final_grid(working: MeanField, determinant: Determinant, descent: float) -> Determinant:
+    """The final grid is a dozen times as dear, so it is evaluated only to correct the working one, once or twice."""
+    final = MeanField(working.integrals, working.functional, "final")
+    for _ in range(_MAX_CORRECTIONS):
+        corrected, energy = _corrected(working, final, determinant.densities[None])
+        determinant = minimise_with_rescues(corrected, determinant, descent / 500)
+        if energy - determinant.energy < descent:
+            return determinant
+    return minimise_with_rescues(final, determinant, descent / 50)
+
+
+def _corrected(working: MeanField, final: MeanField, anchor: Array) -> tuple[Field, float]:
+    """The working field plus a linear term that gives it the final energy and Fock matrices at `anchor`; that energy."""
+    final_energy, final_potential = final.exchange_correlation(anchor)
+    working_energy, working_potential = working.exchange_correlation(anchor)
+    offset, shift = final_energy - working_energy, final_potential - working_potential
+
+    def field(densities: Array) -> tuple[Array, Array]:
+        energies, focks = working(densities)
+        return energies + offset + np.sum(shift * (densities - anchor), axis=(1, 2, 3)), focks + shift
+
+    return field, float(field(anchor)[0][0])

@@ -1,0 +1,34 @@
+"""What an engine's adapter hands back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qcassay.core.errors import CalculationError
+
+
+@dataclass(slots=True)
+class Solution:
+    """`gradient` works out (atoms, 3) in hartree/Å when called. `measured` maps names of flags to values, whether or
+    not they pass their thresholds."""
+
+    energy_hartree: float
+    multiplicity: int
+    gradient: Callable[[], NDArray[np.float64]]
+    measured: dict[str, float]
+    provenance: dict[str, Any]
+
+
+class AnomalyError(CalculationError):
+    """A failure that also raises a flag."""
+
+    def __init__(self, message: str, flag: str, value: float) -> None:
+        super().__init__(message)
+        self.measured = {flag: value}
+
+
+def not_converged(what: str, states: int = 1) -> AnomalyError:
+    return AnomalyError(f"{what} did not converge, even after every rescue", "not_converged", states)
