@@ -4,6 +4,7 @@ import os
 from typing import Self
 
 from qcassay.client.connection import Connection
+from qcassay.client.pes import Loops, Pes
 from qcassay.client.queue import HttpQueue
 from qcassay.client.selection import PairPotentials, Plans, Quotes, Rankings, Tables
 from qcassay.client.studies import Studies
@@ -18,6 +19,8 @@ class Client:
         self.connection = connection = Connection(url, token or os.environ.get("QCASSAY_TOKEN", ""))
         self.studies = Studies(connection)
         self.surfaces = Surfaces(connection)
+        self.pes = Pes(connection)
+        self.loops = Loops(connection)
         self.rankings = Rankings(connection)
         self.tables = Tables(connection, "tables")
         self.pair_potentials = PairPotentials(connection, "pair-potentials")

@@ -1,0 +1,71 @@
+"""Stored surfaces at work, and the loops that grow new ones. Keywords are the fields of each route's body."""
+
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote
+
+from qcassay.client.connection import Connection
+from qcassay.client.jobs import Jobs
+from qcassay.client.studies import Studies
+from qcassay.core.jsonable import to_json
+from qcassay.core.status import Job
+from qcassay.core.structure import Structure
+
+
+class Pes:
+    """A `structure` is a `Structure` or a mapping with its fields. Results are plain JSON values."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self.hole_searches = Jobs(connection, "hole-searches")
+
+    def minimize(self, surface_id: str, **body: Any) -> dict[str, Any]:
+        return self._ask(surface_id, "minimize", body)
+
+    def saddle(self, surface_id: str, **body: Any) -> dict[str, Any]:
+        return self._ask(surface_id, "saddle", body)
+
+    def frequencies(self, surface_id: str, **body: Any) -> dict[str, Any]:
+        return self._ask(surface_id, "frequencies", body)
+
+    def irc(self, surface_id: str, **body: Any) -> dict[str, Any]:
+        return self._ask(surface_id, "irc", body)
+
+    def scan(self, surface_id: str, reference: str | None = None, **body: Any) -> dict[str, Any]:
+        """With a `reference` method, this waits for the workers."""
+        if reference is None:
+            return self._ask(surface_id, "scan", body)
+        body["method"] = reference
+        Studies(self._connection).wait(self._ask(surface_id, "reference-scan", body)["reference"]["study"])
+        return self._ask(surface_id, "reference-scan", body)
+
+    def levels(self, surface_id: str, **body: Any) -> dict[str, Any]:
+        return self._ask(surface_id, "levels", body)
+
+    def holes(self, surface_id: str, **body: Any) -> Job:
+        """Start a search; `hole_searches.wait` follows it."""
+        return Job(**self._ask(surface_id, "holes", body))
+
+    def export(self, surface_id: str) -> str:
+        return self._connection.request("GET", f"{_path(surface_id)}/export").text
+
+    def _ask(self, surface_id: str, route: str, body: Mapping[str, Any]) -> dict[str, Any]:
+        return self._connection.send_json("POST", f"{_path(surface_id)}/{route}", to_json(body)).json()
+
+
+class Loops(Jobs):
+    def __init__(self, connection: Connection) -> None:
+        super().__init__(connection, "loops")
+
+    def start(self, structure: Structure | Mapping[str, Any], method: str, **options: Any) -> Job:
+        """The same call again takes up the same loop. `options` are those of `LearningOptions`, and a name."""
+        body = to_json({"structure": structure, "method": method, **options})
+        return Job(**self._connection.send_json("POST", self._collection, body).json())
+
+    def download(self, job_id: str) -> bytes:
+        """The surface of a loop, once it has finished."""
+        return self._connection.request("GET", f"{_path(self.wait(job_id).result['surface'])}/file").content
+
+
+def _path(surface_id: str) -> str:
+    return f"/v1/surfaces/{quote(surface_id, safe='')}"
