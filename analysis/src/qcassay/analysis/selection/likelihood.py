@@ -111,7 +111,7 @@ def _window_terms(model: ErrorModel, centre: Floats, half_width: Floats, sides: 
     two_sided = sides == 0
     mirror = np.where(two_sided, np.copysign(1.0, -centre), sides)
     centre = centre * mirror
-    # F(b) − F(a) cancels in a very narrow window. There p is proportional to the width, so widen it and scale back.
+    # F(b) − F(a) cancels in a very narrow window. There p is f times the width, with the derivatives of a wider one.
     widened = np.maximum(half_width, two_sided * np.maximum(1e-5, -1e-9 * centre))
     a, b = centre - widened, np.minimum(centre + widened, model.reach)
 
@@ -119,7 +119,9 @@ def _window_terms(model: ErrorModel, centre: Floats, half_width: Floats, sides: 
     ratio = np.exp(np.minimum(model.log_density(a) - log_density_b, 0)) * two_sided
     at_b = 1 / (model.mills_ratio(b) - ratio * model.mills_ratio(np.minimum(a, 0)))  # f(b)/p
     at_a = ratio * at_b
-    loss = np.maximum(np.log(at_b * widened / half_width) - log_density_b, 0)
+    loss = np.maximum(np.log(at_b) - log_density_b, 0)
+    narrow = widened > half_width
+    loss[narrow] = -np.log(2 * half_width[narrow]) - model.log_density(centre[narrow])
 
     d_m, d_s = at_b - at_a, b * at_b - a * at_a
     bend_a, bend_b = model.slope(a) * at_a, model.slope(b) * at_b  # f′/p

@@ -6,12 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from qcassay.analysis.selection.error_models import LAPLACE, ErrorModel, Floats
+from qcassay.analysis.selection.error_models import GAUSSIAN, LAPLACE, ErrorModel, Floats
 from qcassay.analysis.selection.fitting import Fit, fit_errors, floored_inverse, group_inverse
 from qcassay.analysis.selection.likelihood import Errors
 
 _MOST_STEPS = 40
 _TOLERANCE = 1e-3
+_MOST_GROWTH = 128
 
 
 @dataclass(frozen=True)
@@ -88,8 +89,10 @@ class Correction:
         centred, stiffness = self._centred(design)
         weighted = centred * np.sqrt(stiffness)
         reach = np.einsum("it,it->t", centred, _solve(weighted @ weighted.T, centred))
-        growth = 1 / np.maximum(1 - stiffness * reach, 1e-6)
-        return float(self._slopes() ** 2 * reach @ ((growth + growth**2) / 2 - 1))
+        growth = 1 / np.maximum(1 - stiffness * reach, 1 / _MOST_GROWTH)
+        charges = self._slopes() ** 2 * reach * ((growth + growth**2) / 2 - 1)
+        # A task that alone decides a coefficient would, left out, get no shift at all.
+        return float(np.sum(charges + (growth >= _MOST_GROWTH) * stiffness * self.shift**2 / 2))
 
     def _quadratic(self, design: Floats) -> tuple[Floats, Floats]:
         """The gradient and Hessian of D̂ by the coefficients, with each μ following them and each σ held.
@@ -114,9 +117,10 @@ class Correction:
         return self.errors.weights * self.fit.terms.d_m * self._inverse_sigma()
 
     def _curvature(self) -> Floats:
-        """Never negative. The Laplace loss is straight at most tasks, so there the Fisher information stands in."""
-        terms = self.fit.terms
-        return terms.d_m**2 if self.fit.model is LAPLACE else np.maximum(terms.d_mm, 0)
+        """The heavy-tailed losses are straight or concave at many tasks, so their Fisher information stands in."""
+        if self.fit.model is GAUSSIAN:
+            return np.maximum(self.fit.terms.d_mm, 0)
+        return self.errors.mean(self.fit.terms.d_m**2)[self.errors.groups]
 
     def _inverse_sigma(self) -> Floats:
         """For each task; 0 in a group that has no error left, and so no derivatives."""

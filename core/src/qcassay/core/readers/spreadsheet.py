@@ -191,7 +191,8 @@ def _workbook_rows(content: bytes, source: str, name: str | None) -> Iterable[Ro
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         if name is not None and name not in workbook.sheet_names:
             raise InputError(f"{source} has no sheet {name!r}; its sheets are {', '.join(workbook.sheet_names)}")
-        sheets = map(workbook.get_sheet_by_name, workbook.sheet_names if name is None else [name])
+        names = workbook.sheet_names if name is None else [name]
+        sheets = (workbook.get_sheet_by_name(each, load_merged_cells=False) for each in names)
         # A cover sheet is smaller than the table that it describes.
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
         cells = sheet.to_python(skip_empty_area=False)

@@ -1,0 +1,146 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from benchmarks.simulated_study import hydrogen_clusters, pair_sums, planted, simulated_results
+
+from qcassay.analysis.selection import fit_pair_potential, rank_study
+from qcassay.analysis.selection.error_models import ERROR_MODELS, GAUSSIAN
+from qcassay.analysis.selection.likelihood import Errors, task_terms
+from qcassay.analysis.selection.linear_correction import Correction
+from qcassay.analysis.selection.pair_distances import task_energies_hartree
+from qcassay.analysis.selection.pair_potential import PairCurve, PairPotential, parse_pair_potential
+from qcassay.core.errors import InputError
+from qcassay.core.units import KCAL_MOL_PER_HARTREE
+
+
+@pytest.fixture(scope="module")
+def clusters():
+    return hydrogen_clusters(100)
+
+
+def study(structures, tasks, potential, seed=1, noise=1.5):
+    scatter = np.random.default_rng(seed).normal(0, noise, len(tasks.names))
+    return simulated_results(structures, tasks, {"m": -pair_sums(structures, potential)}, scatter)
+
+
+@pytest.mark.parametrize("model", ERROR_MODELS)
+def test_a_planted_potential_is_recovered(clusters, model):
+    [sweep] = fit_pair_potential(study(*clusters, planted), "m", max_degree=30, error_model=model).sweeps
+    assert 4 <= sweep.degree <= 6
+    truth = planted(np.array(sweep.distances_angstrom))
+    assert np.linalg.norm(sweep.curve_kcal_mol - truth) < 0.1 * np.linalg.norm(truth)
+    assert (np.diff(sweep.d_hat_change) < 1e-9).all()
+
+
+def test_the_sweep_reaches_degree_100_and_the_ranking_agrees_with_it(clusters):
+    results = study(*clusters, planted)
+    fit = fit_pair_potential(results, "M")
+    assert len(fit.sweeps[0].aic_change) == 100
+    assert fit.potential.curves[0].cutoff_angstrom == pytest.approx(2.5, abs=0.05)
+    corrected, plain = rank_study(results, {"a1": fit}).methods
+    assert (corrected.method, corrected.cpu_seconds) == ("m+pp:a1", plain.cpu_seconds)
+    assert corrected.score - plain.score == pytest.approx(min(fit.sweeps[0].tic_change), abs=1e-3)
+    assert corrected.success_probability == pytest.approx(fit.success_after)
+
+
+def test_a_pair_potential_alone_is_a_baseline(clusters):
+    structures, tasks = clusters
+    results = simulated_results(structures, tasks, {"m": 0}, tasks.coefficients @ pair_sums(structures, planted) * 9)
+    ranking = rank_study(results, {"b2": fit_pair_potential(results, "none", max_degree=4, cutoff_angstrom=2.5)})
+    assert [(entry.method, entry.cpu_seconds) for entry in ranking.baselines] == [("none+pp:b2", 0), ("none", 0)]
+
+
+def test_noise_gets_no_potential(clusters):
+    fits = [fit_pair_potential(study(*clusters, lambda r, *_: 0 * r, seed), "m", max_degree=12) for seed in range(6)]
+    assert sum(bool(fit.potential.curves) for fit in fits) <= 1
+
+
+def test_an_exact_method_gets_no_potential(clusters):
+    fit = fit_pair_potential(study(*clusters, lambda r, *_: 0 * r, noise=0), "m", max_degree=3)
+    assert (fit.potential.curves, fit.success_after) == ([], fit.success_before)
+
+
+def test_a_lone_outlier_is_not_fitted(clusters):
+    structures, tasks = clusters
+    results = study(structures, tasks, lambda r, *_: 0 * r)
+    squeezed = list(structures.names).index("sparse-1-H7")
+    xyz = structures.coordinates_angstrom.copy()
+    first_atoms = structures.offsets[squeezed : squeezed + 3]
+    xyz[first_atoms + 6] = xyz[first_atoms] + [0.15, 0, 0]
+    results.energies_hartree[squeezed : squeezed + 3] += 0.5
+    fit = fit_pair_potential(
+        replace(results, structures=replace(structures, coordinates_angstrom=xyz)), "m", max_degree=8
+    )
+    assert min(fit.sweeps[0].plain_tic_change) < -100
+    assert not fit.potential.curves
+
+
+def test_only_the_pairs_of_elements_that_matter_are_added(clusters):
+    structures, tasks = clusters
+    places = np.concatenate([np.arange(size) for size in np.diff(structures.offsets)])
+    structures = replace(structures, numbers=np.array([1, 8, 6, 1, 8, 6, 1])[places])
+
+    def truth(r, a, b):
+        return planted(r) * (a + b == 9) + 6 * np.maximum(2 - r, 0) * (a + b == 14)
+
+    results = study(structures, tasks, truth)
+    fit = fit_pair_potential(results, "m", max_degree=8)
+    assert {curve.elements for curve in fit.potential.curves} == {("O", "H"), ("O", "C")}
+    assert len(fit.sweeps) == 6
+    [shifts] = task_energies_hartree([fit.potential], structures, tasks.coefficients) * KCAL_MOL_PER_HARTREE
+    assert np.std(shifts - tasks.coefficients @ pair_sums(structures, truth)) < 0.2
+
+    symbols = np.array(["H", "O", "C", "H", "O", "C", "H"])
+    ends = zip(structures.offsets, structures.offsets[1:], strict=False)
+    energies = [
+        fit.potential.energy_and_gradient(symbols[: b - a], structures.coordinates_angstrom[a:b])[0] for a, b in ends
+    ]
+    assert tasks.coefficients @ energies * KCAL_MOL_PER_HARTREE == pytest.approx(shifts, abs=1e-5)
+
+
+def test_the_added_tic_equals_eq_16_by_finite_differences():
+    rng, groups = np.random.default_rng(0), np.repeat([0, 1], 60)
+    design = rng.normal(size=(3, 120)) + groups
+    residuals = (1 + 2 * groups) * rng.laplace(1, 2, 120) + (1 - 2 * groups) * design[0]
+    errors = Errors(residuals, rng.integers(-1, 2, 120), groups, rng.uniform(0.3, 1, 120), np.ones(120), 2, 1.0)
+    fitted, coefficients = Correction.zero(errors, GAUSSIAN).minimised(design, np.zeros(3))
+
+    def losses(x):
+        return (
+            errors.weights
+            * task_terms(replace(errors, residuals=residuals - x[4:] @ design), GAUSSIAN, x[:2], x[2:4]).loss
+        )
+
+    def gradients(x):
+        return np.array([(losses(x + step) - losses(x - step)) / 2e-4 for step in 1e-4 * np.eye(7)])
+
+    best = np.r_[fitted.fit.mu, fitted.fit.sigma, coefficients]
+    hessian = [(gradients(best + step) - gradients(best - step)).sum(axis=1) / 2e-3 for step in 1e-3 * np.eye(7)]
+    expected = np.trace(np.linalg.solve(hessian, gradients(best) @ gradients(best).T))
+    assert fitted.fit.tic.sum() + fitted.added_tic(design) == pytest.approx(expected, rel=1e-4)
+
+
+CURVE = PairCurve(
+    elements=("O", "H"), shortest_angstrom=0.9, cutoff_angstrom=2.2, coefficients_hartree=[0.1, -0.3, 0.2]
+)
+POTENTIAL = PairPotential(method="gfn2", curves=[CURVE])
+
+
+def test_the_gradient_agrees_with_finite_differences_below_within_and_beyond_the_range():
+    symbols, xyz = ["H", "O", "H", "H", "N"], np.array([[0.6, 0, 0], [0, 0, 0], [0, 1.4, 0.2], [0, 0, 3], [1, 1, 1]])
+    steps = 1e-6 * np.eye(15).reshape(15, 5, 3)
+    energies = np.array(
+        [[POTENTIAL.energy_and_gradient(symbols, xyz + s * step)[0] for s in (1, -1)] for step in steps]
+    )
+    gradient = POTENTIAL.energy_and_gradient(symbols, xyz)[1]
+    assert gradient.ravel() == pytest.approx((energies[:, 0] - energies[:, 1]) / 2e-6, abs=1e-7)
+    assert [bool(row.any()) for row in gradient] == [True, True, True, False, False]
+
+
+def test_the_file_round_trips_and_a_newer_one_is_refused():
+    assert parse_pair_potential(POTENTIAL.to_bytes(), "a.json") == POTENTIAL
+    for content in (json.dumps(POTENTIAL.model_dump() | {"version": 2}).encode(), b"[", b"[]"):
+        with pytest.raises(InputError, match=r"a\.json is not a pair potential"):
+            parse_pair_potential(content, "a.json")

@@ -1,0 +1,129 @@
+import csv
+
+import pytest
+
+from qcassay.core.errors import ConflictError, InputError, NotFoundError
+from qcassay.core.units import KCAL_MOL_PER_HARTREE
+
+STUDY = """
+methods = {methods}
+reference = "gfn1-0k"
+[clusters]
+distributions = ["dense"]
+sequences = {sequences}
+max_atoms = 2
+seed = {seed}
+"""
+
+
+def study_file(folder, methods=("gfn2-0k", "am1"), sequences=40, seed=1):
+    path = folder / f"study-{seed}.toml"
+    path.write_text(STUDY.format(methods=list(methods), sequences=sequences, seed=seed))
+    return path
+
+
+@pytest.fixture(scope="module")
+def command(served, cli_json):
+    return lambda *arguments: cli_json(*arguments, "--data", served.data)
+
+
+@pytest.fixture(scope="module")
+def quoted(served, command, tmp_path_factory):
+    path = study_file(tmp_path_factory.mktemp("study"))
+    quote, receipt = command("quote", path), command("run", path, "--detach")
+    served.client.studies.wait(receipt["id"])
+    return quote, receipt
+
+
+@pytest.fixture(scope="module")
+def study_id(quoted):
+    return quoted[1]["id"]
+
+
+def test_the_study_reuses_the_pilot_of_its_quote(quoted):
+    quote, receipt = quoted
+    assert (quote["structures"], quote["pilot_structures"], receipt["reused"]) == (123, 12, 36)
+    assert quote["cpu_seconds"] == pytest.approx(sum(quote["methods"].values()))
+    assert quote["cpu_seconds"] > quote["pilot_cpu_seconds"] > 0
+
+
+def test_a_studys_ranking_as_json_and_csv(served, command, study_id):
+    ranking = served.http.get(f"/v1/studies/{study_id}/ranking", params={"error_model": "student"}).json()
+    assert command("ranking", study_id, "--error-model", "student") == ranking
+    assert ranking["tasks"] == 120
+    assert all(entry["cpu_seconds"] > 0 and len(entry["groups"]) == 3 for entry in ranking["methods"])
+    text = served.http.get(f"/v1/studies/{study_id}/ranking.csv", params={"error_model": "student"}).content
+    row = next(csv.DictReader(text.decode("utf-8-sig").splitlines()))
+    assert float(row["d_hat"]) == ranking["methods"][0]["d_hat"]
+    plan = served.client.rankings.of_study(study_id, budget_cpu_seconds=1e6, budget_tasks=7)["plan"]
+    assert (plan["tasks"], list(plan["shares"].values())) == (7, [1])
+
+
+@pytest.mark.parametrize(
+    "query", [{"epsilon": "nan"}, {"methods": "pm6"}, {"eps": 1}, {"screen_top": 0.9}, {"budget_cpu_seconds": 1e-9}]
+)
+def test_bad_options_are_refused(served, study_id, query):
+    assert served.http.get(f"/v1/studies/{study_id}/ranking", params=query).status_code == 422
+
+
+def test_nothing_is_ranked_or_quoted_before_any_result(serve):
+    client = serve().client
+    study = {"name": "idle", "methods": ["am1"], "reference": "pm7", "clusters": {"sequences": 1}}
+    with pytest.raises(ConflictError):
+        client.rankings.of_study(client.studies.submit(study).id)
+    with pytest.raises(ConflictError, match="waiting"):
+        client.quotes.estimate(client.quotes.start(study).id)
+
+
+def test_a_fitted_pair_potential_is_ranked_and_runs_as_a_method(served, command, study_id, tmp_path):
+    from qcassay.analysis.selection.pair_potential import load_pair_potential
+
+    fit = command("pairs", "fit", study_id, "-m", "AM1", "-o", tmp_path / "pp.json", "--figure", tmp_path / "pp.svg")
+    assert fit["success_after"] > fit["success_before"]
+    assert (tmp_path / "pp-2.svg").exists()
+    assert [job["id"] for job in served.http.get(f"/v1/studies/{study_id}/pair-potentials").json()] == [fit["id"]]
+    chances = {e["method"]: e["success_probability"] for e in served.client.rankings.of_study(study_id)["methods"]}
+    assert chances[fit["method"]] == pytest.approx(fit["success_after"])
+
+    uploaded = f"am1+pp:{served.client.pair_potentials.upload(tmp_path / 'pp.json').id}"
+    h2 = {"symbols": ["H", "H"], "coordinates_angstrom": [[0, 0, 0], [0, 0, 0.5]]}
+    receipt = served.client.studies.submit(
+        {"name": "H2", "methods": ["am1", fit["method"], uploaded], "structures": [h2]}
+    )
+    served.client.studies.wait(receipt.id)
+    energies = {each.method: each.energy_hartree for each in served.client.studies.calculations(receipt.id)}
+    added = load_pair_potential(tmp_path / "pp.json").energy_and_gradient(*h2.values())[0]
+    assert abs(added) * KCAL_MOL_PER_HARTREE > 1
+    assert [energies[name] - energies["am1"] for name in (fit["method"], uploaded)] == pytest.approx([added] * 2)
+
+    served.client.pair_potentials.delete(fit["id"])
+    assert len(served.client.rankings.of_study(study_id)["methods"]) == 2
+
+
+def test_a_plan_runs_new_tasks_and_corrects_their_bias(served, command, study_id, tmp_path):
+    path, output = study_file(tmp_path, sequences=3, seed=2), tmp_path / "new.csv"
+    done = command("plan", study_id, path, "--budget", 1e4, "--csv", output)
+    best = served.client.rankings.of_study(study_id)["methods"][0]
+    assert done["plan"]["shares"] == {best["method"]: 1}
+    assert len(done["predictions"]) == len(output.read_text().splitlines()) - 1 == 9
+    first = done["predictions"][0]
+    assert first["task"] == "dense-1-H2_atom_removal"
+    assert first["corrected_kcal_mol"] == first["energy_kcal_mol"] + best["groups"]["dense_atom_removal"]["mu"]
+    assert command("plan", study_id, path, "--budget", 1e4)["studies"] == done["studies"]
+    with pytest.raises(InputError, match="pm7 has not been ranked"):
+        served.client.plans.run(study_id, {"name": "x", "methods": ["pm7"], "clusters": {}}, 1e4)
+
+
+def test_a_table_ranks_the_same_over_rest(served, cli_json, golden, tmp_path):
+    path, costs, tables = golden / "success_table.csv", tmp_path / "costs.csv", served.client.tables
+    costs.write_text("tight,fat_tailed\n10,1\n")
+    table, cost_table = tables.upload(path), tables.upload(costs)
+    assert [column["numeric"] for column in table.result["columns"]] == [False, False, True, True, True]
+    options = {"reference": "reference", "group": "group", "costs": cost_table.id, "budget_cpu_seconds": 2000}
+    local = cli_json("rank", path, "--reference", "reference", "--group", "group", "--costs", costs, "--budget", 2000)
+    assert tables.rank(table.id, **options) == local
+    assert served.http.get(f"/v1/tables/{table.id}/ranking.csv", params=options).text.count("\n") == 4
+    tables.delete(table.id)
+    with pytest.raises(NotFoundError):
+        tables.rank(table.id, **options)
+    assert served.http.post("/v1/tables", files={"file": ("t.xlsx", b"no workbook")}).status_code == 422
