@@ -9,16 +9,11 @@ from pyscf import cc, mp
 from pyscf.data.elements import chemcore
 
 from qcassay.core.units import ANGSTROM_PER_BOHR, KCAL_MOL_PER_HARTREE
+from qcassay.workers.engines.amplitudes import solve_amplitudes
 from qcassay.workers.engines.pyscf_solver import as_solver, mean_field_solution
 from qcassay.workers.search.determinant import Array, Determinant
 from qcassay.workers.search.ground_state import Search
 
-# The first attempt, and then the rescues: each a name, PySCF's settings, and whether to start from zero amplitudes.
-_LADDER: tuple[tuple[str, dict[str, Any], bool], ...] = (
-    ("", {"max_cycle": 100, "diis_space": 12}, False),
-    ("ccsd_long_diis", {"max_cycle": 200, "diis_space": 30}, False),
-    ("ccsd_level_shift", {"max_cycle": 300, "diis_space": 20, "level_shift": 0.5, "diis_start_cycle": 30}, True),
-)
 # Beyond this many orbitals the integrals over four virtual orbitals are never stored.
 _MAX_INCORE_ORBITALS = 64
 
@@ -60,22 +55,13 @@ class Correlated:
         if not solver.incore_complete:
             self._solver._eri = None
         self._integrals = solver.ao2mo()
-        for name, settings, from_zero in _LADDER:
-            if name:
-                self._record(rescues=[*self.solution.provenance.get("rescues", ()), name])
-            start = (solver.t1, solver.t2)
-            if from_zero:
-                start = solver.vector_to_amplitudes(np.zeros(solver.vector_size()))
-            try:
-                solver.set(**settings).kernel(*start, eris=self._integrals)
-            except (np.linalg.LinAlgError, ValueError):
-                continue
-            # The equations also have roots for excited states, which show as a positive correlation energy.
-            if solver.converged and solver.e_corr <= 1e-10:
-                self._ccsd_solver = solver
-                self._reach(solver.e_corr, "ccsd", solver)
-                return True
-        return False
+        converged, rescues = solve_amplitudes(solver, self._integrals)
+        if rescues:
+            self._record(rescues=[*self.solution.provenance.get("rescues", ()), *rescues])
+        if converged:
+            self._ccsd_solver = solver
+            self._reach(solver.e_corr, "ccsd", solver)
+        return converged
 
     def _triples(self) -> bool:
         solver = self._ccsd_solver
