@@ -34,11 +34,12 @@ def methane(shared_data):
 
 @pytest.fixture(scope="session")
 def labelled():
-    """Frames of a molecule of ASE's collection, shaken at random and labelled by GFN2-xTB."""
+    """Frames of a molecule of ASE's collection, given or shaken at random, and labelled by GFN2-xTB."""
 
-    def label(name, frames, spread=0.05):
+    def label(name, frames=0, xyz=None):
         atoms = molecule(name)
-        xyz = atoms.positions + np.random.default_rng(0).normal(scale=spread, size=(frames, len(atoms), 3))
+        if xyz is None:
+            xyz = atoms.positions + np.random.default_rng(0).normal(scale=0.05, size=(frames, len(atoms), 3))
         results = []
         for positions in xyz:
             calculator = Calculator("GFN2-xTB", atoms.numbers, positions / ANGSTROM_PER_BOHR)

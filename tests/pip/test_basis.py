@@ -101,10 +101,11 @@ def test_augmenting_adds_the_largest_terms_of_higher_degree():
 def test_the_local_basis_is_whole_distinct_orbits_in_order_of_cost(oxirane_data):
     r = distances(oxirane_data.coordinates_angstrom)
     symmetry = find_symmetry(oxirane_data.symbols, r)
-    basis, costs = local.local_basis(symmetry, r, 300)
+    molecule = local.Molecule(oxirane_data.symbols, symmetry, r)
+    basis = local.local_basis(molecule, 300)
     terms = as_sets(basis)
     assert len(set(terms)) == 300
-    assert (np.diff(costs) > -1e-8).all()
+    assert (np.diff(molecule.costs(basis, local.KEEP)[1:]) > -1e-8).all()
     for move in symmetry.pair_generators:
         assert all({tuple(sorted(move[list(monomial)])) for monomial in term} == term for term in terms)
 

@@ -59,9 +59,13 @@ class Basis:
         return np.bincount(self.terms)
 
     @cached_property
+    def starts(self) -> Integers:
+        return np.cumsum(self.sizes) - self.sizes
+
+    @cached_property
     def leaders(self) -> Integers:
         """One monomial of each term."""
-        return self.monomials[np.cumsum(self.sizes) - self.sizes]
+        return self.monomials[self.starts]
 
     @property
     def degrees(self) -> Integers:
@@ -75,6 +79,10 @@ class Basis:
         kept = np.flatnonzero(new >= 0)
         kept = kept[np.argsort(new[kept], kind="stable")]
         return type(self)(self.monomials[kept], new[kept])
+
+    def leading(self, size: int) -> Self:
+        part = self.take(np.arange(size))
+        return type(self)(np.ascontiguousarray(part.monomials[:, : part.degrees.max()]), part.terms)
 
     def __add__(self, other: Self) -> Self:
         degree = max(self.monomials.shape[1], other.monomials.shape[1])

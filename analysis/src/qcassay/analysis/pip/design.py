@@ -1,8 +1,9 @@
 """The rows of the least-squares problem, a few hundred frames at a time, so memory does not grow with the data."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -22,13 +23,13 @@ class Block:
     targets: Floats
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Weights:
-    """A frame's residuals are multiplied by Δ/(Δ + E − lowest), and those of its gradient also by `gradient`."""
+    """A frame's residuals are multiplied by Δ/(Δ + E − lowest), and those of its gradient also by the atom's weight."""
 
     lowest_hartree: float
     delta_hartree: float | None
-    gradient_angstrom: float
+    gradient_angstrom: Floats
 
     def of_frames(self, energies: Floats) -> Floats:
         if self.delta_hartree is None:
@@ -41,7 +42,13 @@ class Design:
     basis: Basis
     variables: Variables
     weights: Weights
-    atoms: int
+
+    @property
+    def atoms(self) -> int:
+        return len(self.weights.gradient_angstrom)
+
+    def leading(self, size: int) -> Self:
+        return replace(self, basis=self.basis.leading(size))
 
     @cached_property
     def _derivatives(self) -> list[tuple[Integers, Basis]]:
@@ -82,14 +89,16 @@ class Design:
         vectors = pair_vectors(part.coordinates_angstrom)
         r = np.linalg.norm(vectors, axis=-1)
         y, slopes = self.variables(r)
-        weights = self.weights.of_frames(part.energies_hartree) * self.weights.gradient_angstrom
+        weights = self.weights.of_frames(part.energies_hartree)
         along = (vectors * (slopes / r * weights[:, None])[..., None]).transpose(1, 0, 2).reshape(y.shape[1], -1)
         repeated = np.repeat(y.T, 3, axis=1)
         for atom, (terms, derivatives) in enumerate(self._derivatives):
             if len(terms):
-                signs = np.where(pair_atoms(self.atoms)[:, 1] == atom, 1.0, -1.0)
+                weight = self.weights.gradient_angstrom[atom]
+                signs = np.where(pair_atoms(self.atoms)[:, 1] == atom, weight, -weight)
                 values = derivatives.values(np.vstack([repeated, along * signs[:, None]]))
-                yield Block(terms, values, (part.gradients_hartree_per_angstrom[:, atom] * weights[:, None]).ravel())
+                targets = part.gradients_hartree_per_angstrom[:, atom] * weights[:, None] * weight
+                yield Block(terms, values, targets.ravel())
 
     def _parts(self, data: TrainingData, numbers_per_frame: int) -> Iterator[TrainingData]:
         most = int(np.clip(BLOCK_BYTES // (8 * max(numbers_per_frame, 12 * self.atoms**2)), 1, 1000))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from qcassay.analysis.pip.design import Design
 from qcassay.analysis.pip.guard import guarded, open_guard
 from qcassay.analysis.pip.kernel import Kernel
 from qcassay.analysis.pip.options import FitOptions
+from qcassay.analysis.pip.patching import patched
 from qcassay.analysis.pip.plan import Plan, distance_range, make_plan
 from qcassay.analysis.pip.report import SAMPLE_POINTS, FitReport, Sample
 from qcassay.analysis.pip.solvers import QR_TERMS, NormalEquations, StreamedQR
@@ -31,25 +32,27 @@ def fit(data: TrainingData, options: FitOptions | None = None, progress: Progres
 
 
 def carry_out(plan: Plan, progress: Progress | None = None) -> Surface:
-    data, design = plan.data, plan.design
-    meter = _Meter(progress, plan.multiply_adds)
+    data, meter = plan.data, _Meter(progress, plan.multiply_adds)
     kept, held = data.take(~plan.held_out), data.take(plan.held_out)
+    design = _with_atom_weights(plan, kept)
     size, ridge, trial, choices = plan.sizes[-1], plan.ridges[0], None, list(plan.choices)
     solver = _accumulate(design, kept, meter)
     if len(held):
         saved = deepcopy(solver) if plan.room_for_copy else None
         solutions = solver.solve(plan.penalty, plan.ridges, plan.sizes, meter.stage("Validating"))
-        del solver
         row, column = _best(_losses(design, held, solutions))
         size, ridge = plan.sizes[row], plan.ridges[column]
-        trial = compare(Kernel(_definition(plan, kept, solutions[row, column, :size])), held)
+        trial = compare(Kernel(_finish(plan, kept, solver, solutions[row, column, :size], ridge)[0]), held)
         if len(plan.sizes) * len(plan.ridges) > 1:
             choices.append(f"Chosen on {len(held):,} held-out frames: {size:,} terms and a ridge of {ridge:.2g}.")
+        del solver
         solver = _accumulate(design, held, meter, saved) if saved else _accumulate(design, data, meter)
     coefficients = solver.solve(plan.penalty, [ridge], [size], meter.stage("Solving"))[0, 0, :size]
-    del solver
+    meter.stage("Guarding against holes")(0)
+    definition, patches = _finish(plan, data, solver, coefficients, ridge)
+    if patches:
+        choices.append(f"Raised at {patches:,} distorted geometries where the polynomial dived below the data.")
 
-    definition = _definition(plan, data, coefficients)
     final, energies, lowest = compare(Kernel(definition), data), data.energies_hartree, design.weights.lowest_hartree
     counts, edges = np.histogram((energies - lowest) * CM1_PER_HARTREE, bins=40)
     report = FitReport(
@@ -78,7 +81,7 @@ class _Meter:
         def advance(multiply_adds: float) -> None:
             self.done = min(self.total, self.done + multiply_adds)
             if self.progress:
-                self.progress(name, int(100 * self.done / self.total), 100)
+                self.progress(name, round(100 * self.done / self.total), 100)
 
         return advance
 
@@ -107,10 +110,38 @@ def _best(losses: Floats) -> tuple[int, int]:
     return row, int(np.flatnonzero(losses[row] <= 1.002 * losses[row].min())[-1])
 
 
-def _definition(plan: Plan, data: TrainingData, coefficients: Floats) -> Definition:
-    basis = plan.design.basis.take(np.arange(len(coefficients)))
-    folded = coefficients[basis.terms]
-    folded[0] += plan.design.weights.lowest_hartree
-    monomials = np.ascontiguousarray(basis.monomials[:, : basis.degrees.max()])
-    bare = Definition(plan.design.variables, open_guard(len(data.symbols)), monomials, folded)
-    return guarded(bare, data, plan.symmetry, *distance_range(data, plan.symmetry))
+def _with_atom_weights(plan: Plan, data: TrainingData) -> Design:
+    """Each atom's forces count inversely to their error in a small pilot fit, as least squares assumes."""
+    design, options = plan.design, plan.options
+    if (
+        options.order
+        or options.gradient_weight is not None
+        or len(design.basis) <= QR_TERMS
+        or not data.has_gradient.any()
+    ):
+        return design
+    pilot, sample = design.leading(max(QR_TERMS + 1, len(design.basis) // 5)), data.take(data.has_gradient).sample(1000)
+    size, meter = len(pilot.basis), _Meter(None, 1)
+    ridge = plan.ridges[len(plan.ridges) // 2]
+    coefficients = _accumulate(pilot, sample, meter).solve(plan.penalty[:size], [ridge], [size], meter.stage(""))[0, 0]
+    gradients = compare(Kernel(_bare(pilot, coefficients)), sample).gradients
+    errors = np.abs(gradients - sample.gradients_hartree_per_angstrom).mean(axis=(0, 2))
+    shares = np.clip(errors.mean() / (errors + 1e-30), 1 / 3, 3)
+    return replace(design, weights=replace(design.weights, gradient_angstrom=design.weights.gradient_angstrom * shares))
+
+
+def _finish(
+    plan: Plan, data: TrainingData, solver: Solver, coefficients: Floats, ridge: float
+) -> tuple[Definition, int]:
+    """The guarded definition, and its number of patches. The paper's fit is left as least squares gives it."""
+    design = plan.design.leading(len(coefficients))
+    definition = guarded(_bare(design, coefficients), data, plan.symmetry, *distance_range(data, plan.symmetry))
+    if plan.options.order:
+        return definition, 0
+    return patched(definition, design.basis, solver.factor(plan.penalty, ridge), data)
+
+
+def _bare(design: Design, coefficients: Floats) -> Definition:
+    folded = coefficients[design.basis.terms]
+    folded[0] += design.weights.lowest_hartree
+    return Definition(design.variables, open_guard(design.atoms), design.basis.monomials, folded)

@@ -37,6 +37,12 @@ class Kernel:
     def _batch(self) -> tuple[object, ...]:
         return self._constants, *tables.for_batches(self._steps, self._matrix)
 
+    def variables(self, xyz: Floats) -> tuple[Floats, bool]:
+        """The y that the polynomial sees for one geometry, and whether the guard acts on it."""
+        pairs = self._constants.shape[1]
+        work = np.empty((WORK_ROWS, max(pairs, xyz.size)))
+        return work[Y, :pairs], to_variables(xyz.ravel(), self._constants, work) >= 0
+
     def one(self, xyz: Floats) -> tuple[float, Floats]:
         """For one C-contiguous geometry (atoms, 3)."""
         gradient = np.empty(xyz.shape)

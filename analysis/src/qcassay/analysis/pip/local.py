@@ -1,60 +1,125 @@
-"""The default basis: the terms over few, close atoms and of low degree, whatever the size of the molecule.
+"""The default basis: terms of low degree over few, close atoms, whatever the size of the molecule.
 
-    cost = length of the atoms' minimum spanning tree + `DEGREE` · degree + `ATOM` · atoms + `LENGTH` · Σ pair lengths
-
-A term's cost decides whether it is kept, and also how strongly the ridge holds its coefficient to zero.
+A term has two costs of the same form. `KEEP` decides whether it is in the basis. `PRIOR` is minus the logarithm of
+its expected variance, so the ridge on it goes as exp(cost). The weights of `PRIOR` maximise the Bayesian evidence,
+rounded, on the rMD17 training frames of aspirin and malonaldehyde. `KEEP` leans further toward low degree, since
+high powers largely repeat what the lower ones span.
 """
+
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse.csgraph import shortest_path
 
 from qcassay.analysis.pip.basis import Basis, products
-from qcassay.analysis.pip.definition import MAX_DEGREE, Floats, Integers, pair_atoms, pair_matrix
+from qcassay.analysis.pip.bonds import lasting_bonds
+from qcassay.analysis.pip.definition import MAX_DEGREE, NO_FACTOR, Floats, Integers, pair_atoms, pair_matrix
 from qcassay.analysis.pip.symmetry import Symmetry
 
-DEGREE, ATOM, LENGTH = 1.5, 0.4, 0.1
 MOST_MONOMIALS = 400_000
 
+_MOST_PRODUCTS = 2_000_000
+_PAIRS_PER_ATOM = 10
 
-def local_basis(symmetry: Symmetry, r: Floats, size: int) -> tuple[Basis, Floats]:
-    """The cheapest terms and their costs, in rising order, from the training distances (frames, pairs)."""
-    lengths = symmetry.pooled(lambda values: np.quantile(values, 0.1), r)
-    atom_bits = np.bitwise_or.reduce(np.uint64(1) << pair_atoms(symmetry.atoms).astype(np.uint64), axis=1)
-    apart = pair_matrix(lengths, symmetry.atoms)
-    basis, costs, dearest = Basis.constant(), np.zeros(1), np.inf
+
+@dataclass(frozen=True)
+class CostWeights:
+    """Lengths are in ångström, a pair's being its 10th percentile in the data."""
+
+    # For each factor of the term:
+    factor: float
+    length: float
+    log_spread: float  # the logarithm of its distance's standard deviation over 0.1 Å
+    bond_to_hydrogen: float
+    # For each distinct pair among the factors:
+    pair: float
+    pair_length: float
+    # For the set of its atoms:
+    atom: float
+    hydrogen: float
+    tree_length: float  # of their minimum spanning tree
+    tree_bonds: float  # the same, counted in bonds
+    diameter: float
+    # For the term as a whole:
+    log_monomials: float
+
+
+PRIOR = CostWeights(2.35, 0.5, -0.9, 0.4, 0.7, -0.4, 0.0, 0.85, 0.5, 0.85, 1.0, -1.4)
+KEEP = CostWeights(1.95, 0.3, -0.45, 0.2, 0.35, -0.2, 0.2, 0.45, 0.75, 0.45, 0.5, -0.7)
+
+
+class Molecule:
+    """What the costs need to know of the data, all of it invariant under the symmetry."""
+
+    def __init__(self, symbols: Sequence[str], symmetry: Symmetry, r: Floats) -> None:
+        atoms, ends = len(symbols), pair_atoms(len(symbols))
+        bonds = symmetry.pooled(np.all, lasting_bonds(symbols, r))
+        self.symmetry = symmetry
+        self.lengths = symmetry.pooled(lambda values: np.quantile(values, 0.1), r)
+        self._log_spreads = np.log(np.clip(symmetry.pooled(np.std, r), 0.01, 1.0) / 0.1)
+        self._hydrogens = np.array(symbols) == "H"
+        self._bonds_to_hydrogen = bonds * self._hydrogens[ends].any(axis=1)
+        self._apart = pair_matrix(self.lengths, atoms)
+        steps = shortest_path(pair_matrix(bonds, atoms))
+        self._bonds_apart = np.where(np.isfinite(steps), steps, self._apart)
+        self._bits = np.append(np.bitwise_or.reduce(np.uint64(1) << ends.astype(np.uint64), axis=1), np.uint64(0))
+
+    def factor_costs(self, w: CostWeights) -> Floats:
+        own = w.length * self.lengths + w.log_spread * self._log_spreads + w.bond_to_hydrogen * self._bonds_to_hydrogen
+        return w.factor + own
+
+    def monomial_costs(self, monomials: Integers, w: CostWeights) -> Floats:
+        rising = np.sort(monomials, axis=1)
+        distinct = np.where(np.diff(rising, axis=1, prepend=NO_FACTOR) != 0, rising, NO_FACTOR)
+        costs = np.append(self.factor_costs(w), 0)[rising].sum(axis=1)
+        costs += np.append(w.pair + w.pair_length * self.lengths, 0)[distinct].sum(axis=1)
+        sets, which = np.unique(np.bitwise_or.reduce(self._bits[monomials], axis=1), return_inverse=True)
+        return costs + self._set_costs(sets, w)[which]
+
+    def costs(self, basis: Basis, w: CostWeights) -> Floats:
+        return self.monomial_costs(basis.leaders, w) + w.log_monomials * np.log(basis.sizes)
+
+    def _set_costs(self, sets: NDArray[np.uint64], w: CostWeights) -> Floats:
+        costs, counts = np.zeros(len(sets)), np.bitwise_count(sets)
+        for count in np.unique(counts[counts > 0]):
+            bits = np.unpackbits(sets[counts == count].astype("<u8").view(np.uint8), bitorder="little")
+            atoms = np.flatnonzero(bits).reshape(-1, count) % 64
+            costs[counts == count] = (
+                w.atom * count
+                + w.hydrogen * self._hydrogens[atoms].sum(axis=1)
+                + w.tree_length * spanning_lengths(atoms, self._apart)
+                + w.tree_bonds * spanning_lengths(atoms, self._bonds_apart)
+                + w.diameter * self._apart[atoms[:, :, None], atoms[:, None]].max(axis=(1, 2))
+            )
+        return costs
+
+
+def local_basis(molecule: Molecule, size: int) -> Basis:
+    """The constant and then the cheapest terms, in rising order, grown one degree at a time."""
+    lengths, symmetry = molecule.lengths, molecule.symmetry
+    reach = np.sort(lengths)[: _PAIRS_PER_ATOM * symmetry.atoms][-1]
+    # A product costs about its factor more than its parent, or less if its orbit is larger or its tree shorter.
+    steps = np.where(lengths <= reach, molecule.factor_costs(KEEP) - 1.0, np.inf).astype(np.float32)
+    basis, costs, dearest = Basis.constant(), np.array([-100.0]), 1e9
     for degree in range(1, MAX_DEGREE + 1):
-        growing = (basis.degrees == degree - 1) & (costs + DEGREE <= dearest)
-        parents = basis.monomials[growing[basis.terms], : degree - 1]
-        if not len(parents):
+        growing = ((basis.degrees == degree - 1) & (costs + steps.min() <= dearest))[basis.terms]
+        bounds = costs[basis.terms[growing], None].astype(np.float32) + steps
+        wanted = bounds <= min(dearest, _nth_lowest(bounds, _MOST_PRODUCTS))
+        monomials = products(basis.monomials[growing, : degree - 1], wanted)
+        if not len(monomials):
             break
-        sets, which = np.unique(np.bitwise_or.reduce(atom_bits[parents], axis=1), return_inverse=True)
-        spans = _set_costs(sets[:, None] | atom_bits, apart)
-        price = spans[which] + LENGTH * (lengths[parents].sum(axis=1)[:, None] + lengths) + DEGREE * degree
-        if price.size > (most := 2 * degree * min(MOST_MONOMIALS, size * symmetry.order)):
-            dearest = min(dearest, np.partition(price.ravel(), most)[most])
-        new = Basis.of_orbits(products(parents, price <= dearest + 1e-9), symmetry)
-        if not len(new):
-            break
-        own = _set_costs(np.bitwise_or.reduce(atom_bits[new.leaders], axis=1), apart)
-        own += LENGTH * lengths[new.leaders].sum(axis=1) + DEGREE * degree
-        basis, costs = basis + new, np.append(costs, own)
+        own = molecule.monomial_costs(monomials, KEEP)
+        cheap = own <= _nth_lowest(own, min(MOST_MONOMIALS, size * min(symmetry.order, 50))) + 1e-9
+        new = Basis.of_orbits(monomials[cheap], symmetry)
+        basis, costs = basis + new, np.append(costs, molecule.costs(new, KEEP))
         kept = np.argsort(costs.round(9), kind="stable")[:size]
         kept = kept[np.cumsum(basis.sizes[kept]) <= MOST_MONOMIALS]
         if len(kept) < len(costs):
             dearest = costs[kept[-1]]
         basis, costs = basis.take(kept), costs[kept]
-    return Basis(basis.monomials[:, : basis.degrees.max()], basis.terms), costs
-
-
-def _set_costs(sets: NDArray[np.uint64], apart: Floats) -> Floats:
-    """For sets of atoms given as bits, the part of the cost that depends on the set alone."""
-    distinct, which = np.unique(sets, return_inverse=True)
-    costs, counts = np.zeros(len(distinct)), np.bitwise_count(distinct)
-    for count in np.unique(counts):
-        bits = np.unpackbits(distinct[counts == count].astype("<u8").view(np.uint8), bitorder="little")
-        atoms = np.flatnonzero(bits).reshape(-1, count) % 64
-        costs[counts == count] = spanning_lengths(atoms, apart) + ATOM * count
-    return costs[which].reshape(sets.shape)
+    return basis.leading(len(basis))
 
 
 def spanning_lengths(atoms: Integers, apart: Floats) -> Floats:
@@ -68,3 +133,7 @@ def spanning_lengths(atoms: Integers, apart: Floats) -> Floats:
         nearest = reach.argmin(axis=1)
         total += reach[rows, nearest]
     return total
+
+
+def _nth_lowest(values: NDArray[np.floating], n: int) -> float:
+    return float(np.partition(values.ravel(), n)[n]) if values.size > n else np.inf

@@ -12,7 +12,7 @@ from qcassay.analysis.pip.bonds import SMALL_MOLECULE_ATOMS, find_symmetry
 from qcassay.analysis.pip.checks import check_data
 from qcassay.analysis.pip.definition import Floats, Variables, distances
 from qcassay.analysis.pip.design import BLOCK_BYTES, Design, Weights
-from qcassay.analysis.pip.local import local_basis
+from qcassay.analysis.pip.local import PRIOR, Molecule, local_basis
 from qcassay.analysis.pip.options import FitOptions
 from qcassay.analysis.pip.resizing import augmented, pruned
 from qcassay.analysis.pip.solvers import QR_TERMS
@@ -24,7 +24,7 @@ from qcassay.core.units import ANGSTROM_PER_BOHR
 
 DEFAULT_TERMS = 20_000
 DEFAULT_MULTIPLY_ADDS = 5e12
-DEFAULT_RANGE_ANGSTROM = 1.4
+DEFAULT_RANGE_ANGSTROM = 2.0
 DEFAULT_GRADIENT_ANGSTROM = 1 / 3
 # What one core of a recent desktop does in matrix products.
 MULTIPLY_ADDS_PER_SECOND = 2e10
@@ -35,6 +35,7 @@ class Plan:
     """Each of `sizes`, a leading part of the design's basis, is tried with each of `ridges`. Both rise."""
 
     data: TrainingData
+    options: FitOptions
     symmetry: Symmetry
     design: Design
     penalty: Floats
@@ -69,17 +70,18 @@ def make_plan(data: TrainingData, options: FitOptions) -> Plan:
     equations = len(data) + int(data.has_gradient.sum()) * max(1, 3 * symmetry.atoms - 6)
 
     if options.order is None:
-        basis, costs = local_basis(symmetry, r, options.terms or _default_terms(symmetry, equations, memory))
-        design = Design(basis, variables, weights, symmetry.atoms)
-        while not options.terms and _multiply_adds(design, data, 2) > DEFAULT_MULTIPLY_ADDS:
-            design = replace(design, basis=design.basis.take(np.arange(len(design.basis) * 9 // 10)))
-        penalty = np.exp(costs - costs[len(design.basis) - 1])[: len(design.basis)]
-        described = f"the {len(design.basis):,} most local terms"
+        molecule = Molecule(data.symbols, symmetry, r)
+        basis = local_basis(molecule, options.terms or _default_terms(symmetry, equations, memory))
+        design = Design(basis, variables, weights)
+        while not options.terms and (excess := _multiply_adds(design, data, 2) / DEFAULT_MULTIPLY_ADDS) > 1:
+            design = design.leading(int(0.97 * len(design.basis) / excess**0.5))
+        costs = molecule.costs(design.basis, PRIOR)
+        penalty, described = np.exp(costs - np.quantile(costs, 0.9)), f"the {len(costs):,} most local terms"
     else:
         basis, described = _paper_basis(symmetry, variables, r, options.order, options.terms)
         if options.terms is not None:  # Centring would change what a part of a full basis spans.
             variables = replace(variables, centre=np.zeros_like(variables.centre))
-        design, penalty = Design(basis, variables, weights, symmetry.atoms), np.ones(len(basis))
+        design, penalty = Design(basis, variables, weights), np.ones(len(basis))
     penalty[0] = 0.0
     terms = len(design.basis)
     _check_memory(terms, memory)
@@ -98,7 +100,7 @@ def make_plan(data: TrainingData, options: FitOptions) -> Plan:
         f"Symmetry: {symmetry.description}, a group of order {symmetry.order:,}.",
         f"Basis: {described}, in the variables {kind}.",
     )
-    return Plan(data, symmetry, design, penalty, sizes, ridges, held_out, room_for_copy, work, choices)
+    return Plan(data, options, symmetry, design, penalty, sizes, ridges, held_out, room_for_copy, work, choices)
 
 
 def distance_range(data: TrainingData, symmetry: Symmetry) -> tuple[Floats, Floats]:
@@ -147,7 +149,7 @@ def _variables(r: Floats, symmetry: Symmetry, options: FitOptions) -> Variables:
 def _weights(data: TrainingData, options: FitOptions) -> Weights:
     default = ANGSTROM_PER_BOHR if options.order else DEFAULT_GRADIENT_ANGSTROM
     gradient = default if options.gradient_weight is None else options.gradient_weight * ANGSTROM_PER_BOHR
-    return Weights(float(data.energies_hartree.min()), options.delta_hartree, gradient)
+    return Weights(float(data.energies_hartree.min()), options.delta_hartree, np.full(len(data.symbols), gradient))
 
 
 def _paper_basis(
@@ -178,7 +180,7 @@ def _ridges(options: FitOptions, terms: int, equations: int) -> list[float]:
         return [0.0]
     if terms <= QR_TERMS:
         return np.logspace(-14, 0, 15).tolist()
-    return (np.logspace(-2.5, 2.5, 21) * (1e-9 if options.order else 1e-3)).tolist()
+    return (np.logspace(-2.5, 2.5, 21) * (1e-9 if options.order else 3e-3)).tolist()
 
 
 def _multiply_adds(design: Design, data: TrainingData, solves: int, passes: int = 1) -> float:

@@ -3,10 +3,12 @@
 Here penaltyⱼ is counted in units of its column's sum of squares.
 
 Both solvers end in a triangular factor, whose leading part solves for any smaller basis at no further cost.
-`solve` uses up the solver, and returns coefficients of shape (sizes, ridges, terms), with zeros past each size.
+No rows can be added after `solve`, which returns coefficients of shape (sizes, ridges, terms), with zeros past each size.
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
@@ -19,6 +21,25 @@ Advance = Callable[[float], None]
 
 QR_TERMS = 2500
 _LANCZOS_STEPS = 30
+
+
+class Factor(Protocol):
+    """L, where L Lᵀ = AᵀA + ridge. Each method uses the leading part that is as long as its argument."""
+
+    def forward(self, vector: Floats) -> Floats: ...
+
+    def backward(self, vector: Floats) -> Floats: ...
+
+
+@dataclass(frozen=True, eq=False)
+class _Upper:
+    r: Floats
+
+    def forward(self, vector: Floats) -> Floats:
+        return solve_triangular(self.r[: len(vector), : len(vector)], vector, "T", check_finite=False)
+
+    def backward(self, vector: Floats) -> Floats:
+        return solve_triangular(self.r[: len(vector), : len(vector)], vector, check_finite=False)
 
 
 class StreamedQR:
@@ -34,17 +55,19 @@ class StreamedQR:
         self._factor = self._absorb(self._factor, rows.T, 0)
 
     def solve(self, penalty: Floats, ridges: Sequence[float], sizes: Sequence[int], advance: Advance) -> Floats:
-        # The least penalty, at the level of rounding, settles the terms that the data cannot tell apart.
-        squares = np.square(self._factor[:, :-1]).sum(axis=0)
-        least = 1e-26 * squares + 1e-40
         solutions = np.zeros((len(sizes), len(ridges), self.terms))
         for k, ridge in enumerate(ridges):
-            rows = np.diag(np.sqrt(np.append(ridge * squares * penalty + least, 0))).T
-            factor = self._absorb(self._factor.copy(order="F"), rows, len(rows))
+            factor = self.factor(penalty, ridge)
             for solution, size in zip(solutions, sizes, strict=True):
-                solution[k, :size] = solve_triangular(factor[:size, :size], factor[:size, -1], check_finite=False)
+                solution[k, :size] = factor.backward(factor.r[:size, -1])
         advance(self.terms**3 / 6)
         return solutions
+
+    def factor(self, penalty: Floats, ridge: float) -> _Upper:
+        # The least penalty, at the level of rounding, settles the terms that the data cannot tell apart.
+        diagonal = (ridge * penalty + 1e-26) * np.square(self._factor[:, :-1]).sum(axis=0) + 1e-40
+        rows = np.diag(np.sqrt(np.append(diagonal, 0))).T
+        return _Upper(self._absorb(self._factor.copy(order="F"), rows, len(rows)))
 
     def _absorb(self, factor: Floats, rows: Floats, triangular_rows: int) -> Floats:
         return lapack.dtpqrt(triangular_rows, min(32, len(factor)), factor, rows, overwrite_a=True, overwrite_b=True)[0]
@@ -73,6 +96,10 @@ class NormalEquations:
                 shifted = self._shifted(right[:size], (penalty * squares)[:size], np.subtract(ridges, middle))
             solution[:, :size] = self._matrix.backward(shifted).T
         return solutions
+
+    def factor(self, penalty: Floats, ridge: float) -> Factor:
+        """The one that `solve` made. Its ridge is near enough for patching."""
+        return self._matrix
 
     def _shifted(self, right: Floats, diagonal: Floats, shifts: Floats) -> Floats:
         """Solves (1 + shift · L⁻¹ D L⁻ᵀ) z = right for every shift in one Krylov space, as (terms, shifts)."""

@@ -88,7 +88,7 @@ class Surface:
             )
         if data.charge != self.charge:
             raise InputError(f"the data have charge {data.charge}, but the surface has charge {self.charge}")
-        weights = Weights(self.training_range.lowest_hartree, self.delta_hartree, 1.0)
+        weights = Weights(self.training_range.lowest_hartree, self.delta_hartree, np.ones(len(self.symbols)))
         return compare(self.kernel, data).errors(weights.of_frames(data.energies_hartree))
 
     def save(self, file: File) -> None:

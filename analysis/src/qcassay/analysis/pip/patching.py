@@ -1,0 +1,73 @@
+"""Fills holes: places, far from any data, where the polynomial dives below the lowest training energy.
+
+Training frames are distorted at random, and some are then let slide downhill. Each that ends too low becomes an
+equation that asks for a high energy there, at a tiny weight. The data outweigh it wherever they say anything, so it
+moves only the combinations of terms that they leave free.
+"""
+
+from dataclasses import replace
+from itertools import islice
+
+import numpy as np
+from scipy.linalg import qr, solve_triangular
+
+from qcassay.analysis.pip.basis import Basis
+from qcassay.analysis.pip.definition import Definition, Floats
+from qcassay.analysis.pip.kernel import Kernel
+from qcassay.analysis.pip.solvers import Factor
+from qcassay.core.training import TrainingData
+
+_WEIGHT = 3e-4
+_ROUNDS = 12
+_PATCHES_PER_ROUND = 150
+_PROBES_PER_ATOM = 1500
+
+
+def patched(definition: Definition, basis: Basis, factor: Factor, data: TrainingData) -> tuple[Definition, int]:
+    """The new definition, whose monomials are those of `basis`, and the number of patches."""
+    random, frames = np.random.default_rng(0), data.coordinates_angstrom
+    lowest, span = data.energies_hartree.min(), np.ptp(data.energies_hartree)
+    start, kernel = definition.coefficients, Kernel(definition)
+    # A large molecule's true minimum lies well below all its frames, though within their distances.
+    relaxed = _slide(kernel, frames[np.argsort(data.energies_hartree)[:8]], np.geomspace(0.03, 0.001, 60))[-1]
+    bottom = min(lowest, kernel.batch(relaxed, with_gradients=False)[0].min()) - 0.01 * span
+    whitened, shortfalls = np.empty((len(basis), 0)), np.empty(0)
+    for _ in range(_ROUNDS):
+        xyz = _probes(kernel, frames, random)
+        energies, _ = kernel.batch(xyz, with_gradients=False)
+        low = random.permutation(np.flatnonzero(energies < lowest))
+        seen = ((*kernel.variables(xyz[probe]), energies[probe]) for probe in low)
+        holes = list(islice((y for y, guarded, energy in seen if guarded or energy < bottom), _PATCHES_PER_ROUND))
+        if not holes:
+            break
+        rows = basis.values(np.transpose(holes))
+        whitened = np.hstack([whitened, factor.forward(_WEIGHT * rows)])
+        shortfalls = np.append(shortfalls, _WEIGHT * (lowest + 2 * span - start[basis.starts] @ rows))
+        change = factor.backward(_least_change(whitened, shortfalls))
+        kernel = Kernel(definition := replace(definition, coefficients=start + change[basis.terms]))
+    return definition, len(shortfalls)
+
+
+def _probes(kernel: Kernel, frames: Floats, random: np.random.Generator) -> Floats:
+    """From one atom to all are moved, by 0.1 to 1.5 Å."""
+    atoms = frames.shape[1]
+    count = _PROBES_PER_ATOM * min(atoms, 12)
+    spreads = np.exp(random.uniform(np.log(0.1), np.log(1.5), (count, 1, 1)))
+    moved = random.random((count, atoms, 1)) < np.exp(random.uniform(-np.log(atoms), 0, (count, 1, 1)))
+    xyz = frames[random.integers(len(frames), size=count)] + spreads * moved * random.normal(size=(count, atoms, 3))
+    return np.concatenate([xyz, *_slide(kernel, xyz[: count // 10], np.geomspace(0.15, 0.03, 20))[4::5]])
+
+
+def _slide(kernel: Kernel, xyz: Floats, steps_angstrom: Floats) -> list[Floats]:
+    """The geometries after each step of steepest descent."""
+    path = [np.ascontiguousarray(xyz, np.float64)]
+    for step in steps_angstrom:
+        _, gradients = kernel.batch(path[-1], with_gradients=True)
+        path.append(path[-1] - step * gradients / (np.abs(gradients).max(axis=(1, 2), keepdims=True) + 1e-30))
+    return path[1:]
+
+
+def _least_change(rows: Floats, shortfalls: Floats) -> Floats:
+    """The z that minimises |z|² + |rowsᵀ z − shortfalls|², without squaring the rows' condition number."""
+    q, r = qr(np.vstack([rows, np.eye(len(shortfalls))]), mode="economic", overwrite_a=True, check_finite=False)
+    return q[: len(rows)] @ solve_triangular(r, shortfalls, "T", check_finite=False)
