@@ -99,7 +99,7 @@ def _chances(ranking: Ranking) -> Figure:
     entries, best = ranking.methods, ranking.methods[0]
     lows, highs = 100 * np.array([entry.success_interval for entry in entries]).T
     series = [Series("", lows, np.arange(len(entries)), "intervals", PALE_BLUE, x_end=highs)]
-    for label, colour, leading in (("The best, or tied with it", BLUE, True), ("Behind", GREY, False)):
+    for label, colour, leading in (("Best or tied", BLUE, True), ("Behind", GREY, False)):
         places = [i for i, e in enumerate(entries) if (e is best or e.method in best.tied_with) == leading]
         chosen = [entries[place] for place in places]
         series.append(Series(label, _percents(chosen), places, "points", colour, **_hovering(chosen)))
@@ -109,7 +109,7 @@ def _chances(ranking: Ranking) -> Figure:
         Axis(_CHANCE, (0, min(100, 1.08 * highs.max()) or 1)),
         Axis("", names=[entry.method for entry in entries]),
         series,
-        height=max(280, 20 * len(entries)),
+        height=max(min(48 * len(entries), 400), 20 * len(entries)),
     )
 
 

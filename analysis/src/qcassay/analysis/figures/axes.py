@@ -57,8 +57,9 @@ class Axis:
             steps = (1,) if high - low > 2.5 else (1, 2, 5)
             ticks = [step * 10.0**power for power in range(math.floor(low), math.ceil(high)) for step in steps]
             return guide | {"values": [tick for tick in ticks if tick >= 1 or not self.integers], "format": ",~r"}
-        guide["tickCount"] = {"signal": "ceil(width / 80)" if name == "x" else "ceil(height / 50)"}
-        return guide | ({"tickMinStep": 1, "format": ",d"} if self.integers else {})
+        if self.integers and self.domain and self.domain[1] - self.domain[0] < 6:
+            return guide | {"values": list(range(math.ceil(self.domain[0]), int(self.domain[1]) + 1)), "format": ",d"}
+        return guide | {"tickCount": {"signal": "min(ceil(width / 80), 7)" if name == "x" else "ceil(height / 55)"}}
 
     def _linear(self, values: ArrayLike) -> NDArray[np.float64]:
         array = np.asarray(values, float)

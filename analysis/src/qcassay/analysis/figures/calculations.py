@@ -5,9 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qcassay.analysis.figures.errors import task_errors
 from qcassay.analysis.figures.molecule import Molecule, describe_molecule
-from qcassay.analysis.figures.table import Format, Table, rounded, table
+from qcassay.analysis.figures.table import Format, Table, precise, rounded, table
 from qcassay.analysis.selection.comparison import Comparison, listed
 from qcassay.core.errors import NotFoundError
 from qcassay.core.extxyz import format_frame
@@ -89,8 +88,8 @@ def describe_task(results: Results, comparison: Comparison, row: int, method: st
     values = [comparison.reference[place].item(), *(comparison.predictions[name][place].item() for name in methods)]
     shown = {
         "Method": ("", [f"{results.reference} (reference)" if results.reference else "reference", *methods]),
-        f"Value ({unit})": (rounded, values),
-        f"Error ({unit})": (rounded, [None, *(task_errors(comparison, name, place).item() for name in methods)]),
+        f"Value ({unit})": (precise, values),
+        f"Error ({unit})": (rounded, [None, *(comparison.visible_errors(name)[place].item() for name in methods)]),
     }
     return TaskView(
         str(results.tasks.names[row]),

@@ -61,6 +61,8 @@ def chart(title: str, caption: str, x: Axis, y: Axis, series: Sequence[Series], 
         "width": 560,
         "height": height,
         "config": THEME,
+        # Vega narrows `width` to make room for the axis, too late for the legend to gain a row.
+        "signals": [{"name": "room", "init": "width - 60"}],
         "data": [{"name": f"series{index}", "values": points} for index, (_, points, _) in enumerate(drawn)],
         "scales": [
             *x.scales("x"),
@@ -160,5 +162,5 @@ def _mark(source: str, series: Series, style: Spec) -> Spec:
 def _legend(labels: list[str]) -> Spec:
     """In one row where the width has room for it, and otherwise in as many columns as it has."""
     widths = [34 + 6 * min(len(label), 40) for label in labels]
-    columns = f"width > {sum(widths)} ? {len(labels)} : max(1, floor(width / {max(widths) - 15}))"
+    columns = f"room > {sum(widths)} ? {len(labels)} : max(1, floor(room / {max(widths) - 15}))"
     return {channel: channel for channel in _LEGEND_CHANNELS} | {"columns": {"signal": columns}}

@@ -7,17 +7,19 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from qcassay.analysis.figures import Axis, Figure, Series, chart
-from qcassay.analysis.figures.table import Page, Table, rounded, table
+from qcassay.analysis.figures.chart import Mark
+from qcassay.analysis.figures.table import Page, Table, precise, rounded, table
 from qcassay.analysis.figures.theme import BLUE, GREEN, INK, ORANGE, PALE_BLUE, VERMILION
 from qcassay.analysis.selection.comparison import BASELINE, Comparison
 from qcassay.analysis.selection.error_models import ERROR_MODELS, GAUSSIAN, ErrorModel, Floats
-from qcassay.analysis.selection.likelihood import Indices, clamp
+from qcassay.analysis.selection.likelihood import Indices
 from qcassay.analysis.selection.ranking import MethodScore, Ranking
 from qcassay.core.errors import InputError
 from qcassay.core.validation import suggestion
 
 PANELS_ON_A_PAGE = 12
 
+_HEIGHT = 170
 _MARKED_TASKS = 3
 _FEWEST_FOR_A_CURVE = 5
 _MOST_GROUPS_LISTED = 1000
@@ -59,11 +61,6 @@ def describe_errors(ranking: Ranking, comparison: Comparison, choice: ErrorChoic
     return ErrorView(list(entries), groups[:_MOST_GROUPS_LISTED], figures, len(panels), PANELS_ON_A_PAGE, largest)
 
 
-def task_errors(comparison: Comparison, method: str, places: Indices) -> Floats:
-    """Reference − prediction, where a prediction beyond its task's bound counts as on it."""
-    return comparison.reference[places] - clamp(comparison.predictions[method][places], comparison.bounds[places])
-
-
 def _check(what: str, name: str | None, known: list[str]) -> None:
     if name is not None and name not in known:
         raise InputError(f"no {what} {name!r} is ranked{suggestion(name, known[:_MOST_GROUPS_LISTED])}")
@@ -87,7 +84,7 @@ class _Sample:
         if group is not None:
             wanted &= comparison.groups == comparison.group_names.index(group)
         places = np.flatnonzero(wanted)
-        errors = task_errors(comparison, method, places)
+        errors = comparison.visible_errors(method)[places]
         exact = (errors == 0) & (comparison.reference[places] == 0) & (comparison.bounds[places] != 0)
         kept = ~np.isnan(errors) & ~exact
         flagged = comparison.flagged.get(method, np.zeros(len(wanted), bool))[places[kept]]
@@ -108,58 +105,71 @@ class _Sample:
 
 
 def _histogram(sample: _Sample, entry: MethodScore, ranking: Ranking) -> Figure:
-    errors, unit = sample.errors, ranking.unit
+    errors, clean, unit = sample.errors, sample.errors[~sample.flagged], ranking.unit
+    title = sample.method if sample.group is None else f"{sample.method}: {sample.group}"
+    x_title = f"Reference − prediction ({unit})"
+    if not len(errors):
+        notice = Series("", [0], [0.5], "labels", tips=["No error to show"])
+        x, y = Axis(x_title, (-ranking.epsilon, ranking.epsilon)), Axis("Tasks", (0, 1), integers=True)
+        return chart(title, _caption(sample, unit, 0), x, y, [notice], _HEIGHT)
+
     edges = _edges(errors, ranking.epsilon)
-    counts, grid = np.histogram(errors, edges)[0], np.linspace(edges[0], edges[-1], 161)
-
-    def curve(model: ErrorModel, count: int, mu: float, sigma: float) -> tuple[Floats, Floats]:
-        if count < _FEWEST_FOR_A_CURVE or sigma <= 0:
-            return grid[:0], grid[:0]
-        return grid, count * (edges[1] - edges[0]) / sigma * np.exp(model.log_density((grid - mu) / sigma))
-
-    series = [
-        Series(f"±{ranking.epsilon:.3g} {unit}", [-ranking.epsilon, ranking.epsilon], mark="band", colour=GREEN),
-        Series("Tasks", edges, counts, "bars", PALE_BLUE),
-        Series("Flagged", edges, np.histogram(errors[sample.flagged], edges)[0], "bars", ORANGE),
-    ]
-    facts = [f"{len(errors):,} tasks"]
-    if len(errors):
-        series.append(Series("Normal fit", *curve(GAUSSIAN, len(errors), errors.mean(), errors.std()), colour=BLUE))
-        facts = [f"{len(errors):,} tasks: {_moments(errors)} {unit}"]
-    if 0 < len(clean := errors[~sample.flagged]) < len(errors):
-        series.append(Series("Fit, unflagged", *curve(GAUSSIAN, len(clean), clean.mean(), clean.std()), "dashed", INK))
-        facts.append(f"Without the {sample.flagged.sum():,} flagged: {_moments(clean)}")
-    if entry.error_model != GAUSSIAN.name and (fit := entry.groups.get(sample.group or "all")):
-        model = ERROR_MODELS[entry.error_model]
-        series.append(
-            Series(f"{model.name.title()} fit", *curve(model, len(errors), fit.mu, fit.sigma), "dashed", GREEN)
-        )
-    if beyond := len(errors) - counts.sum():
-        facts.append(f"Off the axis: {beyond:,}")
-    if sample.exact:
-        facts.append(f"Exact on their bound, and not shown: {sample.exact:,}")
-
+    counts, curves = np.histogram(errors, edges)[0], _curves(sample, entry, edges)
     worst = sample.worst(_MARKED_TASKS)
     tips = [f"{name}: {rounded(error)} {unit}" for name, error in zip(sample.names(worst), errors[worst], strict=True)]
     marked = errors[worst].clip(edges[0], edges[-1])
-    series.append(Series("Largest", marked, 0 * marked, "points", VERMILION, tips=tips, targets=sample.targets(worst)))
-    return chart(
-        sample.method if sample.group is None else f"{sample.method}: {sample.group}",
-        ". ".join(facts) + ".",
-        Axis(f"Reference − prediction ({unit})", (edges[0], edges[-1])),
-        Axis("Tasks", (0, 1.15 * max(counts.max(), 1)), integers=True),
-        series,
-        height=170,
-    )
+    series = [
+        Series(f"±{ranking.epsilon:.3g} {unit}", [-ranking.epsilon, ranking.epsilon], mark="band", colour=GREEN),
+        # The unflagged tasks are drawn over all of them, which leaves the flagged ones stacked on top.
+        Series("Flagged", edges, counts * sample.flagged.any(), "bars", ORANGE),
+        Series("Tasks", edges, np.histogram(clean, edges)[0], "bars", PALE_BLUE),
+        *curves,
+        Series("Largest", marked, 0 * marked, "points", VERMILION, tips=tips, targets=sample.targets(worst)),
+    ]
+    peak = np.clip(max((np.max(curve.y) for curve in curves), default=0), counts.max(), 2 * counts.max())
+    x, y = Axis(x_title, (edges[0], edges[-1])), Axis("Tasks", (0, 1.08 * peak), integers=True)
+    return chart(title, _caption(sample, unit, len(errors) - counts.sum()), x, y, series, _HEIGHT)
 
 
 def _edges(errors: Floats, epsilon: float) -> Floats:
     """Bins over the bulk and over zero. One wild error must not squeeze all the others into a single bar."""
-    least, low, high, most = np.percentile(errors, [0, 5, 95, 100]) if len(errors) else np.zeros(4)
-    reach = 1.5 * (high - low)
-    first, last = min(max(least, low - reach), 0), max(min(most, high + reach), 0)
-    spare = 0.04 * (last - first) or epsilon
-    return np.linspace(first - spare, last + spare, 1 + int(np.clip(2 * np.sqrt(len(errors)), 12, 60)))
+    least, low, high, most = np.percentile(errors, [0, 5, 95, 100])
+    least, most = max(least, low - 1.5 * (high - low)), min(most, high + 1.5 * (high - low))
+    first, last = min(least, 0), max(most, 0)
+    spare = 0.1 * (last - first) or epsilon
+    bins = 2 * np.sqrt(len(errors)) * (last - first + 2 * spare) / (most - least or spare)
+    return np.linspace(first - spare, last + spare, 1 + int(np.clip(bins, 12, 70)))
+
+
+def _curves(sample: _Sample, entry: MethodScore, edges: Floats) -> list[Series]:
+    """Normal curves with the errors' own moments, as in the paper; and the ranking's model, where that is another."""
+    errors, clean = sample.errors, sample.errors[~sample.flagged]
+    fits: list[tuple[str, Mark, str, ErrorModel, int, float, float]] = [
+        ("Normal fit", "line", BLUE, GAUSSIAN, len(errors), errors.mean(), errors.std())
+    ]
+    if 0 < len(clean) < len(errors):
+        fits.append(("Fit, unflagged", "dashed", INK, GAUSSIAN, len(clean), clean.mean(), clean.std()))
+    if entry.error_model != GAUSSIAN.name and (fit := entry.groups.get(sample.group or "all")):
+        model = ERROR_MODELS[entry.error_model]
+        fits.append((f"{model.name.title()} fit", "dashed", GREEN, model, len(errors), fit.mu, fit.sigma))
+    x, width = np.linspace(edges[0], edges[-1], 161), edges[1] - edges[0]
+    return [
+        Series(label, x, count * width / sigma * np.exp(model.log_density((x - mu) / sigma)), mark, colour)
+        for label, mark, colour, model, count, mu, sigma in fits
+        if count >= _FEWEST_FOR_A_CURVE and sigma > width / 10
+    ]
+
+
+def _caption(sample: _Sample, unit: str, off_axis: int) -> str:
+    errors, clean = sample.errors, sample.errors[~sample.flagged]
+    sentences = [f"Tasks: {len(errors):,}; {_moments(errors)} {unit}."] if len(errors) else []
+    if 0 < len(clean) < len(errors):
+        sentences.append(f"Without the {sample.flagged.sum():,} flagged: {_moments(clean)}.")
+    if off_axis:
+        sentences.append(f"Off the axis: {off_axis:,}.")
+    if sample.exact:
+        sentences.append(f"Left out as exactly right, on their bound: {sample.exact:,}.")
+    return " ".join(sentences) or "The method has no value for these tasks."
 
 
 def _moments(errors: Floats) -> str:
@@ -176,8 +186,8 @@ def _largest(sample: _Sample, unit: str, page: Page) -> Table:
         {
             "Task": ("", sample.names(picks)),
             "Group": ("", groups if len(comparison.group_names) > 1 else [None] * len(groups)),
-            f"Reference ({unit})": (rounded, comparison.reference[places].tolist()),
-            f"Prediction ({unit})": (rounded, comparison.predictions[sample.method][places].tolist()),
+            f"Reference ({unit})": (precise, comparison.reference[places].tolist()),
+            f"Prediction ({unit})": (precise, comparison.predictions[sample.method][places].tolist()),
             f"Error ({unit})": (rounded, sample.errors[picks].tolist()),
             "Flags": ("", ["flagged" if flagged else None for flagged in sample.flagged[picks]]),
         },

@@ -7,7 +7,8 @@ import numpy as np
 from ase.data import atomic_numbers, covalent_radii
 from ase.data.colors import jmol_colors
 from numpy.typing import ArrayLike
-from scipy.spatial.distance import pdist
+from scipy.sparse.csgraph import minimum_spanning_tree
+from scipy.spatial.distance import cdist
 
 # As a multiple of the sum of two covalent radii.
 _BONDED = 1.3
@@ -25,10 +26,14 @@ class Atom:
 
 @dataclass(frozen=True)
 class Molecule:
-    """It is centred, and turned so that its longest extent lies along x and its shortest along z."""
+    """It is centred, and turned so that its longest extent lies along x and its shortest along z.
+
+    `contacts` are the shortest links that join up its fragments.
+    """
 
     atoms: list[Atom]
-    bonds: list[tuple[int, int]]
+    bonds: list[list[int]]
+    contacts: list[list[int]]
 
 
 def describe_molecule(symbols: Sequence[str], coordinates_angstrom: ArrayLike) -> Molecule:
@@ -38,7 +43,9 @@ def describe_molecule(symbols: Sequence[str], coordinates_angstrom: ArrayLike) -
     axes = np.linalg.eigh(xyz.T @ xyz)[1][:, ::-1]
     # A reflection would show the other enantiomer.
     xyz = xyz @ (axes * [1, 1, np.linalg.det(axes)])
-    radii, pairs = covalent_radii[numbers], np.transpose(np.triu_indices(len(numbers), 1))
+    radii, distances = covalent_radii[numbers], cdist(xyz, xyz)
+    bonded = distances < _BONDED * np.add.outer(radii, radii)
+    links = minimum_spanning_tree(np.triu(np.where(bonded, distances / 100, distances))).toarray() > 0
     colours = (255 * jmol_colors[np.minimum(numbers, len(jmol_colors) - 1)]).round().astype(np.uint8)
     atoms = [
         Atom(
@@ -46,4 +53,4 @@ def describe_molecule(symbols: Sequence[str], coordinates_angstrom: ArrayLike) -
         )
         for index, symbol in enumerate(symbols)
     ]
-    return Molecule(atoms, [(a, b) for a, b in pairs[pdist(xyz) < _BONDED * radii[pairs].sum(axis=1)].tolist()])
+    return Molecule(atoms, np.argwhere(np.triu(bonded, 1)).tolist(), np.argwhere(links & ~bonded).tolist())

@@ -3,7 +3,7 @@
 import numpy as np
 
 from qcassay.analysis.figures import Axis, Figure, Series, chart
-from qcassay.analysis.figures.theme import BLUE, GREY, VERMILION
+from qcassay.analysis.figures.theme import BLUE, GREEN, GREY, VERMILION
 from qcassay.analysis.selection.pair_report import PairFit, Sweep
 
 
@@ -21,12 +21,13 @@ def _sweep(sweep: Sweep) -> Figure:
     chosen = f"Degree {sweep.degree} is best" if sweep.degree else "No degree is worth its penalty"
     return chart(
         f"Degree sweep, {'–'.join(sweep.elements)}",
-        f"The score with this pair's curve, less that without it; lower is better. {chosen}.",
+        f"The score with this pair's curve, less that without it, under each penalty; lower is better. {chosen}.",
         Axis("Polynomial degree", integers=True),
         Axis("Change in score (nats)", (low - 0.06 * span, low + 1.06 * span)),
         [
-            Series("With TIC", degrees, sweep.tic_change, colour=BLUE),
-            Series("With AIC", degrees, sweep.aic_change, "dashed", VERMILION),
+            Series("TIC and leverage", degrees, sweep.tic_change, colour=BLUE),
+            Series("TIC", degrees, sweep.plain_tic_change, "dashed", GREEN),
+            Series("AIC", degrees, sweep.aic_change, "dashed", VERMILION),
             Series("No penalty", degrees, sweep.d_hat_change, "dashed", GREY),
             Series("Chosen", [sweep.degree] if sweep.degree else [], mark="limit"),
         ],

@@ -35,12 +35,12 @@ def multireference_histogram(deviations: Sequence[float]) -> Figure:
     past = sum(deviation > threshold for deviation in deviations)
     return chart(
         "Multi-reference character",
-        f"The largest distance of an MP2 natural occupation from 0 or 1. Near 0.5, one determinant is no start. "
-        f"{past:,} of {len(deviations):,} structures are past the flag's threshold.",
-        Axis("Deviation of the occupation (electrons)"),
+        "The largest distance of an MP2 natural occupation from 0 or 1. Near 0.5, one determinant is no start. "
+        f"Past the flag's threshold: {past:,} of {len(deviations):,} structures.",
+        Axis("Deviation of the occupation (electrons)", (0, edges[-1])),
         Axis("Structures", log=True, integers=True),
         [Series("Structures", edges, counts, "bars", PALE_BLUE), Series("Flagged beyond", [threshold], mark="limit")],
-        height=190,
+        height=230,
     )
 
 
@@ -49,9 +49,9 @@ def _distances(pair: str, distances: NDArray[np.float64]) -> Figure:
     short = RULES["short_distance"].threshold
     return chart(
         f"{pair} distances",
-        f"{len(distances):,} distances, from {distances.min():.2f} to {distances.max():.2f} Å.",
+        f"Pairs: {len(distances):,}, from {distances.min():.2f} to {distances.max():.2f} Å.",
         Axis("Distance (Å)", (0, edges[-1])),
         Axis("Pairs of atoms", integers=True),
         [Series("Pairs", edges, counts, "bars", PALE_BLUE), Series("Flagged below", [short], mark="limit")],
-        height=190,
+        height=230,
     )

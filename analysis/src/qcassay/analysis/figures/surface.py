@@ -1,11 +1,15 @@
-"""How well a surface fits: the PIP paper's histogram of energies (Fig. 1), correlation plots and table of errors."""
+"""A surface: the PIP paper's histogram of energies (Fig. 1), correlation plots, errors and frequencies."""
 
 from dataclasses import dataclass
 
 from qcassay.analysis.figures import Axis, Figure, Series, chart
+from qcassay.analysis.figures.molecule import Molecule, describe_molecule
 from qcassay.analysis.figures.table import Format, Table, rounded, table
 from qcassay.analysis.figures.theme import GREY, PALE_BLUE
-from qcassay.analysis.pip.report import FitReport, Sample
+from qcassay.analysis.pes.stationary import Stationary
+from qcassay.analysis.pip import Surface
+from qcassay.analysis.pip.report import SAMPLE_POINTS, Sample
+from qcassay.core.extxyz import format_frame
 
 _ERRORS: dict[str, tuple[Format, str]] = {
     "Frames": (",", "frames"),
@@ -21,12 +25,40 @@ _ERRORS: dict[str, tuple[Format, str]] = {
 
 @dataclass(frozen=True)
 class SurfaceView:
+    """`molecule` is the lowest frame of the data."""
+
     errors: Table
     figures: list[Figure]
+    molecule: Molecule
 
 
-def describe_fit(report: FitReport) -> SurfaceView:
-    sample = report.sample
+@dataclass(frozen=True)
+class MinimumView:
+    """`xyz` is the structure as a file."""
+
+    molecule: Molecule
+    xyz: str
+    frequencies: Table
+
+
+def describe_minimum(minimum: Stationary) -> MinimumView:
+    caption = (
+        f"At the minimum below the lowest frame, whose energy is {minimum.energy_hartree:.8f} hartree. "
+        f"The harmonic zero-point energy is {minimum.zero_point_energy_cm1:,.1f} cm⁻¹."
+    )
+    if minimum.outside_angstrom:
+        caption += f" It lies {minimum.outside_angstrom:.2g} Å outside the distances of the data."
+    frequencies = minimum.frequencies_cm1.tolist()
+    columns = {"Mode": ("", range(1, len(frequencies) + 1)), "Frequency (cm⁻¹)": (",.1f", frequencies)}
+    return MinimumView(
+        describe_molecule(minimum.symbols, minimum.coordinates_angstrom),
+        format_frame(minimum.symbols, minimum.coordinates_angstrom, minimum.energy_hartree),
+        table("Harmonic frequencies", caption, columns),
+    )
+
+
+def describe_fit(surface: Surface) -> SurfaceView:
+    report, sample = surface.report, surface.report.sample
     sets = {
         name: errors for name, errors in (("Validation", report.validation), ("Training", report.training)) if errors
     }
@@ -50,7 +82,8 @@ def describe_fit(report: FitReport) -> SurfaceView:
             _correlation(sample, "forces_mev_per_angstrom", "Forces, fitted against reference", "force (meV/Å)")
         )
     errors = table("Errors", caption if report.validation else "", {"Set": ("", list(sets))} | columns)
-    return SurfaceView(errors, figures)
+    lowest = describe_molecule(surface.symbols, surface.training_range.lowest_frame_angstrom)
+    return SurfaceView(errors, figures, lowest)
 
 
 def _correlation(sample: Sample, field: str, title: str, quantity: str) -> Figure:
@@ -63,7 +96,7 @@ def _correlation(sample: Sample, field: str, title: str, quantity: str) -> Figur
     ends = [min(reference), max(reference)]
     return chart(
         title,
-        f"A perfect fit would lie on the line. {len(reference):,} of the training values are shown.",
+        f"A perfect fit would lie on the line. Each set shows at most {SAMPLE_POINTS:,} values.",
         Axis(f"Reference {quantity}"),
         Axis(f"Fitted {quantity}"),
         [Series("", ends, ends, "dashed", GREY), *clouds],

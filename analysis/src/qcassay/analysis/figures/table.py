@@ -47,11 +47,16 @@ def table(
     return Table(title, caption, kept, numeric, rows, targets, more, csv)
 
 
-def rounded(value: float) -> str:
-    """To three significant digits, or to a whole number if that has more."""
+def rounded(value: float, digits: int = 3) -> str:
+    """To so many significant digits, or to a whole number if that has more."""
     if not 1e-4 <= abs(value) < 1e9:
-        return f"{value:.3g}".replace("-", "−")
-    return f"{value:,.{max(0, 2 - math.floor(math.log10(abs(value))))}f}".replace("-", "−")
+        return f"{value:.{digits}g}".replace("-", "−")
+    return f"{value:,.{max(0, digits - 1 - math.floor(math.log10(abs(value))))}f}".replace("-", "−")
+
+
+def precise(value: float) -> str:
+    """For values whose differences matter."""
+    return rounded(value, 5)
 
 
 def _text(value: Any, style: Format) -> str:

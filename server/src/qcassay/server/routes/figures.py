@@ -1,10 +1,8 @@
 """What the dashboard shows, binned and paged here: sentences, tables, and figures as Vega specifications."""
 
-import io
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import Path, Query, Response
-from pydantic import BaseModel
 
 from qcassay.analysis.figures import Figure
 from qcassay.analysis.figures.answer import Answer, describe_answer
@@ -12,16 +10,16 @@ from qcassay.analysis.figures.calculations import StructureView, TaskView, descr
 from qcassay.analysis.figures.errors import ErrorChoice, ErrorView, describe_errors
 from qcassay.analysis.figures.pair_potential import pair_figures
 from qcassay.analysis.figures.report import report_html
-from qcassay.analysis.figures.surface import SurfaceView, describe_fit
-from qcassay.analysis.pip import load
-from qcassay.analysis.service import figures, rankings, surfaces
+from qcassay.analysis.figures.surface import MinimumView, SurfaceView, describe_fit, describe_minimum
+from qcassay.analysis.pes import minimize
+from qcassay.analysis.pes.requests import Start
+from qcassay.analysis.service import figures, rankings
 from qcassay.analysis.service.calculations import find_structure, study_results
 from qcassay.analysis.service.pair_potentials import PAIR_POTENTIAL, load_fit
+from qcassay.analysis.service.pes import placed, stored_surface
 from qcassay.analysis.service.rankings import StudyQuery, TableQuery
-from qcassay.server.bodies import download
+from qcassay.server.bodies import download, part_of
 from qcassay.server.guard import TheStore, api_router
-
-Model = TypeVar("Model", bound=BaseModel)
 
 router = api_router("figures")
 
@@ -47,7 +45,7 @@ def study_answer(store: TheStore, study_id: str, query: Annotated[StudyQuery, Qu
 @router.get("/studies/{study_id}/figures/errors")
 def study_errors(store: TheStore, study_id: str, query: Annotated[StudyErrorsQuery, Query()]) -> ErrorView:
     """Histograms of the errors, and the tasks with the largest."""
-    source = store, study_id, _part(query, StudyQuery)
+    source = store, study_id, part_of(query, StudyQuery)
     return describe_errors(rankings.study_ranking(*source), rankings.study_comparison(*source), query)
 
 
@@ -56,7 +54,7 @@ def study_task(
     store: TheStore, study_id: str, row: Annotated[int, Path(ge=0, le=2**31)], query: Annotated[TaskQuery, Query()]
 ) -> TaskView:
     """One task by each method. Rows count from 0."""
-    comparison = rankings.study_comparison(store, study_id, _part(query, StudyQuery))
+    comparison = rankings.study_comparison(store, study_id, part_of(query, StudyQuery))
     return describe_task(study_results(store, study_id), comparison, row, query.method, query.unit)
 
 
@@ -95,7 +93,7 @@ def table_answer(store: TheStore, table_id: str, query: Annotated[TableQuery, Qu
 
 @router.get("/tables/{table_id}/figures/errors")
 def table_errors(store: TheStore, table_id: str, query: Annotated[TableErrorsQuery, Query()]) -> ErrorView:
-    source = store, table_id, _part(query, TableQuery)
+    source = store, table_id, part_of(query, TableQuery)
     return describe_errors(rankings.table_ranking(*source), rankings.table_comparison(*source), query)
 
 
@@ -115,9 +113,10 @@ def pair_potential_figures(store: TheStore, job_id: str) -> list[Figure]:
 @router.get("/surfaces/{job_id}/figures")
 def surface_figures(store: TheStore, job_id: str) -> SurfaceView:
     """The errors of the fit, the energies of its data, and correlation plots."""
-    return describe_fit(load(io.BytesIO(store.jobs.output(surfaces.KIND, job_id))).report)
+    return describe_fit(stored_surface(store, job_id))
 
 
-def _part(query: BaseModel, model: type[Model]) -> Model:
-    """The ranking's options alone, so that every view of it shares one cached ranking."""
-    return model(**query.model_dump(include=set(model.model_fields)))
+@router.get("/surfaces/{job_id}/figures/minimum")
+def surface_minimum(store: TheStore, job_id: str) -> MinimumView:
+    """The minimum below the lowest frame of the data, and its frequencies."""
+    return describe_minimum(minimize(placed(store, job_id, Start())))

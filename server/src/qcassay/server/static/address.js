@@ -8,7 +8,9 @@ export function here() {
 
 /** Empty values are left out. */
 export function withQuery(path, query = {}) {
-  const search = String(new URLSearchParams(Object.entries(query).filter(([, value]) => value != null && value !== "")));
+  const search = String(
+    new URLSearchParams(Object.entries(query).filter(([, value]) => value != null && value !== "")),
+  );
   return search ? `${path}?${search}` : path;
 }
 

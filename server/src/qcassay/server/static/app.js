@@ -43,7 +43,8 @@ async function show() {
   const [pattern, found] = ROUTES.find(([pattern]) => pattern.test(path)) ?? [/^/, notFoundView];
   const view = token() || found === apiView ? found : signInView;
 
-  for (const link of document.querySelectorAll(".top nav a")) link.ariaCurrent = `#${path}`.startsWith(link.hash) ? "page" : null;
+  for (const link of document.querySelectorAll(".top nav a"))
+    link.ariaCurrent = `#${path}`.startsWith(link.hash) ? "page" : null;
   signOutButton.hidden = !token();
   main.ariaBusy = "true";
   // A view that comes quickly replaces the last one without a flash.

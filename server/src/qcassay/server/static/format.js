@@ -8,6 +8,8 @@ export const rounded = (number) => number.toLocaleString("en", { maximumSignific
 
 export const words = (name) => name.replaceAll("_", " ");
 
+export const formula = (hill) => hill.replace(/\d/g, (digit) => "₀₁₂₃₄₅₆₇₈₉"[digit]);
+
 export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 export const TIME_UNITS = { seconds: 1, minutes: 60, hours: 3600, days: 86400 };

@@ -1,6 +1,6 @@
 // The cost–success chart, with the control that plans for a budget.
 
-import { here, hrefWith } from "../address.js";
+import { hrefWith } from "../address.js";
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { TIME_UNITS, timeUnit } from "../format.js";
@@ -9,14 +9,14 @@ import { figureCard } from "./figure.js";
 import { withBudget } from "./ranking_options.js";
 import { problem } from "./states.js";
 
-export function budgetCard(path, costs, query, link) {
+export function budgetCard(costs, link, { path, query, signal }) {
   // The slider runs over the logarithm of one task's budget. Its margins outlast rounding to three digits.
   const [min, max] = [1.01 * costs.least_cpu_seconds, 1.2 * costs.most_cpu_seconds].map(Math.log10);
-  const slider = input("budget", { type: "range", min: 0, max: 100, "aria-label": "Budget" });
+  const slider = input("budget", { type: "range", min: 0, max: 100 });
   const amount = number("amount", { min: 0, required: true });
   const unit = select("time_unit", Object.keys(TIME_UNITS));
   const tasks = number("tasks", { min: 1, step: 1, required: true, value: query.budget_tasks ?? costs.tasks });
-  const plan = h("div.plan", { role: "status" }, costs.plan ?? "Move the slider, or type a budget, to see what it buys.");
+  const plan = h("div.plan", { role: "status" }, "Move the slider, or type a budget, to see what it buys.");
 
   const typedSeconds = () => amount.value * TIME_UNITS[unit.value];
   const sliderSeconds = () => tasks.value * 10 ** (min + ((max - min) * slider.value) / 100);
@@ -34,14 +34,14 @@ export function budgetCard(path, costs, query, link) {
     outdated = true;
     if (asking) return;
     asking = true;
-    while (outdated && card.isConnected) {
+    while (outdated && !signal.aborted) {
       outdated = false;
       const budget = { budget_cpu_seconds: typedSeconds(), budget_tasks: tasks.value };
       try {
         const answer = await get(`${path}/figures/answer`, withBudget({ ...query, ...budget }));
         card.show(answer.costs.figure);
         fill(plan, answer.costs.plan);
-        if (!outdated && here().path === path) history.replaceState(null, "", hrefWith(budget));
+        if (!outdated && !signal.aborted) history.replaceState(null, "", hrefWith(budget));
       } catch (error) {
         fill(plan, problem(error.message));
       }
@@ -62,7 +62,14 @@ export function budgetCard(path, costs, query, link) {
   type(Number(query.budget_cpu_seconds ?? tasks.value * 10 ** max));
   moveSlider();
 
-  const typed = h("div.filters", { onchange }, field("CPU budget", amount), field("Unit", unit), field("For tasks", tasks));
-  const card = figureCard(costs.figure, link, h("div.budget", h("div.row", slider, typed), plan));
+  const typed = h(
+    "div.filters",
+    { onchange },
+    field("CPU time", amount),
+    field("Unit", unit),
+    field("For tasks", tasks),
+  );
+  const card = figureCard(costs.figure, link, h("div.budget", h("div.row", field("Budget", slider), typed), plan));
+  if (query.budget_cpu_seconds) replan();
   return card;
 }

@@ -6,16 +6,22 @@ import { problem } from "./states.js";
 
 export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small", hint));
 
-export const input = (name, attributes) => h("input", { name, autocomplete: "off", spellcheck: "false", ...attributes });
+export const input = (name, attributes) =>
+  h("input", { name, autocomplete: "off", spellcheck: "false", ...attributes });
 
 export const number = (name, attributes) => input(name, { type: "number", step: "any", ...attributes });
 
-export const checkbox = (label, name, attributes) => h("label.check", input(name, { type: "checkbox", ...attributes }), label);
+export const checkbox = (label, name, attributes) =>
+  h("label.check", input(name, { type: "checkbox", ...attributes }), label);
 
 /** Each choice is a value, or a value and its label. */
 export function select(name, choices, chosen = "") {
   const pairs = choices.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));
-  return h("select", { name }, pairs.map(([value, label]) => h("option", { value, selected: value === chosen }, label)));
+  return h(
+    "select",
+    { name },
+    pairs.map(([value, label]) => h("option", { value, selected: value === chosen }, label)),
+  );
 }
 
 /** Fields whose values go into the address as they change. A change goes back to the first page. */
@@ -31,7 +37,8 @@ export function form(label, submit, ...fields) {
   const onsubmit = (event) => {
     event.preventDefault();
     const data = new FormData();
-    for (const [name, value] of new FormData(event.target)) if (value !== "" && value.name !== "") data.append(name, value);
+    for (const [name, value] of new FormData(event.target))
+      if (value !== "" && value.name !== "") data.append(name, value);
     attempt(send, trouble, () => submit(data));
   };
   return h("form.stack", { onsubmit }, fields, trouble, h("div.row", send));
@@ -40,7 +47,11 @@ export function form(label, submit, ...fields) {
 /** A button that is busy while its action runs, and shows the error if that fails. */
 export function action(label, run, style = "") {
   const trouble = h("span");
-  const button = h(`button${style && "."}${style}`, { type: "button", onclick: () => attempt(button, trouble, run) }, label);
+  const button = h(
+    `button${style && "."}${style}`,
+    { type: "button", onclick: () => attempt(button, trouble, run) },
+    label,
+  );
   return [button, trouble];
 }
 

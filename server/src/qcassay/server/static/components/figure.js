@@ -18,14 +18,16 @@ export function figureCard(figure, link, ...below) {
 
   // One drawing at a time, each off the page until it is complete.
   function draw() {
-    drawn = drawn.then(async (earlier) => {
-      const canvas = h("div");
-      const { view } = await embed(canvas, { ...figure.spec, width });
-      view.addEventListener("click", (event, item) => link && item?.datum?.target && go(link(item.datum.target)));
-      earlier?.finalize();
-      fill(plot, canvas);
-      return view;
-    }).catch((error) => void fill(plot, problem(`The figure cannot be drawn: ${error.message}`)));
+    drawn = drawn
+      .then(async (earlier) => {
+        const canvas = h("div");
+        const { view } = await embed(canvas, { ...figure.spec, width });
+        view.addEventListener("click", (event, item) => link && item?.datum?.target && go(link(item.datum.target)));
+        earlier?.finalize();
+        fill(plot, canvas);
+        return view;
+      })
+      .catch((error) => void fill(plot, problem(`The figure cannot be drawn: ${error.message}`)));
   }
   new ResizeObserver(() => {
     if (plot.clientWidth === 0 || plot.clientWidth === width) return;
@@ -40,10 +42,20 @@ export function figureCard(figure, link, ...below) {
     view.finalize();
   };
   const savers = [
-    action("SVG", saver("svg", (view) => view.toSVG()), "small"),
+    action(
+      "SVG",
+      saver("svg", (view) => view.toSVG()),
+      "small",
+    ),
     action("PNG", saver("png", toPng), "small"),
   ];
-  const card = h("figure.card", cardHeading(figure.title, savers), plot, below, h("figcaption.caption", figure.caption));
+  const card = h(
+    "figure.card",
+    cardHeading(figure.title, savers),
+    plot,
+    below,
+    h("figcaption.caption", figure.caption),
+  );
   card.show = (next) => {
     figure = next;
     draw();
@@ -51,7 +63,11 @@ export function figureCard(figure, link, ...below) {
   return card;
 }
 
-export const figureGrid = (figures, link) => h("div.figures", figures.map((figure) => figureCard(figure, link)));
+export const figureGrid = (figures, link) =>
+  h(
+    "div.figures",
+    figures.map((figure) => figureCard(figure, link)),
+  );
 
 async function embed(element, spec) {
   await import("../vega.js");
@@ -67,6 +83,7 @@ async function toPng(view) {
 
 function showTip(handler, event, item, text) {
   fill(tooltip, text).hidden = !text;
+  if (!text) return;
   tooltip.style.left = `${Math.min(event.clientX + 12, innerWidth - tooltip.offsetWidth - 8)}px`;
   tooltip.style.top = `${event.clientY + 16}px`;
 }

@@ -27,7 +27,12 @@ export const facts = (values, style = "facts") =>
     Object.entries(values).map(([name, value]) => value != null && h("div", h("dt", name), h("dd", value))),
   );
 
-export const bullets = (lines) => lines.length > 0 && h("ul.bullets", lines.map((line) => h("li", line)));
+export const bullets = (lines) =>
+  lines.length > 0 &&
+  h(
+    "ul.bullets",
+    lines.map((line) => h("li", line)),
+  );
 
 /** Steps the query's `name` by `size`. */
 export function pager(size, more, name = "offset") {

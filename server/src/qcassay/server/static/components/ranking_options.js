@@ -14,8 +14,17 @@ export const rankingOptions = (query) => pick(query, ...OPTIONS);
 export const withBudget = (query) => pick(query, ...OPTIONS, "budget_cpu_seconds", "budget_tasks");
 
 export function rankingControls(query, ...more) {
-  const criteria = [["", "An error within tolerance"], ["order", "The right order"], ["screen", "A hit kept by a screen"]];
-  const models = [["", "Normal"], ["laplace", "Laplace"], ["student", "Student"], ["auto", "Whichever fits best"]];
+  const criteria = [
+    ["", "A small error"],
+    ["order", "The right order"],
+    ["screen", "A hit in a screen"],
+  ];
+  const models = [
+    ["", "Normal"],
+    ["laplace", "Laplace"],
+    ["student", "Student"],
+    ["auto", "Best fit"],
+  ];
   const tolerance = number("epsilon", { value: query.epsilon, min: 1e-12, placeholder: "1 kcal/mol" });
   return filters(
     field("Success is", select("criterion", criteria, query.criterion)),

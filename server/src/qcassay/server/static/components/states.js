@@ -8,7 +8,12 @@ const POLL_MILLISECONDS = 1000;
 
 export const loading = (text = "Loading…") => h("p.loading", { role: "status" }, text);
 
-export const empty = (title, ...help) => h("div.card.empty", h("h2", title), help.map((line) => h("p", line)));
+export const empty = (title, ...help) =>
+  h(
+    "div.card.empty",
+    h("h2", title),
+    help.map((line) => h("p", line)),
+  );
 
 export const problem = (message) => h("p.problem", { role: "alert" }, message);
 

@@ -14,15 +14,33 @@ export function table(header, rows, numeric = []) {
     "div.scroll",
     h(
       "table",
-      h("thead", h("tr", header.map((title, column) => h(`th${style(column)}`, { scope: "col" }, title)))),
-      h("tbody", rows.map((row) => h("tr", row.map((cell, column) => h(`td${style(column)}`, cell))))),
+      h(
+        "thead",
+        h(
+          "tr",
+          header.map((title, column) => h(`th${style(column)}`, { scope: "col" }, title)),
+        ),
+      ),
+      h(
+        "tbody",
+        rows.map((row) =>
+          h(
+            "tr",
+            row.map((cell, column) => h(`td${style(column)}`, cell)),
+          ),
+        ),
+      ),
     ),
   );
 }
 
 /** One page of the service's studies or jobs, from a list that has one more if another page follows. */
 export const listCard = (header, items, cells) =>
-  h("section.card", table(header, items.slice(0, PAGE_ROWS).map(cells)), pager(PAGE_ROWS, items.length > PAGE_ROWS));
+  h(
+    "section.card.list",
+    table(header, items.slice(0, PAGE_ROWS).map(cells)),
+    pager(PAGE_ROWS, items.length > PAGE_ROWS),
+  );
 
 export const listPage = (query) => ({ offset: query.offset, limit: PAGE_ROWS + 1 });
 

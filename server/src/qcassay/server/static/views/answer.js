@@ -4,17 +4,26 @@ import { get } from "../api.js";
 import { budgetCard } from "../components/budget.js";
 import { figureCard } from "../components/figure.js";
 import { bullets, card, facts } from "../components/layout.js";
-import { withBudget } from "../components/ranking_options.js";
+import { rankingOptions } from "../components/ranking_options.js";
 import { tableCard } from "../components/table.js";
 import { h } from "../dom.js";
 
-export async function answerView({ path, query, link }) {
-  const answer = await get(`${path}/figures/answer`, withBudget(query));
+export async function answerView({ path, query, signal, link }) {
+  const answer = await get(`${path}/figures/answer`, rankingOptions(query));
   const toErrors = (target) => link("/errors", target);
   const grounds = [...answer.evidence, ...answer.remarks];
   return [
-    h("section.answer", { "aria-label": "Recommendation" }, h("p", answer.recommendation), facts(answer.headline, "tiles")),
-    h("div.columns.wide-first", answer.costs && budgetCard(path, answer.costs, query, toErrors), figureCard(answer.chances, toErrors)),
+    h(
+      "section.answer",
+      { "aria-label": "Recommendation" },
+      h("p", answer.recommendation),
+      facts(answer.headline, "tiles"),
+    ),
+    h(
+      "div.columns.wide-first",
+      answer.costs && budgetCard(answer.costs, toErrors, { path, query, signal }),
+      figureCard(answer.chances, toErrors),
+    ),
     tableCard(answer.ranking, { link: toErrors }),
     grounds.length > 0 && card("What the answer rests on", bullets(grounds)),
   ];

@@ -17,13 +17,17 @@ export async function apiView() {
   ];
 
   function operationOf({ verb, path, summary, description, parameters = [], requestBody, responses, "x-role": role }) {
-    const bodies = (content = {}) => Object.entries(content).map(([type, { schema }]) => h("div", `${type} `, typeOf(schema)));
+    const bodies = (content = {}) =>
+      Object.entries(content).map(([type, { schema }]) => h("div", `${type} `, typeOf(schema)));
     const title = [h("code.verb", verb), h("code", path), h("span.quiet", summary, role && ` · ${role}`)];
     return folded(title, () => [
       description && h("p", prose(description)),
-      parameters.length > 0 && fields(parameters.map((each) => [`${each.name} (${each.in})`, each.schema, each.required])),
+      parameters.length > 0 &&
+        fields(parameters.map((each) => [`${each.name} (${each.in})`, each.schema, each.required])),
       requestBody && [h("h3", "Body"), bodies(requestBody.content)],
-      Object.entries(responses).map(([status, { content }]) => status < 400 && [h("h3", `Response ${status}`), bodies(content)]),
+      Object.entries(responses).map(
+        ([status, { content }]) => status < 400 && [h("h3", `Response ${status}`), bodies(content)],
+      ),
     ]);
   }
 
@@ -31,7 +35,11 @@ export async function apiView() {
     const cells = ([name, schema, required]) => [
       h("code", name),
       typeOf(schema),
-      [required && "Required. ", prose(schema.description ?? ""), schema.default != null && ` Default: ${JSON.stringify(schema.default)}.`],
+      [
+        required && "Required. ",
+        prose(schema.description ?? ""),
+        schema.default != null && ` Default: ${JSON.stringify(schema.default)}.`,
+      ],
     ];
     return table(["Name", "Type", "Notes"], rows.map(cells));
   }

@@ -2,18 +2,18 @@
 
 import { hrefWith } from "../address.js";
 import { get } from "../api.js";
-import { action } from "../components/controls.js";
 import { card, cardHeading, facts } from "../components/layout.js";
-import { moleculeViewer } from "../components/molecule.js";
+import { moleculeCard } from "../components/molecule.js";
 import { rankingOptions } from "../components/ranking_options.js";
 import { problem } from "../components/states.js";
 import { tableCard } from "../components/table.js";
-import { h, save } from "../dom.js";
-import { rounded, words } from "../format.js";
+import { h } from "../dom.js";
+import { formula, rounded, words } from "../format.js";
 
 export async function calculationView({ path, query }) {
   const { method } = query;
-  const task = query.task && (await get(`${path}/figures/tasks/${Number(query.task)}`, { ...rankingOptions(query), method }));
+  const task =
+    query.task && (await get(`${path}/figures/tasks/${Number(query.task)}`, { ...rankingOptions(query), method }));
   const view = await get(`${path}/figures/structure`, { name: query.structure ?? task?.suspect });
   const { name, calculations } = view.structure;
   // A method with a fitted correction has the calculations of the plain one.
@@ -23,7 +23,11 @@ export async function calculationView({ path, query }) {
   return [
     task && taskCard(task, name),
     h("div.columns", structureCard(view), calculation && calculationCard(calculation, view.measures)),
-    h("div.columns", task && tableCard(task.values, { link }), tableCard(view.energies, { link, none: "None has finished yet." })),
+    h(
+      "div.columns",
+      task && tableCard(task.values, { link }),
+      tableCard(view.energies, { link, none: "None has finished yet." }),
+    ),
   ];
 }
 
@@ -32,17 +36,17 @@ function taskCard({ name, group, terms }, current) {
     h("span", `${coefficient < 0 ? "−" : "+"} ${Math.abs(coefficient) === 1 ? "" : rounded(Math.abs(coefficient))}`),
     h("a.button", { href: hrefWith({ structure }), "aria-current": structure === current && "true" }, structure),
   ];
-  return h("section.card", cardHeading(`Task ${name}`, h("span.quiet", `Group: ${group}`)), h("div.row", terms.map(term)));
-}
-
-function structureCard({ structure, formula, molecule, xyz }) {
-  const state = `${formula}, charge ${rounded(structure.charge)}, multiplicity ${structure.multiplicity ?? "searched for"}.`;
   return h(
     "section.card",
-    cardHeading(`Structure ${structure.name}`, action("XYZ", () => save(xyz, `${structure.name}.xyz`), "small")),
-    moleculeViewer(molecule),
-    h("p.caption", `${state} Drag it, or use the arrow keys, to turn it.`),
+    cardHeading(`Task ${name}`, h("span.quiet", `Group: ${group}`)),
+    h("div.row", terms.map(term)),
   );
+}
+
+function structureCard(view) {
+  const { name, charge, multiplicity } = view.structure;
+  const state = `${formula(view.formula)}, charge ${rounded(charge)}, multiplicity ${multiplicity ?? "searched for"}.`;
+  return moleculeCard(`Structure ${name}`, view, state);
 }
 
 function calculationCard({ method, energy_hartree, multiplicity, cpu_seconds, failure, flags, provenance }, measures) {
@@ -53,7 +57,12 @@ function calculationCard({ method, energy_hartree, multiplicity, cpu_seconds, fa
       value != null && h("p", `${rounded(value)} against a threshold of ${rounded(threshold)}: ${measures[name]}.`),
       h("p", advice),
     );
-  const plain = (value) => (typeof value === "object" ? JSON.stringify(value).replace(/^\[|\]$|"/g, "").replaceAll(",", ", ") : value);
+  const plain = (value) =>
+    typeof value === "object"
+      ? JSON.stringify(value)
+          .replace(/^\[|\]$|"/g, "")
+          .replaceAll(",", ", ")
+      : value;
   return card(
     `Calculation by ${method}`,
     failure && problem(`It failed: ${failure}`),

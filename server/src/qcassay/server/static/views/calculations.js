@@ -11,7 +11,10 @@ export async function calculationsView({ path, study, query, link }) {
   const { flags, calculations } = await load({ offset: query.offset, limit: PAGE_ROWS });
   const kinds = [["", "All"], ["any", "Any flag"], ...flags.targets.map(({ show }) => [show, words(show)])];
   return [
-    tableCard(flags, { link: (target) => link("/calculations", target), none: "No calculation has failed or been flagged." }),
+    tableCard(flags, {
+      link: (target) => link("/calculations", target),
+      none: "No calculation has failed or been flagged.",
+    }),
     filters(
       field("Show", select("show", kinds, query.show)),
       field("Method", select("method", [["", "All methods"], ...study.methods], query.method)),

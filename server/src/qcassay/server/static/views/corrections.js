@@ -14,10 +14,16 @@ export async function correctionsView({ path, study, query, signal, link }) {
     const options = { ...pick(query, "epsilon", "drop_flags"), ...Object.fromEntries(data) };
     go(link("/corrections", { fit: (await post(`${path}/pair-potentials`, options)).id }));
   }
-  const methods = [...study.methods.filter((method) => method !== study.reference), ["none", "none (a pair potential alone)"]];
+  const methods = [
+    ...study.methods.filter((method) => method !== study.reference),
+    ["none", "none (a pair potential alone)"],
+  ];
   const starter = card(
     "Correct a method with a pair potential",
-    h("p.quiet", "Polynomials of rising degree are fitted to a method's errors, and the penalty picks one. It then joins the ranking."),
+    h(
+      "p.quiet",
+      "Polynomials of rising degree are fitted to a method's errors, and the penalty picks one. It then joins the ranking.",
+    ),
     form(
       "Fit",
       start,
@@ -35,7 +41,12 @@ export async function correctionsView({ path, study, query, signal, link }) {
   const choices = fits.map((fit) => [fit.id, `${fit.options.method}, ${moment(fit.created)}`]);
   return [
     fits.length > 1 && filters(field("Fit", select("fit", choices, id))),
-    await live(signal, () => get(`/pair-potentials/${encodeURIComponent(id)}`), (job) => fitOf(job, link), hasEnded),
+    await live(
+      signal,
+      () => get(`/pair-potentials/${encodeURIComponent(id)}`),
+      (job) => fitOf(job, link),
+      hasEnded,
+    ),
     starter,
   ];
 }

@@ -11,7 +11,10 @@ import { MOST_CSV_ROWS, PAGE_ROWS, tableCard } from "../components/table.js";
 export async function errorsView({ path, study, query, link }) {
   const choice = { ...rankingOptions(query), ...pick(query, "method", "in_group", "panel") };
   const load = (page) => get(`${path}/figures/errors`, { ...choice, ...page });
-  const { methods, groups, figures, panels, panels_on_a_page, largest } = await load({ offset: query.offset, limit: PAGE_ROWS });
+  const { methods, groups, figures, panels, panels_on_a_page, largest } = await load({
+    offset: query.offset,
+    limit: PAGE_ROWS,
+  });
   // A table's values have no calculations behind them.
   const toTask = study && ((target) => link("/calculation", target));
   return [

@@ -33,7 +33,11 @@ export async function newStudyView({ signal }) {
         "What you give below replaces what a study file says.",
     ),
     field("Name", input("name", { maxlength: 200 })),
-    h("fieldset", h("legend", "Methods"), COMMON_METHODS.map((value) => checkbox(value, "methods", { value }))),
+    h(
+      "fieldset",
+      h("legend", "Methods"),
+      COMMON_METHODS.map((value) => checkbox(value, "methods", { value })),
+    ),
     field("Other methods", input("others"), "Any functional and basis, such as r2scan/def2-tzvp, or pip:<surface id>."),
     field("Reference method", input("reference"), "Such as ccsd(t)/def2-tzvp. Not needed if the tasks have values."),
   );
@@ -70,6 +74,7 @@ function quote(job, signal) {
     const rows = Object.entries(methods).map(([method, seconds]) => [method, duration(seconds)]);
     return [h("p.plan", recommendation), table(["Method", "CPU time"], rows, [false, true])];
   }
-  const draw = (pilot) => (hasEnded(pilot) ? eventually(estimate()) : [h("h3", "Running the pilot"), studyProgress(pilot)]);
+  const draw = (pilot) =>
+    hasEnded(pilot) ? eventually(estimate()) : [h("h3", "Running the pilot"), studyProgress(pilot)];
   return live(signal, () => get(`/studies/${job.result.pilot_study}`), draw, hasEnded);
 }

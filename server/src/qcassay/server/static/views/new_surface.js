@@ -19,7 +19,11 @@ function fromFile() {
   return form(
     "Fit to the file",
     async (data) => open(await post("/surfaces", data)),
-    field("Frames", input("file", { type: "file", required: true }), "Extended XYZ, Bowman points (also zipped), or rMD17 npz."),
+    field(
+      "Frames",
+      input("file", { type: "file", required: true }),
+      "Extended XYZ, Bowman points (also zipped), or rMD17 npz.",
+    ),
     h(
       "div.filters",
       field("Energy unit", select("energy_unit", [asStated, "hartree", "eV", "kcal/mol", "kJ/mol", "cm-1"])),
@@ -32,7 +36,11 @@ function fromFile() {
 function fromStudy(studies, query) {
   const study = studies.find(({ id }) => id === query.study) ?? studies[0];
   if (!study) return h("p.quiet", "No study has finished yet.");
-  const chosen = select("study", studies.map(({ id, name }) => [id, name]), study.id);
+  const chosen = select(
+    "study",
+    studies.map(({ id, name }) => [id, name]),
+    study.id,
+  );
   return form(
     "Fit to the study",
     async (data) => open(await post("/surfaces/from-study", Object.fromEntries(data))),

@@ -9,7 +9,11 @@ export async function signInView({ refusal }) {
     await signIn(data.get("token").trim(), data.has("remember"));
     redraw();
   }
-  const hint = ["It is in the file ", h("code", "token"), " in the server's data folder, or ask whoever runs the server."];
+  const hint = [
+    "It is in the file ",
+    h("code", "token"),
+    " in the server's data folder, or ask whoever runs the server.",
+  ];
   return h(
     "section.card.sign-in",
     h("h1", "Sign in"),

@@ -40,7 +40,14 @@ export async function studyView({ id, tab, query, signal }) {
 
   const kept = { ...rankingOptions(query), partial: query.partial };
   const link = (to, more) => href(path + to, { ...kept, ...more });
-  const flagged = select("drop_flags", [["", "Keep them"], ["any", "Leave them out"]], query.drop_flags);
+  const flagged = select(
+    "drop_flags",
+    [
+      ["", "Keep them"],
+      ["any", "Leave them out"],
+    ],
+    query.drop_flags,
+  );
   const controls = rankingControls(query, field("Flagged tasks", flagged));
   const obstacle = RANKED.includes(view) && whyNoRanking(study, query, link);
   return [
@@ -61,7 +68,11 @@ export async function studyView({ id, tab, query, signal }) {
 
 function header(path, study) {
   const steer = (verb) => () => post(`${path}/${verb}`).then(redraw);
-  const about = [counted(study.structures, "structure"), counted(study.tasks, "task"), counted(study.methods.length, "method")];
+  const about = [
+    counted(study.structures, "structure"),
+    counted(study.tasks, "task"),
+    counted(study.methods.length, "method"),
+  ];
   if (study.reference) about.push(`reference ${study.reference}`);
   return [
     heading(
@@ -69,7 +80,9 @@ function header(path, study) {
       [badge(study.state), about.join(" · ")],
       !hasEnded(study) && action("Cancel", steer("cancel")),
       study.state === "cancelled" && action("Resume", steer("retry")),
-      study.state === "finished" && study.counts.failed > 0 && action(`Retry ${study.counts.failed} failed`, steer("retry")),
+      study.state === "finished" &&
+        study.counts.failed > 0 &&
+        action(`Retry ${study.counts.failed} failed`, steer("retry")),
       study.state === "finished" && study.tasks > 0 && reportButton(path, study.name),
     ),
     study.state !== "finished" && studyProgress(study),
@@ -79,7 +92,11 @@ function header(path, study) {
 function whyNoRanking(study, query, link) {
   if (study.tasks === 0) {
     const energies = h("a.button", { href: link("/calculations") }, "See its energies");
-    return empty("This study has no tasks", "Methods are ranked on tasks, such as reactions or conformer gaps.", energies);
+    return empty(
+      "This study has no tasks",
+      "Methods are ranked on tasks, such as reactions or conformer gaps.",
+      energies,
+    );
   }
   if (study.state === "finished" || query.partial) return null;
   const early = h("a.button", { href: hrefWith({ partial: 1 }) }, "Rank what is done so far");

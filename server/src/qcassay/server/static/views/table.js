@@ -12,7 +12,7 @@ import { errorsView } from "./errors.js";
 
 const UNITS = [["", "kcal/mol"], "kJ/mol", "eV", "meV", "hartree", "cm-1"];
 
-export async function tableView({ id, tab, query }) {
+export async function tableView({ id, tab, query, signal }) {
   const path = `/tables/${id}`;
   const [{ name, result }, tables] = await Promise.all([get(path), get("/tables")]);
   const link = (to, more) => href(path + to, { ...rankingOptions(query), ...more });
@@ -26,19 +26,26 @@ export async function tableView({ id, tab, query }) {
     choose("Reference", "reference", [["", "Choose…"], ...numeric]),
     choose("Unit", "unit", UNITS),
     choose("Group", "group", [["", "None"], ...any]),
-    choose("Compare", "relative", [["", "Values"], ["true", "Differences in a group"]]),
+    choose("Compare", "relative", [
+      ["", "Values"],
+      ["true", "Differences in a group"],
+    ]),
     choose("Bound", "bound", [["", "None"], ...any]),
     choose("Weight", "weight", [["", "None"], ...numeric]),
     choose("Table of costs", "costs", [["", "None"], ...others]),
   );
   return [
-    heading(name, `${counted(result.rows, "row")} · ${counted(any.length, "column")}`, query.reference && reportButton(path, name)),
+    heading(
+      name,
+      `${counted(result.rows, "row")} · ${counted(any.length, "column")}`,
+      query.reference && reportButton(path, name),
+    ),
     card("Columns", columns),
     query.reference
       ? [
           tabs({ Answer: link(""), Errors: link("/errors") }),
           view === answerView && rankingControls(query),
-          eventually(view({ path, query, link })),
+          eventually(view({ path, query, signal, link })),
         ]
       : empty("Choose the reference column", "Every other column of numbers is then ranked against it."),
   ];

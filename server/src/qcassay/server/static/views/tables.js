@@ -22,8 +22,13 @@ export async function tablesView({ query }) {
     heading("Tables", "Rank results that you already have. Nothing is computed."),
     h(
       "div.columns.wide-first",
-      tables.length > 0 ? listCard(["Table", "Size", "Uploaded"], tables, cells) : empty("No tables yet", "Upload one to rank it."),
-      card("Upload a table", form("Upload", upload, field("File", input("file", { type: "file", required: true }), hint))),
+      tables.length > 0
+        ? listCard(["Table", "Size", "Uploaded"], tables, cells)
+        : empty("No tables yet", "Upload one to rank it."),
+      card(
+        "Upload a table",
+        form("Upload", upload, field("File", input("file", { type: "file", required: true }), hint)),
+      ),
     ),
   ];
 }

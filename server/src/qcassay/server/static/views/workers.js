@@ -6,7 +6,10 @@ import { h } from "../dom.js";
 import { count, moment, rounded } from "../format.js";
 
 export async function workersView({ signal }) {
-  return [heading("Workers", "Who is computing, and what waits in the queue."), await live(signal, () => get("/workers"), draw)];
+  return [
+    heading("Workers", "Who is computing, and what waits in the queue."),
+    await live(signal, () => get("/workers"), draw),
+  ];
 }
 
 function draw({ workers, waiting }) {
@@ -21,10 +24,16 @@ function draw({ workers, waiting }) {
   ]);
   const command = h("code", `qcassay worker --server ${location.origin}`);
   return [
-    h("section.card", facts({ Working: inState("working"), Idle: inState("idle"), Gone: inState("gone"), "Bundles waiting": count(queued) }, "tiles")),
+    h(
+      "section.card",
+      facts(
+        { Working: inState("working"), Idle: inState("idle"), Gone: inState("gone"), "Bundles waiting": count(queued) },
+        "tiles",
+      ),
+    ),
     rows.length > 0
-      ? card("Workers", table(["Worker", "State", "Takes", "Memory", "Last heard from"], rows))
+      ? h("section.card.list", table(["Worker", "State", "Takes", "Memory", "Last heard from"], rows))
       : empty("No worker has connected", ["Start one with ", command]),
-    card("Queue", facts(Object.fromEntries(Object.entries(waiting).map(([category, n]) => [category, `${count(n)} waiting`])))),
+    card("Bundles waiting, by kind", facts(waiting, "tiles")),
   ];
 }
