@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from ase.data import atomic_masses_common, atomic_numbers
@@ -10,7 +11,7 @@ from qcassay.analysis.pip.definition import Floats
 from qcassay.core.errors import InputError
 from qcassay.core.units import ANGSTROM_PER_BOHR
 
-Isotopes = Mapping[int | str, int | str]
+Isotopes = Mapping[Any, int | str]
 
 # Times this, masses in amu go with hartree, ångström and the atomic unit of time, and ħ = 1.
 INERTIA_PER_AMU = 1822.888486209 / ANGSTROM_PER_BOHR**2

@@ -49,7 +49,9 @@ def match(surface: Surface, structure: Structure) -> Integers:
 
 def check_species(surface: Surface, structure: Structure) -> None:
     if sorted(structure.symbols) != sorted(surface.symbols):
-        raise InputError(f"the surface is for {hill_formula(surface.symbols)}, another molecule than {structure.formula}")
+        raise InputError(
+            f"the surface is for {hill_formula(surface.symbols)}, another molecule than {structure.formula}"
+        )
     if structure.charge != surface.charge:
         raise InputError(f"the surface is for charge {surface.charge}, and the structure has charge {structure.charge}")
     if structure.multiplicity not in (None, own := multiplicity(surface, structure)):

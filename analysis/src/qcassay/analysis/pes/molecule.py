@@ -1,5 +1,6 @@
 """A molecule placed on a surface."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ from qcassay.analysis.pes.matching import match
 from qcassay.analysis.pes.trust import FAR_ANGSTROM, bottom
 from qcassay.analysis.pip import Surface
 from qcassay.analysis.pip.definition import Floats, Integers
+from qcassay.core.extxyz import format_frame
 from qcassay.core.structure import Structure
 
 
@@ -43,7 +45,7 @@ class Molecule:
 
     def energy_and_gradient(self, xyz: Floats) -> tuple[Any, Floats]:
         energy, gradient = self.surface.energy_and_gradient(xyz.take(self.order, axis=-2))
-        return energy, self.from_surface_order(gradient)
+        return energy, gradient.take(self.order.argsort(), axis=-2)
 
     def outside(self, xyz: Floats) -> Any:
         """The ångströms by which the worst pair lies outside the training distances, or zero."""
@@ -60,8 +62,10 @@ class Molecule:
             holes[low] = ~(energies[low] >= lowest.floor_hartree) | (self.outside(xyz[low]) > FAR_ANGSTROM)
         return holes
 
-    def from_surface_order(self, vectors: Floats) -> Floats:
-        return vectors.take(self.order.argsort(), axis=-2)
+    def as_xyz(self, geometries: Iterable[Floats]) -> str:
+        """Extended XYZ, with the surface's energies."""
+        state = {"charge": self.surface.charge, "multiplicity": self.surface.multiplicity}
+        return "".join(format_frame(self.symbols, xyz, self.energy(xyz), None, **state) for xyz in geometries)
 
 
 def place(surface: Surface, structure: Structure | None = None, isotopes: Isotopes | None = None) -> Molecule:

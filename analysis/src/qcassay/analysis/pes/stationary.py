@@ -79,7 +79,7 @@ def find_saddle(molecule: Molecule, mode: int | None = None) -> Saddle:
         raise InputError(f"there is no mode {mode}; they count from 1 to {len(start.modes)}")
     chosen = start.modes[:SEARCHED_MODES] if mode is None else start.modes[[mode - 1]]
     if start.frequencies_cm1[(mode or 1) - 1] < 0:
-        with suppress(_NotFoundError):
+        with suppress(SearchError):
             return _with_barriers(molecule, _climb(molecule, molecule.xyz, chosen[0]))
     found = []
     for direction in (*chosen, *-chosen):
@@ -96,7 +96,7 @@ def find_saddle(molecule: Molecule, mode: int | None = None) -> Saddle:
     return _with_barriers(molecule, found[ranks.argmin()])
 
 
-class _NotFoundError(CalculationError):
+class SearchError(CalculationError):
     """The search ended nowhere, but met no hole."""
 
 
@@ -108,7 +108,7 @@ def _climb(molecule: Molecule, xyz: Floats, direction: Floats) -> Stationary:
 
     point = _described(molecule, walk(molecule, xyz, lost, direction), "saddle point")
     if (point.frequencies_cm1 < 0).sum() != 1:
-        raise _NotFoundError("the search ended on a plateau")
+        raise SearchError("the search ended on a plateau")
     return point
 
 
@@ -122,7 +122,7 @@ def _with_barriers(molecule: Molecule, point: Stationary) -> Saddle:
 def _energy_below(molecule: Molecule) -> float:
     try:
         return minimize(molecule).energy_hartree
-    except (_NotFoundError, HoleError):
+    except (SearchError, HoleError):
         return np.nan
 
 
@@ -130,12 +130,12 @@ def _described(molecule: Molecule, end: End, sought: str) -> Stationary:
     if molecule.in_hole(end.xyz, end.energy_hartree):
         raise hole_error(molecule.surface, f"the search for a {sought} fell into", end.energy_hartree)
     if (outside := float(molecule.outside(end.xyz))) > FAR_ANGSTROM:
-        raise _NotFoundError(
+        raise SearchError(
             f"the search for a {sought} ended {outside:.2f} Å outside the training range, where the surface says "
             "nothing about the molecule, so there is no result"
         )
     if not end.converged:
-        raise _NotFoundError(f"the search for a {sought} did not converge; start nearer to one")
+        raise SearchError(f"the search for a {sought} did not converge; start nearer to one")
     harmonic = harmonic_analysis(molecule, end.xyz, molecule.masses_amu)
     return Stationary(
         molecule.symbols, end.xyz, end.energy_hartree, outside, harmonic.frequencies_cm1, harmonic.zero_point_energy_cm1

@@ -1,0 +1,40 @@
+"""What can be asked of a surface, the same on the command line, over REST and in Python."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class _Options(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class ScanOptions(_Options):
+    atoms: tuple[int, ...] = Field(
+        min_length=2, max_length=4, description="Counted from 1: two for a bond, three an angle, four a dihedral."
+    )
+    start: float | None = Field(None, ge=-720, le=720, description="In ångström or degrees; chosen if left out.")
+    stop: float | None = Field(None, ge=-720, le=720, description="In ångström or degrees; chosen if left out.")
+    points: int = Field(73, ge=2, le=721)
+    relaxed: bool = Field(False, description="Minimise all other coordinates at each point.")
+
+
+class HoleOptions(_Options):
+    """A count of zero leaves that search out."""
+
+    distortions: int = Field(20_000, ge=0, le=10**7, description="Randomly distorted geometries.")
+    trajectories: int = Field(16, ge=0, le=1024)
+    picoseconds: float = Field(10, gt=0, le=10_000, description="The length of each trajectory.")
+    kelvin: float = Field(500, gt=0, le=20_000, description="The temperature of the trajectories.")
+    walkers: int = Field(4096, ge=0, le=10**6, description="Those of diffusion Monte Carlo, in all.")
+    steps: int = Field(2000, ge=200, le=10**6, description="The steps of diffusion Monte Carlo.")
+    seed: int = Field(0, ge=0, lt=2**63)
+
+
+class LearningOptions(_Options):
+    target_cm1: float | None = Field(
+        None, gt=0, le=1e6, description="The RMSE on new geometries at which to stop; 1 for each vibration."
+    )
+    budget: int = Field(2000, ge=20, le=100_000, description="The most geometries to label.")
+    ceiling_cm1: float | None = Field(
+        None, ge=100, le=200_000, description="How far above the minimum to sample; twice the zero-point energy."
+    )
+    seed: int = Field(0, ge=0, lt=2**63)

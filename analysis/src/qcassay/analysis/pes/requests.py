@@ -1,0 +1,62 @@
+"""The bodies of the REST requests about a stored surface."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from qcassay.analysis.pes.dvr import MOST_LEVELS
+from qcassay.analysis.pes.molecule import Molecule, place
+from qcassay.analysis.pes.options import HoleOptions, LearningOptions, ScanOptions
+from qcassay.analysis.pip import Surface
+from qcassay.analysis.pip.definition import MAX_SURFACE_ATOMS
+from qcassay.core.structure import Structure
+from qcassay.core.task import Name
+
+
+class GivenStructure(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    symbols: tuple[Name, ...] = Field(min_length=2, max_length=MAX_SURFACE_ATOMS)
+    coordinates_angstrom: tuple[tuple[float, float, float], ...] = Field(max_length=MAX_SURFACE_ATOMS)
+    charge: int | None = Field(None, ge=-1000, le=1000, description="The surface's, or else 0, if left out.")
+    multiplicity: int | None = Field(None, ge=1, le=1000)
+
+    def checked(self, usual_charge: int = 0) -> Structure:
+        charge = usual_charge if self.charge is None else self.charge
+        return Structure.checked(self.symbols, self.coordinates_angstrom, charge, self.multiplicity)
+
+
+class Start(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    structure: GivenStructure | None = Field(None, description="In any atom order; the surface's minimum if left out.")
+    isotopes: dict[str, int | str] = Field(
+        {}, max_length=2 * MAX_SURFACE_ATOMS, description='By element, or by atom from 1: {"H": "D", "3": 18}.'
+    )
+
+    def on(self, surface: Surface) -> Molecule:
+        return place(surface, self.structure.checked(surface.charge) if self.structure else None, self.isotopes)
+
+
+class SaddleRequest(Start):
+    mode: int | None = Field(None, description="The normal mode to climb, counted from 1.")
+
+
+class ScanRequest(Start, ScanOptions):
+    pass
+
+
+class ReferenceRequest(ScanRequest):
+    method: Name
+
+
+class LevelsRequest(ScanRequest):
+    count: int = Field(10, ge=1, le=MOST_LEVELS)
+
+
+class HolesRequest(Start, HoleOptions):
+    pass
+
+
+class LoopRequest(LearningOptions):
+    structure: GivenStructure
+    method: Name = Field(description="The method that labels the geometries.")
+    name: Name | None = None

@@ -1,0 +1,48 @@
+"""Stored surfaces at work."""
+
+import hashlib
+import io
+from functools import lru_cache
+
+from qcassay.analysis.pes import Molecule, scan
+from qcassay.analysis.pes.reference import reference_study, with_reference
+from qcassay.analysis.pes.requests import HolesRequest, ReferenceRequest, Start
+from qcassay.analysis.pes.scans import Scan
+from qcassay.analysis.pip import Surface, load
+from qcassay.analysis.service.surfaces import KIND
+from qcassay.core.status import Job
+from qcassay.core.submission import build_study
+from qcassay.store import Store
+
+HOLES_KIND = "hole_search"
+
+
+def stored_surface(store: Store, surface_id: str) -> Surface:
+    store.jobs.get(KIND, surface_id)  # The cache would go on serving a deleted surface.
+    return _surface(store, surface_id)
+
+
+def placed(store: Store, surface_id: str, start: Start) -> Molecule:
+    return start.on(stored_surface(store, surface_id))
+
+
+def reference_scan(store: Store, surface_id: str, request: ReferenceRequest) -> Scan:
+    """Queues the reference calculations, once, and holds those that are done so far."""
+    molecule = placed(store, surface_id, request)
+    result = scan(molecule, request)
+    submission = reference_study(molecule.surface, result, request.method)
+    study = build_study(submission)
+    study_id = store.studies.submit(study, hashlib.sha256(submission.model_dump_json().encode()).hexdigest()).id
+    energies = store.studies.results(study_id).energies_hartree[:, 0]
+    return with_reference(result, study.methods[0].name, study_id, energies)
+
+
+def search_holes(store: Store, surface_id: str, request: HolesRequest) -> Job:
+    placed(store, surface_id, request)
+    name, content = store.jobs.get(KIND, surface_id).name, store.jobs.output(KIND, surface_id)
+    return store.jobs.submit(HOLES_KIND, name, {"surface": surface_id, "search": request}, {"surface": content})
+
+
+@lru_cache(maxsize=4)
+def _surface(store: Store, surface_id: str) -> Surface:
+    return load(io.BytesIO(store.jobs.output(KIND, surface_id)))

@@ -1,0 +1,219 @@
+"""`qcassay pes`: put a surface to work."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from qcassay.cli import pes_output as show
+from qcassay.cli.options import (
+    INPUT_FILE,
+    data_option,
+    json_option,
+    server_option,
+    with_client,
+    workers_option,
+)
+from qcassay.cli.output import note, print_json, progress_bars
+from qcassay.cli.pes_options import (
+    figure_option,
+    frame_option,
+    given_options,
+    mode_option,
+    one_structure,
+    output_option,
+    scan_options,
+    with_molecule,
+)
+
+if TYPE_CHECKING:
+    from qcassay.analysis.pes import Molecule
+    from qcassay.client import Client
+
+
+@click.group()
+def pes() -> None:
+    """Put a surface to work: minima, barriers, spectra, holes; or grow one from a single structure.
+
+    FILE is a structure, with its atoms in any order. Without it, a command starts in the surface's minimum.
+    """
+
+
+@pes.command()
+@with_molecule
+@output_option("the minimum")
+@json_option
+def minimize(molecule: "Molecule", output: Path | None, as_json: bool) -> None:
+    """The minimum below FILE, and its harmonic frequencies."""
+    from qcassay.analysis.pes import minimize
+
+    point = minimize(molecule)
+    show.save(molecule, [point.coordinates_angstrom], output)
+    show.stationary(point, as_json)
+
+
+@pes.command()
+@with_molecule
+@mode_option
+@output_option("the saddle point")
+@json_option
+def saddle(molecule: "Molecule", mode: int | None, output: Path | None, as_json: bool) -> None:
+    """The saddle point near FILE, and its barrier. From a minimum, or with no FILE, the lowest that is found."""
+    from qcassay.analysis.pes import find_saddle
+
+    point = find_saddle(molecule, mode)
+    show.save(molecule, [point.coordinates_angstrom], output)
+    show.stationary(point, as_json)
+
+
+@pes.command()
+@with_molecule
+@json_option
+def frequencies(molecule: "Molecule", as_json: bool) -> None:
+    """The harmonic frequencies of FILE as it stands; with --json, its Hessian and normal modes too."""
+    from qcassay.analysis.pes import frequencies
+
+    show.frequencies(frequencies(molecule), as_json)
+
+
+@pes.command()
+@with_molecule
+@mode_option
+@output_option("the path")
+@figure_option
+@json_option
+def irc(molecule: "Molecule", mode: int | None, output: Path | None, figure: Path | None, as_json: bool) -> None:
+    """The reaction path down both sides of the saddle point that `saddle` finds."""
+    from qcassay.analysis.pes import reaction_path
+    from qcassay.analysis.pes.figures import path_figure
+
+    path = reaction_path(molecule, mode)
+    show.save(molecule, path.coordinates_angstrom, output)
+    if figure:
+        path_figure(path).save(figure)
+    show.reaction_path(path, as_json)
+
+
+@pes.command()
+@with_molecule
+@scan_options
+@click.option("--reference", metavar="METHOD", help="Have the workers compute the same geometries with this method.")
+@data_option
+@server_option
+@workers_option
+@output_option("the geometries")
+@figure_option
+@json_option
+def scan(
+    molecule: "Molecule", reference: str | None, output: Path | None, figure: Path | None, as_json: bool, **given: Any
+) -> None:
+    """The energy along a bond, an angle or a dihedral."""
+    from qcassay.analysis.pes import ScanOptions, scan
+    from qcassay.analysis.pes.figures import scan_figure
+
+    result = scan(molecule, given_options(ScanOptions, given))
+    if reference:
+        from qcassay.analysis.pes.reference import reference_study, with_reference
+        from qcassay.cli.service import connected, follow_study, submit_study
+
+        submission = reference_study(molecule.surface, result, reference)
+        with connected(given["data"], given["server"], given["workers"]) as client:
+            study = follow_study(client, submit_study(client, submission).id)
+            energies = [calculation.energy_hartree for calculation in client.studies.calculations(study.id)]
+        result = with_reference(result, study.methods[0], study.id, energies)
+    show.save(molecule, result.coordinates_angstrom, output)
+    if figure:
+        scan_figure(result).save(figure)
+    show.scan(result, as_json)
+
+
+@pes.command()
+@with_molecule
+@scan_options
+@click.option("--count", type=click.IntRange(1, 100), default=10, help="The most levels to give.")
+@figure_option
+@json_option
+def levels(molecule: "Molecule", count: int, figure: Path | None, as_json: bool, **given: Any) -> None:
+    """The vibrational levels along a scan. A dihedral's full turn is periodic, and any other range is bounded."""
+    from qcassay.analysis.pes import ScanOptions, levels, scan
+    from qcassay.analysis.pes.figures import levels_figure
+
+    result = levels(scan(molecule, given_options(ScanOptions, given)), count)
+    if figure:
+        levels_figure(result).save(figure)
+    show.levels(result, as_json)
+
+
+@pes.command()
+@with_molecule
+@click.option("--distortions", type=int, show_default="20000", help="Randomly distorted geometries.")
+@click.option("--trajectories", type=int, show_default="16", help="Trajectories at constant energy.")
+@click.option("--picoseconds", type=float, show_default="10", help="The length of each trajectory.")
+@click.option("--kelvin", type=float, show_default="500", help="The temperature of the trajectories.")
+@click.option("--walkers", type=int, show_default="4096", help="Walkers of diffusion Monte Carlo.")
+@click.option("--steps", type=int, show_default="2000", help="Steps of diffusion Monte Carlo.")
+@click.option("--seed", type=int, show_default="0")
+@output_option("the holes")
+@json_option
+def holes(molecule: "Molecule", output: Path | None, as_json: bool, **given: Any) -> None:
+    """Search for holes, and find the anharmonic zero-point energy. A count of 0 leaves a search out."""
+    from qcassay.analysis.pes import HoleOptions, find_holes
+
+    options = given_options(HoleOptions, given)
+    with progress_bars() as bars:
+        bar = bars.add_task("Searching")
+        report = find_holes(
+            molecule,
+            options,
+            lambda stage, done, total: bars.update(bar, description=stage, completed=done, total=total),
+        )
+    show.save(molecule, [hole.coordinates_angstrom for hole in report.holes], output)
+    show.holes(report, as_json)
+
+
+@pes.command()
+@click.argument("file", type=INPUT_FILE)
+@click.option("-m", "--method", required=True, help="The method that labels the geometries.")
+@output_option("the surface", required=True)
+@click.option("--charge", type=int, help="The charge, if FILE does not give it.")
+@click.option("--multiplicity", type=int, help="By default FILE's, or else that of its ground state.")
+@frame_option
+@click.option("--target-cm1", type=float, show_default="1 for each vibration", help="The RMSE at which to stop.")
+@click.option("--budget", type=int, show_default="2000", help="The most geometries to label.")
+@click.option("--ceiling-cm1", type=float, show_default="twice the zero-point energy", help="How high to sample.")
+@click.option("--seed", type=int, show_default="0")
+@json_option
+@workers_option
+@with_client
+def learn(client: "Client", file: Path, method: str, output: Path, as_json: bool, **given: Any) -> None:
+    """Grow a surface from the structure in FILE: sample, label, fit and look for holes, round after round.
+
+    After an interruption, the same command goes on where it stopped.
+    """
+    from qcassay.analysis.pes.options import LearningOptions
+
+    structure = one_structure(file, given["frame"], given["charge"], given["multiplicity"])
+    loop = client.loops.start(structure, method, **given_options(LearningOptions, given).model_dump())
+    note(f"Loop {loop.id}")
+    with progress_bars() as bars:
+        loop = client.loops.wait(loop.id, show.loop_progress(bars))
+    output.write_bytes(client.loops.download(loop.id))
+    show.loop(loop, output, as_json)
+
+
+@pes.command()
+@click.argument("surface", type=INPUT_FILE)
+@output_option("the C source", required=True)
+@click.option("--name", default="surface", help="The functions are NAME_evaluate and NAME_outside.")
+@json_option
+def export(surface: Path, output: Path, name: str, as_json: bool) -> None:
+    """Write SURFACE as one self-contained C file, which Fortran can call too."""
+    from qcassay.analysis.pes.export import c_source
+    from qcassay.analysis.pip import load
+
+    loaded = load(surface)
+    output.write_text(c_source(loaded, name), encoding="ascii")
+    if as_json:
+        print_json({"file": output, "function": f"{name}_evaluate", "symbols": loaded.symbols})
+    else:
+        click.echo(f"{output} defines {name}_evaluate(xyz, energy, gradient) for the atoms {' '.join(loaded.symbols)}")

@@ -1,0 +1,119 @@
+"""The arguments that the `qcassay pes` commands share."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from qcassay.cli.options import INPUT_FILE, OUTPUT_FILE
+from qcassay.cli.output import note
+from qcassay.core.errors import InputError
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+    from qcassay.core.structure import Structure
+
+Command = Callable[..., None]
+Model = TypeVar("Model", bound="BaseModel")
+
+frame_option = click.option("--frame", type=click.IntRange(1), help="Which of FILE's structures, counted from 1.")
+mode_option = click.option("--mode", type=int, help="Climb only this normal mode, counted from the softest.")
+
+
+def output_option(what: str, required: bool = False) -> Callable[[Command], Command]:
+    """The name is checked before the work starts."""
+
+    def add(command: Command) -> Command:
+        text = f"Write {what} to this file{'' if required else ' as extended XYZ'}."
+
+        @click.option("-o", "--output", type=OUTPUT_FILE, required=required, help=text)
+        @functools.wraps(command)
+        def checked(*arguments: Any, output: Path | None, **given: Any) -> None:
+            inputs = [click.get_current_context().params.get(name) for name in ("surface", "file")]
+            if output and not output.parent.is_dir():
+                raise InputError(f"the folder of {output} does not exist")
+            if output and output.exists() and any(output.samefile(path) for path in inputs if path):
+                raise InputError(f"{output} is also an input; give the output another name")
+            command(*arguments, output=output, **given)
+
+        return checked
+
+    return add
+
+
+def figure_option(command: Command) -> Command:
+    def checked(_: click.Context, __: click.Parameter, path: Path | None) -> Path | None:
+        from qcassay.analysis.figures.figure import figure_path
+
+        return figure_path(path) if path else None
+
+    text = "Draw it in this SVG, PNG or PDF file."
+    return click.option("--figure", type=OUTPUT_FILE, callback=checked, help=text)(command)
+
+
+def scan_options(command: Command) -> Command:
+    for option in (
+        click.option("--relaxed", is_flag=True, help="Minimise all other coordinates at each point."),
+        click.option("--points", type=int, show_default="73"),
+        click.option("--stop", type=float, help="In ångström or degrees."),
+        click.option("--start", type=float, help="In ångström or degrees. By default the range is chosen."),
+        click.option(
+            "--atoms",
+            required=True,
+            callback=lambda _, __, text: text.replace(",", " ").split(),
+            help="Counted from 1: a bond such as 1,2, an angle 1,2,3 or a dihedral 1,2,3,4. The last one moves.",
+        ),
+    ):
+        command = option(command)
+    return command
+
+
+def with_molecule(command: Command) -> Command:
+    """Adds SURFACE, FILE, `--frame` and `--isotope`, and calls the command with a `Molecule` as its first argument."""
+
+    @click.argument("surface", type=INPUT_FILE)
+    @click.argument("file", type=INPUT_FILE, required=False)
+    @frame_option
+    @click.option("--isotope", multiple=True, metavar="WHO=WHAT", help="Of an element or an atom: H=D, 3=18.")
+    @functools.wraps(command)
+    def placed(surface: Path, file: Path | None, frame: int | None, isotope: tuple[str, ...], **given: Any) -> None:
+        from qcassay.analysis.pes import place
+        from qcassay.analysis.pip import load
+
+        loaded = load(surface)
+        if frame and not file:
+            raise InputError("--frame needs a structure file")
+        structure = one_structure(file, frame, usual_charge=loaded.charge) if file else None
+        command(place(loaded, structure, dict(each.partition("=")[::2] for each in isotope)), **given)
+
+    return placed
+
+
+def one_structure(
+    file: Path,
+    frame: int | None,
+    charge: int | None = None,
+    multiplicity: int | None = None,
+    usual_charge: int | None = None,
+) -> "Structure":
+    """`usual_charge` counts where the file states none."""
+    from qcassay.core.readers.structures import read_structures
+
+    frames = read_structures(file, charge, multiplicity)
+    if (frame is None and len(frames) > 1) or (frame or 1) > len(frames):
+        raise InputError(f"{file} holds {len(frames):,} structures; choose one with --frame")
+    chosen = frames[(frame or 1) - 1]
+    if chosen.charge is None and usual_charge is not None:
+        return one_structure(file, frame, usual_charge)
+    for remark in chosen.notes:
+        note(remark)
+    return chosen.structure
+
+
+def given_options(model: type[Model], given: dict[str, Any]) -> Model:
+    from qcassay.core.validation import validated
+
+    return validated(model, {key: given[key] for key in model.model_fields if given[key] is not None})
