@@ -11,6 +11,16 @@ _REPLICATES = 1000
 _MOST_BLOCKS = 2000
 
 
+def unshrunk(task_scores: Floats, weights: Floats, groups: Indices) -> Floats:
+    """Scores spread as widely as those of fresh tasks would be. `groups` are those that share an error model.
+
+    Fitting μ and σ to n tasks draws their scores together, by about (n − 2)/(n + 1) for Gaussian errors.
+    """
+    sizes = np.bincount(groups)[groups]
+    means = np.bincount(groups, weights * task_scores)[groups] / np.bincount(groups, weights)[groups]
+    return means + (task_scores - means) * (sizes + 1) / np.maximum(sizes - 2, 1)
+
+
 def resample_means(task_scores: list[Floats], weights: Floats, units: Indices) -> Floats:
     """(replicates, methods): each method's mean score over the same resampled tasks. Tasks of a unit stay together.
 
@@ -29,7 +39,7 @@ def resample_means(task_scores: list[Floats], weights: Floats, units: Indices) -
 
 def success_intervals(means: Floats) -> Floats:
     """(methods, 2): the ends of each success probability's interval."""
-    return np.quantile(np.exp(-means), TAILS, axis=0).T
+    return np.quantile(np.exp(-np.maximum(means, 0)), TAILS, axis=0).T
 
 
 def ties(means: Floats) -> Mask:

@@ -99,7 +99,10 @@ def _entries(
     # Values relative to one zero share its error, so their group is drawn as a whole, if there are enough groups.
     whole_groups = comparison.zeros.sum() >= 20
     units = tasks.groups if whole_groups else np.arange(len(tasks.rows))
-    means = bootstrap.resample_means(list(task_scores.values()), tasks.weights, units)
+    spread = [
+        bootstrap.unshrunk(task_scores[n], tasks.weights, tasks.groups * (not s.pooled)) for n, s in scores.items()
+    ]
+    means = bootstrap.resample_means(spread, tasks.weights, units)
     orders, hits = criteria.Orders(comparison), criteria.screen_hits(comparison, options)
     costs = comparison.cost_of(comparison.rows)
     entries = {}
