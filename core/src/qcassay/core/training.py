@@ -44,7 +44,7 @@ class TrainingData:
     def has_gradient(self) -> NDArray[np.bool_]:
         if self.gradients_hartree_per_angstrom is None:
             return np.zeros(len(self), bool)
-        return ~np.isnan(self.gradients_hartree_per_angstrom).all(axis=(1, 2))
+        return np.asarray(~np.isnan(self.gradients_hartree_per_angstrom).all(axis=(1, 2)))
 
     def take(self, frames: NDArray[np.integer] | NDArray[np.bool_] | slice) -> Self:
         gradients = self.gradients_hartree_per_angstrom

@@ -132,7 +132,7 @@ def _symmetry(data: TrainingData, r: Floats, options: FitOptions) -> Symmetry:
             j = generator[i]
             raise InputError(
                 f"the symmetry {options.symmetry!r} exchanges atom {i + 1} ({symbols[i]}) with atom {j + 1} "
-                f"({symbols[j]}); the data's atoms are {' '.join(symbols)}, so give an atom order that groups like atoms"
+                f"({symbols[j]}); the data's atoms are {' '.join(symbols)}, so give an order that groups like atoms"
             )
     return symmetry
 

@@ -2,8 +2,8 @@
 
 Here penaltyⱼ is counted in units of its column's sum of squares.
 
-Both solvers end in a triangular factor, whose leading part solves for any smaller basis at no further cost.
-No rows can be added after `solve`, which returns coefficients of shape (sizes, ridges, terms), with zeros past each size.
+Both solvers end in a triangular factor, whose leading part solves for any smaller basis for free.
+No rows can be added after `solve`. It returns coefficients (sizes, ridges, terms), with zeros past each size.
 """
 
 from collections.abc import Callable, Sequence

@@ -35,7 +35,7 @@ def fit_study(store: Store, name: str | None, study_id: str, method: str, option
     status = store.studies.status(study_id)
     if status.state in ("waiting", "running"):
         raise ConflictError(f"study {study_id} is still {status.state}; fit it once it has finished")
-    content = study_file(store, study_id, method, ".npz")
+    content = data_file(study_data(store, study_id, method), ".npz")
     return _submit(store, name or status.name, content, fit=options, conventions={}, study=study_id, method=method)
 
 
@@ -47,11 +47,10 @@ def surface_sample(store: Store, surface_id: str) -> Sample:
     return load(io.BytesIO(store.jobs.output(KIND, surface_id))).report.sample
 
 
-def study_file(store: Store, study_id: str, method: str, suffix: str) -> bytes:
-    """One method's calculations as a file of training data."""
+def data_file(data: TrainingData, suffix: str) -> bytes:
     with tempfile.TemporaryDirectory(prefix="qcassay-") as folder:
         path = Path(folder, f"data{suffix}")
-        write_training_data(study_data(store, study_id, method), path)
+        write_training_data(data, path)
         return path.read_bytes()
 
 

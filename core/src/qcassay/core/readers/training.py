@@ -69,7 +69,7 @@ def read_training_data(
     name = name or path.name
     try:
         written = _read(path, name)
-        chosen = {"length_unit": "angstrom"} | written.conventions
+        chosen: dict[str, Any] = {"length_unit": "angstrom"} | written.conventions
         chosen |= conventions.model_dump(exclude_none=True) if conventions else {}
         energy, gradients = per_hartree(chosen["energy_unit"]), None
         if written.derivatives is not None and chosen["derivatives"] != "none":

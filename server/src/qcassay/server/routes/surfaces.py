@@ -1,9 +1,9 @@
 """Surfaces. A fit is a job, and its id is the `<id>` of the method `pip:<id>`."""
 
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from fastapi import File, Form, Query, Response, UploadFile
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from qcassay.analysis.pip import FitOptions
 from qcassay.analysis.pip.report import Sample
@@ -12,11 +12,9 @@ from qcassay.core.limits import MAX_NAME_LENGTH
 from qcassay.core.readers.training import DataConventions
 from qcassay.core.status import Job
 from qcassay.core.task import Name
-from qcassay.server.bodies import download
+from qcassay.server.bodies import download, part_of
 from qcassay.server.guard import TheStore, api_router
 from qcassay.server.job_routes import add_job_routes
-
-Model = TypeVar("Model", bound=BaseModel)
 
 router = api_router("surfaces")
 
@@ -35,14 +33,14 @@ class StudyFit(FitOptions):
 @router.post("/surfaces", status_code=202)
 def fit_file(store: TheStore, form: Annotated[FileFit, File()]) -> Job:
     """Start a fit to uploaded data. The finished job's result holds the terms and the errors."""
-    options, conventions = _part(form, FitOptions), _part(form, DataConventions)
+    options, conventions = part_of(form, FitOptions), part_of(form, DataConventions)
     return surfaces.fit_file(store, _name(form.name, form.file), form.file.file.read(), options, conventions)
 
 
 @router.post("/surfaces/from-study", status_code=202)
 def fit_study(store: TheStore, body: StudyFit) -> Job:
     """Start a fit to one method's energies, and its gradients if the study asked for them."""
-    return surfaces.fit_study(store, body.name, body.study, body.method, _part(body, FitOptions))
+    return surfaces.fit_study(store, body.name, body.study, body.method, part_of(body, FitOptions))
 
 
 @router.post("/surfaces/import", status_code=201)
@@ -60,14 +58,11 @@ def surface_sample(store: TheStore, job_id: str) -> Sample:
 @router.get("/studies/{study_id}/training-data", response_class=Response)
 def study_training_data(store: TheStore, study_id: str, method: Annotated[str, Query()]) -> Response:
     """One method's calculations as extended XYZ, for `qcassay pip fit`."""
-    return download(surfaces.study_file(store, study_id, method, ".xyz"), f"{study_id}.xyz", "chemical/x-xyz")
+    content = surfaces.data_file(surfaces.study_data(store, study_id, method), ".xyz")
+    return download(content, f"{study_id}.xyz", "chemical/x-xyz")
 
 
 add_job_routes(router, "surfaces", surfaces.KIND, ".pip")
-
-
-def _part(request: BaseModel, model: type[Model]) -> Model:
-    return model(**request.model_dump(include=set(model.model_fields)))
 
 
 def _name(name: str | None, file: UploadFile) -> str:
