@@ -3,8 +3,10 @@
 import contextlib
 import hashlib
 import logging
+import os
 import signal
 import socket
+import stat
 import sys
 import threading
 import time
@@ -19,6 +21,7 @@ from qcassay.cli.output import log_to_stderr, note, progress_bars
 from qcassay.client import Client
 from qcassay.core.data_folder import DataFolder
 from qcassay.core.errors import ConflictError
+from qcassay.core.secrets import write_secret
 from qcassay.core.status import Receipt, StudyStatus
 from qcassay.core.submission import Submission
 
@@ -69,10 +72,14 @@ def local_service(data: Path, workers: int | None, **options: Any) -> Iterator["
             yield service
 
 
-def keep_serving(service: "Service") -> None:
-    """Until Ctrl-C. A server that other machines can reach keeps its sign-in link out of its log."""
+def keep_serving(service: "Service", data: Path) -> None:
+    """Until Ctrl-C. The sign-in link is a secret: it is not printed into a file, the journal or a container's log."""
     with contextlib.suppress(KeyboardInterrupt):
-        link = service.sign_in_link() if sys.stdout.isatty() or not service.is_exposed else service.url
+        link = service.sign_in_link()
+        is_piped = stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
+        if not (sys.stdout.isatty() or (is_piped and link.startswith("http://127.0.0.1:"))):
+            write_secret(path := data / "sign-in-link", link)
+            link = f"{service.url}, and a link that signs in is in {path}"
         click.echo(f"\nThe dashboard is at {link}\nPress Ctrl-C to stop.")
         threading.Event().wait()
 

@@ -65,6 +65,10 @@ class Connection:
                     raise _error(response)
                 yield response
         except httpx.TransportError as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise AccessError(
+                    f"{self._url} is not trusted; SSL_CERT_FILE can name its authority: {error}"
+                ) from None
             raise UnavailableError(f"the server at {self._url} does not answer: {error}") from None
 
     def close(self) -> None:

@@ -12,7 +12,7 @@ from qcassay.core.errors import ConflictError, InputError
 from qcassay.store.store import FORMAT_VERSION, Store
 
 # Each comes before what it refers to, which is written earlier and so is there when its turn comes.
-_COLLECTIONS = ("studies", "jobs", "tokens", "structures", "files.files", "files.chunks")
+_COLLECTIONS = ("loops", "studies", "jobs", "tokens", "structures", "files.files", "files.chunks")
 _VERSION_FILE = "qcassay-store-version"
 
 

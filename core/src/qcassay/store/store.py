@@ -12,6 +12,7 @@ from qcassay.store.documents import Database
 from qcassay.store.files import Files
 from qcassay.store.jobs import Jobs
 from qcassay.store.launchpad import Fireworks
+from qcassay.store.loops import Loops
 from qcassay.store.queue import StoreQueue
 from qcassay.store.studies import Studies
 from qcassay.store.tokens import Tokens
@@ -32,6 +33,7 @@ class Store:
         self.bundles = Bundles(database, self.calculations, self.fireworks)
         self.jobs = Jobs(database, self.fireworks, self.files)
         self.studies = Studies(database, self.calculations, self.bundles, self.files, self.jobs)
+        self.loops = Loops(database)
         self.tokens = Tokens(database)
         self.workers = Workers(database)
         self.queue = StoreQueue(database, self.fireworks, self.bundles, self.jobs, self.workers)

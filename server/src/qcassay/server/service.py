@@ -3,14 +3,18 @@
 import contextlib
 import logging
 import socket
+import ssl
 import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import uvicorn
+from fastapi import FastAPI
 
+from qcassay.analysis.service.loops import advance_loops
 from qcassay.core.addresses import is_loopback
 from qcassay.core.data_folder import DataFolder
 from qcassay.core.errors import InputError, UnavailableError
@@ -36,6 +40,8 @@ class Listener:
     behind_proxy: bool = False
 
     def __post_init__(self) -> None:
+        if bool(self.tls_certificate) != bool(self.tls_key):
+            raise InputError("give both --tls-certificate and --tls-key")
         if not (is_loopback(self.host) or self.tls_certificate or self.behind_proxy):
             raise InputError(
                 f"on {self.host} tokens would cross the network unencrypted; "
@@ -49,7 +55,6 @@ class Service:
     reaper: Reaper
     url: str
     token: str
-    is_exposed: bool
 
     def sign_in_link(self) -> str:
         """The code follows a `#`, so browsers never send it as part of an address, and no log sees it."""
@@ -61,15 +66,18 @@ class Service:
 def run_service(
     folder: DataFolder, listener: Listener = Listener(), lease_seconds: float = DEFAULT_LEASE_SECONDS
 ) -> Iterator[Service]:
-    with hold(folder) as (store, keep_database_running):
+    with hold(folder) as (store, keep_database_running), contextlib.ExitStack() as stack:
         token = _administrator_token(store, folder.token)
         reaper = Reaper(store, lease_seconds)
-        with _http_server(store, listener) as url, _upkeep(keep_database_running, reaper, min(lease_seconds / 8, 2)):
-            write_secret(folder.url, url)
-            try:
-                yield Service(store, reaper, url, token, listener.behind_proxy or not is_loopback(listener.host))
-            finally:
-                folder.url.unlink()
+        app = create_app(store)
+        url = stack.enter_context(_http_server(app, listener))
+        chores = [keep_database_running, reaper.sweep, partial(advance_loops, store)]
+        stack.enter_context(_upkeep(chores, min(lease_seconds / 8, 1)))
+        # Commands on this folder come over loopback, which no real certificate names.
+        is_local = listener.host in ("127.0.0.1", "0.0.0.0") and not listener.tls_certificate
+        write_secret(folder.url, url if is_local else stack.enter_context(_http_server(app, Listener())))
+        stack.callback(folder.url.unlink)
+        yield Service(store, reaper, url, token)
 
 
 def _administrator_token(store: Store, path: Path) -> str:
@@ -81,9 +89,9 @@ def _administrator_token(store: Store, path: Path) -> str:
 
 
 @contextlib.contextmanager
-def _http_server(store: Store, listener: Listener) -> Iterator[str]:
+def _http_server(app: FastAPI, listener: Listener) -> Iterator[str]:
     config = uvicorn.Config(
-        create_app(store),
+        app,
         log_config=None,
         log_level="warning",
         lifespan="off",
@@ -92,7 +100,12 @@ def _http_server(store: Store, listener: Listener) -> Iterator[str]:
         ssl_certfile=listener.tls_certificate,
         ssl_keyfile=listener.tls_key,
     )
-    config.load()
+    try:
+        config.load()
+    except ssl.SSLError as error:
+        raise InputError(
+            f"{listener.tls_certificate} and {listener.tls_key} are not a PEM certificate and its key"
+        ) from error
     family = socket.AF_INET6 if ":" in listener.host else socket.AF_INET
     try:
         listening = socket.create_server((listener.host, listener.port), family=family, backlog=2048)
@@ -100,7 +113,7 @@ def _http_server(store: Store, listener: Listener) -> Iterator[str]:
         raise InputError(f"cannot listen on {listener.host} port {listener.port}: {error.strerror}") from None
     # Without it, a small response waits 40 ms for the client's acknowledgement.
     listening.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    host = {"0.0.0.0": "localhost", "::": "localhost"}.get(listener.host, listener.host)
+    host = {"0.0.0.0": "localhost", "::": "::1"}.get(listener.host, listener.host)
     url = f"{'https' if config.ssl else 'http'}://{f'[{host}]' if ':' in host else host}:{listening.getsockname()[1]}"
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run, args=[[listening]], name="http", daemon=True)
@@ -113,14 +126,14 @@ def _http_server(store: Store, listener: Listener) -> Iterator[str]:
 
 
 @contextlib.contextmanager
-def _upkeep(keep_database_running: Callable[[], None], reaper: Reaper, interval_seconds: float) -> Iterator[None]:
+def _upkeep(chores: list[Callable[[], None]], interval_seconds: float) -> Iterator[None]:
     stop = threading.Event()
 
     def loop() -> None:
         while not stop.wait(interval_seconds):
             try:
-                keep_database_running()
-                reaper.sweep()
+                for chore in chores:
+                    chore()
             except (DatabaseError, UnavailableError) as error:
                 log.warning("The database does not answer: %s", error)
             except Exception:

@@ -19,6 +19,8 @@ from qcassay.workers.settings import WorkerSettings
 _REPORT_SECONDS = 2.0
 # After this long the rest of a bundle is given back, so that more urgent work need not wait for it.
 _TURN_SECONDS = 60.0
+# A trip to the engine's process costs as much as a small GFN calculation, so quick ones travel together.
+_BATCH_SECONDS = 0.05
 
 _H2 = Structure(("H", "H"), ((0.0, 0.0, 0.0), (0.0, 0.0, 0.74)), 0, 1)
 _SELF_TESTS = {"pyscf": "hf/sto-3g", "mopac": "am1", "tblite": "gfn2"}
@@ -42,6 +44,7 @@ class Runner:
         self.outbox = Outbox(queue, settings.spool)
         self._queue = queue
         self._must_stop = must_stop
+        self._time_limit_seconds = settings.time_limit_seconds
         # Jobs are few and large, so one may borrow from the other cores.
         self._job_memory_mb = max(settings.memory_mb, granted_memory_mb() / 2)
         self._sandbox = Sandbox(settings.time_limit_seconds, settings.memory_mb, self._pulse)
@@ -74,14 +77,19 @@ class Runner:
     def _run_bundle(self, work: BundleWork) -> None:
         methods = {name: self._method(name, key, work.gradient) for name, key in work.keys.items()}
         turn_ends = time.monotonic() + _TURN_SECONDS
-        for item in work.items:
+        start, size = 0, 1
+        while start < len(work.items) and (started := time.monotonic()) < turn_ends:
             self._pulse(urgent=work.careful and bool(self._outcomes))
-            if time.monotonic() > turn_ends:
-                return
-            wanted = [methods[name] for name in item.methods]
-            calculations = self._calculate(item.structure, wanted, work.gradient)
-            for name, calculation in zip(item.methods, calculations, strict=True):
-                self._outcomes.append(Outcome(item.structure_id, work.keys[name], calculation))
+            batch = work.items[start : start + size]
+            requests = [(item.structure, [methods[name] for name in item.methods]) for item in batch]
+            for item, calculations in zip(
+                batch, self._calculate(requests, methods.values(), work.gradient), strict=True
+            ):
+                for name, calculation in zip(item.methods, calculations, strict=True):
+                    self._outcomes.append(Outcome(item.structure_id, work.keys[name], calculation))
+            start += size
+            if not work.careful:
+                size = max(1, min(4 * size, int(size * _BATCH_SECONDS / (time.monotonic() - started))))
 
     def _method(self, name: str, key: str, gradient: bool) -> Method:
         try:
@@ -92,15 +100,19 @@ class Runner:
             raise BrokenNodeError(method.engine, f"its settings for {name} are not the study's; compare the releases")
         return method
 
-    def _calculate(self, structure: Structure, methods: list[Method], gradient: bool) -> list[Calculation]:
+    def _calculate(
+        self, requests: list[tuple[Structure, list[Method]]], family: Iterable[Method], gradient: bool
+    ) -> list[list[Calculation]]:
         try:
-            files = self._download(file_id for method in methods for file_id in method.files)
+            files = self._download(file_id for method in family for file_id in method.files)
         except NotFoundError as error:
-            return [Calculation.failed(method.name, structure, str(error)) for method in methods]
-        calculations = self._sandbox.calculate(structure, methods, gradient, files)
-        if all(calculation.failure for calculation in calculations):
-            self._test_engine(methods[0].engine)
-        return calculations
+            return [
+                [Calculation.failed(m.name, structure, str(error)) for m in methods] for structure, methods in requests
+            ]
+        results = self._sandbox.calculate_batch(requests, gradient, files)
+        if any(all(calculation.failure for calculation in calculations) for calculations in results):
+            self._test_engine(self._claim.category)
+        return results
 
     def _test_engine(self, engine: str) -> None:
         """A failure is stored for every study to share, so it counts only if this node can still compute H2."""
@@ -122,7 +134,14 @@ class Runner:
             try:
                 for name, path in inputs.items():
                     path.write_bytes(self._queue.read_file(work.inputs[name]))
-                result = sandbox.call("qcassay.workers.jobs:run", work.kind, work.options, inputs, output)
+                result = sandbox.call(
+                    "qcassay.workers.jobs:run",
+                    work.kind,
+                    work.options,
+                    inputs,
+                    output,
+                    seconds=self._time_limit_seconds,
+                )
             except (CalculationError, NotFoundError) as error:
                 return {"failure": str(error).replace(f"{folder}/", "")}
             if output.exists():

@@ -1,5 +1,6 @@
 """A child process that runs calls on one core, and may crash, hang or swell without harm to its parent."""
 
+import contextlib
 import math
 import os
 import signal
@@ -22,6 +23,7 @@ from qcassay.core.structure import Structure
 
 CALCULATE = "qcassay.workers.engines:calculate"
 
+_EACH = "qcassay.workers.sandbox_child:call_each"
 _WATCH_SECONDS = 0.1
 _ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
 
@@ -66,6 +68,16 @@ class Sandbox:
         except CalculationError as error:
             seconds = time.monotonic() - started
             return [Calculation.failed(method.name, structure, str(error), seconds) for method in methods]
+
+    def calculate_batch(
+        self, requests: Sequence[tuple[Structure, Sequence[Method]]], gradient: bool, files: Mapping[str, Path]
+    ) -> list[list[Calculation]]:
+        """The same for several quick ones in one trip. If it goes wrong they run singly, so only the culprit fails."""
+        if len(requests) > 1:
+            calls = [(structure, methods, gradient, files) for structure, methods in requests]
+            with contextlib.suppress(CalculationError):
+                return self.call(_EACH, CALCULATE, calls, seconds=self._time_limit_seconds)
+        return [self.calculate(structure, methods, gradient, files) for structure, methods in requests]
 
     def call(self, function: str, *arguments: object, seconds: float = math.inf) -> Any:
         """Run `module:function` in the child. Anything that goes wrong there raises a `CalculationError`."""

@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from functools import cache
+from itertools import starmap
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -21,6 +22,10 @@ def _parent() -> Connection:
 
 def tell_progress(message: str) -> None:
     _parent().send(("progress", message))
+
+
+def call_each(function: str, calls: list[tuple[object, ...]]) -> list[object]:
+    return list(starmap(pkgutil.resolve_name(function), calls))
 
 
 def _leave(scratch: Path) -> None:
@@ -40,12 +45,11 @@ def serve() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     scratch = Path.cwd()
     threading.Thread(target=_leave_when_orphaned, args=[scratch], daemon=True).start()
-    resolve = cache(pkgutil.resolve_name)
     try:
         while True:
             function, arguments = _parent().recv()
             try:
-                answer = ("result", resolve(function)(*arguments))
+                answer = ("result", pkgutil.resolve_name(function)(*arguments))
             except Exception as error:
                 answer = ("error", str(error) if isinstance(error, QcassayError) else repr(error))
             _parent().send(answer)

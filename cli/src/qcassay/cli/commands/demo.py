@@ -33,7 +33,7 @@ def demo(then_exit: bool, data: Path, port: int, workers: int | None) -> None:
             show_ranking(client.rankings.of_study(study.id))
             _show_surface(client, surface_id, data / "demo-water.pip")
         if not then_exit:
-            keep_serving(service)
+            keep_serving(service, data)
 
 
 def _start_water_surface(client: "Client") -> str:

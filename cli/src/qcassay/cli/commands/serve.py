@@ -40,4 +40,4 @@ def serve(
     listener = Listener(host, port, tls_certificate, tls_key, behind_proxy)
     with local_service(data, workers, listener=listener, lease_seconds=lease_seconds) as service:
         note(f"The API is at {service.url}/docs, and its token is in {data / 'token'}")
-        keep_serving(service)
+        keep_serving(service, data)
