@@ -1,5 +1,6 @@
 """A ranking's answer: its sentences, cost against success (Fig. 8 of the model-selection paper), and its table."""
 
+import re
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -78,7 +79,7 @@ def _costs(ranking: Ranking) -> Costs | None:
         Series("Best for their cost", *place(best), "points", BLUE, **_hovering(best)),
         Series("Others", *place(beaten), "points", GREY, **_hovering(beaten)),
         Series("No calculation", y=_percents(ranking.baselines[:1]), mark="level", colour=GREY),
-        Series("", *place(best + beaten), "labels", tips=[entry.method for entry in best + beaten]),
+        Series("", *place(best + beaten), "labels", tips=_short_names(best + beaten)),
     ]
     if plan := ranking.plan:
         spent, chance = [plan.cpu_seconds / plan.tasks], [100 * plan.success_probability]
@@ -107,7 +108,7 @@ def _chances(ranking: Ranking) -> Figure:
         "How sure the ranking is",
         "Each bar is a 95% interval, from resampling the tasks. Tied methods cannot be told apart on these tasks.",
         Axis(_CHANCE, (0, min(100, 1.08 * highs.max()) or 1)),
-        Axis("", names=[entry.method for entry in entries]),
+        Axis("", names=_short_names(entries)),
         series,
         height=max(min(48 * len(entries), 400), 20 * len(entries)),
     )
@@ -147,6 +148,11 @@ def _table(ranking: Ranking) -> Table:
         },
         [{} if entry.method == BASELINE else {"method": entry.method} for entry in entries],
     )
+
+
+def _short_names(entries: list[MethodScore]) -> list[str]:
+    """The ids of pair potentials and surfaces would crowd a figure."""
+    return [re.sub(r"(:[0-9a-f]{4})[0-9a-f]{12}", r"\1…", entry.method) for entry in entries]
 
 
 def _percents(entries: list[MethodScore]) -> list[float]:

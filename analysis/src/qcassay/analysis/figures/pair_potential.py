@@ -13,11 +13,10 @@ def pair_figures(fit: PairFit) -> list[Figure]:
 
 
 def _sweep(sweep: Sweep) -> Figure:
-    degrees = np.arange(1, len(sweep.d_hat_change) + 1)
-    changes = np.array([sweep.d_hat_change, sweep.tic_change, sweep.aic_change])
+    changes = np.pad([sweep.tic_change, sweep.plain_tic_change, sweep.aic_change, sweep.d_hat_change], [(0, 0), (1, 0)])
+    degrees, low = np.arange(changes.shape[1]), changes.min()
     # The first degrees can gain thousands, which would flatten the minimum that the figure is about.
-    low = changes.min()
-    span = min(2 * (changes[:, max(sweep.degree - 1, 0) :].max() - low), changes.max() - low) or 1
+    span = min(2 * (changes[:, sweep.degree // 2 :].max() - low), changes.max() - low) or 1
     chosen = f"Degree {sweep.degree} is best" if sweep.degree else "No degree is worth its penalty"
     return chart(
         f"Degree sweep, {'–'.join(sweep.elements)}",
@@ -25,11 +24,11 @@ def _sweep(sweep: Sweep) -> Figure:
         Axis("Polynomial degree", integers=True),
         Axis("Change in score (nats)", (low - 0.06 * span, low + 1.06 * span)),
         [
-            Series("TIC and leverage", degrees, sweep.tic_change, colour=BLUE),
-            Series("TIC", degrees, sweep.plain_tic_change, "dashed", GREEN),
-            Series("AIC", degrees, sweep.aic_change, "dashed", VERMILION),
-            Series("No penalty", degrees, sweep.d_hat_change, "dashed", GREY),
-            Series("Chosen", [sweep.degree] if sweep.degree else [], mark="limit"),
+            Series("TIC and leverage", degrees, changes[0], colour=BLUE),
+            Series("TIC", degrees, changes[1], "dashed", GREEN),
+            Series("AIC", degrees, changes[2], "dashed", VERMILION),
+            Series("No penalty", degrees, changes[3], "dashed", GREY),
+            Series("Chosen", [sweep.degree], mark="limit"),
         ],
     )
 

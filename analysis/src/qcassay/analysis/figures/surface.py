@@ -43,7 +43,7 @@ class MinimumView:
 
 def describe_minimum(minimum: Stationary) -> MinimumView:
     caption = (
-        f"At the minimum below the lowest frame, whose energy is {minimum.energy_hartree:.8f} hartree. "
+        f"At the minimum below the lowest frame, whose energy is {rounded(minimum.energy_hartree, 9)} hartree. "
         f"The harmonic zero-point energy is {minimum.zero_point_energy_cm1:,.1f} cm⁻¹."
     )
     if minimum.outside_angstrom:

@@ -20,7 +20,7 @@ export const moleculeCard = (title, { molecule, xyz }, caption = "") =>
 function viewer({ atoms, bonds, contacts }) {
   let positions = atoms.map((atom) => atom.position_angstrom);
   const reach = Math.max(0.9, ...positions.map((position) => Math.hypot(...position))) + 0.55;
-  const scene = svg("g");
+  const scene = svg("g", { "font-size": Math.max(13, Math.min(6 * reach, 22)) });
 
   function turn(right, down) {
     const rotate = (a, b, angle) => [

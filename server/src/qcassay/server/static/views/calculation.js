@@ -2,7 +2,7 @@
 
 import { hrefWith } from "../address.js";
 import { get } from "../api.js";
-import { card, cardHeading, facts } from "../components/layout.js";
+import { card, facts } from "../components/layout.js";
 import { moleculeCard } from "../components/molecule.js";
 import { rankingOptions } from "../components/ranking_options.js";
 import { problem } from "../components/states.js";
@@ -36,11 +36,7 @@ function taskCard({ name, group, terms }, current) {
     h("span", `${coefficient < 0 ? "−" : "+"} ${Math.abs(coefficient) === 1 ? "" : rounded(Math.abs(coefficient))}`),
     h("a.button", { href: hrefWith({ structure }), "aria-current": structure === current && "true" }, structure),
   ];
-  return h(
-    "section.card",
-    cardHeading(`Task ${name}`, h("span.quiet", `Group: ${group}`)),
-    h("div.row", terms.map(term)),
-  );
+  return card(`Task ${name}`, h("div.row", terms.map(term)), h("p.caption", `Group: ${group}`));
 }
 
 function structureCard(view) {
