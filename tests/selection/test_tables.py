@@ -71,6 +71,7 @@ def test_a_workbook_with_a_cover_sheet(ranked, tmp_path):
         ("name,ref\nx,1\n", {}, "no column of numbers"),
         ("ref,a\n,1\n,2\n", {}, "no reference value"),
         ("ref,a\n", {}, "no rows"),
+        pytest.param("ref,a\n" + "1,2\n" * 1_001_000, {}, "limit of 1,000,000 rows", id="too many rows"),
     ],
 )
 def test_faults_are_named(ranked, text, options, message):

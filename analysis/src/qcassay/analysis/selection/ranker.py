@@ -18,12 +18,15 @@ from qcassay.core.errors import InputError
 
 _EPSILON_FACTORS = (0.1, 0.3, 1, 3, 10)
 _MOST_DROPPED = 0.2
+_MOST_ERROR_MODELS = 500_000
 _SHOWN = 5
 
 
 def rank(comparison: Comparison, options: RankingOptions | None = None) -> Ranking:
     options = options or RankingOptions()
     comparison = comparison.usable()
+    if not options.pools and len(comparison.group_names) * len(comparison.predictions) > _MOST_ERROR_MODELS:
+        raise InputError(f"groups times methods is above the limit of {_MOST_ERROR_MODELS:,}; pool the groups")
     failures = {name: int(np.isnan(values).sum()) for name, values in comparison.predictions.items()}
     comparison = _on_the_same_tasks(comparison, failures, options)
     comparison = replace(comparison, predictions=comparison.predictions | {BASELINE: np.zeros(len(comparison.rows))})

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +23,7 @@ from qcassay.core.limits import MAX_BODY_BYTES, MAX_TABLE_ROWS, MAX_UNPACKED_BYT
 from qcassay.core.validation import suggestion
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
+MAX_CELLS = 20_000_000
 
 _NO_VALUE = {"", "-", "--", "–", "—", "na", "n/a", "n.a.", "nan", "none", "null", "failed", "#n/a", "#value!", "#num!"}
 _SIGNS_AND_SPACES = str.maketrans({"−": "-", "–": "-", "\u00a0": None, "\u202f": None, "\u2009": None})
@@ -135,13 +136,11 @@ def parse_sheet(content: bytes, source: str, sheet: str | None = None) -> Sheet:
     """`source` is the file's name, whose suffix tells a workbook from text. A title above the header is skipped."""
     is_workbook = source.lower().endswith(WORKBOOK_SUFFIXES)
     rows = _workbook_rows(content, source, sheet) if is_workbook else _text_rows(content, source)
-    filled = list(islice((row for row in rows if any(row.cells)), MAX_TABLE_ROWS + _SAMPLE_ROWS))
-    if not filled:
+    if not (filled := [row for row in rows if any(row.cells)]):
         raise InputError(f"{source} is empty")
     start = _header_position(filled)
-    if len(filled) - start - 1 > MAX_TABLE_ROWS:
-        raise InputError(f"{source} has more than {MAX_TABLE_ROWS:,} rows")
     result = Sheet(source, filled[start].cells, filled[start + 1 :])
+    _check_extent(source, len(result.rows), len(result.rows) * len(result.header))
     if not result.rows:
         raise InputError(f"{source} has no rows below its header")
     width = len(result.header)
@@ -166,6 +165,7 @@ def _text_rows(content: bytes, source: str) -> Iterator[Row]:
         raise InputError(f"{source} is not plain UTF-8 text; save it as 'CSV UTF-8' or as .xlsx")
     # The comma comes last, since it wins a tie falsely in a file with decimal commas.
     delimiter = max("\t;,", key=lambda candidate: _evenly_split_lines(text, candidate))
+    _check_extent(source, max(map(text.count, "\r\n")) - _SAMPLE_ROWS, text.count(delimiter))
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
         for cells in reader:
@@ -195,6 +195,8 @@ def _workbook_rows(content: bytes, source: str, name: str | None) -> Iterable[Ro
         sheets = (workbook.get_sheet_by_name(each, load_merged_cells=False) for each in names)
         # A cover sheet is smaller than the table that it describes.
         sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
+        rows, columns = sheet.total_height + 1, sheet.total_width + 1
+        _check_extent(source, rows - _SAMPLE_ROWS, rows * columns)
         cells = sheet.to_python(skip_empty_area=False)
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{source} cannot be read as a workbook: {error}") from None
@@ -205,6 +207,11 @@ def _cell_text(value: object) -> str:
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     return unicodedata.normalize("NFC", str(value)).strip()
+
+
+def _check_extent(source: str, rows: int, cells: int) -> None:
+    if rows > MAX_TABLE_ROWS or cells > MAX_CELLS:
+        raise InputError(f"{source} spans more than the limit of {MAX_TABLE_ROWS:,} rows or {MAX_CELLS:,} cells")
 
 
 def _check_size(what: str, size: int, limit: int) -> None:
