@@ -44,11 +44,16 @@ def test_a_study_completes_under_qlaunch(serve, processes, program, bonds, reser
     assert served.client.studies.status(study).counts.done == 2
 
 
-def test_rlaunch_hands_its_work_back_on_sigterm(serve, processes, eventually, bonds):
-    served = serve()
-    study = served.client.studies.submit(bonds(1, ["ccsd/cc-pv5z"])).id
+@pytest.mark.parametrize("cancelled", [False, True])
+def test_rlaunch_ends_in_good_order_on_sigterm_or_cancellation(serve, processes, eventually, bonds, cancelled):
+    served = serve(lease_seconds=4)
+    study = served.client.studies.submit(bonds(1, ["ccsd/aug-cc-pv5z"])).id
     rocket = processes.start("rlaunch", "rlaunch", "-l", served.data / "my_launchpad.yaml", "rapidfire")
     eventually(lambda: served.client.studies.status(study).counts.running)
-    rocket.terminate()
+    if cancelled:
+        served.client.studies.cancel(study)
+    else:
+        rocket.terminate()
     assert rocket.wait(60) == -signal.SIGTERM
-    assert served.client.queue.status().waiting["pyscf"] == 1
+    assert served.client.queue.status().waiting["pyscf"] == (0 if cancelled else 1)
+    assert "Traceback" not in (processes.folder / "rlaunch.log").read_text()

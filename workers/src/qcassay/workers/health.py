@@ -14,11 +14,6 @@ _STAGES = ("idle", "claimed", "delivered")
 _REFRESH_SECONDS = 10.0
 
 
-def read_health(folder: Path) -> dict[str, str]:
-    """The stage in each `<name>.health`. Listing the folder makes a network file system show new files."""
-    return {path.stem: path.read_text() for path in folder.glob("*.health")}
-
-
 class WatchedQueue:
     """A `Queue` that keeps the furthest stage reached in a file, which stays fresh while the queue answers."""
 

@@ -18,7 +18,7 @@ from qcassay.store import DatabaseError, Store
 from qcassay.store.documents import Database
 from qcassay.store.launchpad import Checkout
 from qcassay.workers.allocation import granted_memory_mb, stop_on_signals
-from qcassay.workers.runner import BrokenNodeError, Runner
+from qcassay.workers.runner import Runner
 from qcassay.workers.settings import WorkerSettings
 
 log = logging.getLogger(__name__)
@@ -52,8 +52,8 @@ class _Rocket:
                 except (UnavailableError, DatabaseError) as error:
                     log.warning("%s", error)
                     self._stop.wait(2)
-                except BrokenNodeError as error:
-                    log.error("%s", error)
+                except QcassayError as error:
+                    log.error("rlaunch stops: %s", error)
                     self._stop.set()
         with contextlib.suppress(DatabaseError):
             if self._launch(checkout) == launch:
@@ -65,7 +65,8 @@ class _Rocket:
     def _take_turn(self, checkout: Checkout, launch: tuple[int, ...] | None) -> Claim | str:
         self._runner.outbox.flush()
         if self._launch(checkout) != launch:
-            raise QcassayError("this Firework was cancelled, or has gone to another worker")
+            # FireWorks cannot close a launch that is gone, so there is no going on to the next one.
+            raise QcassayError("its Firework was cancelled, or has gone to another worker")
         claim = self._store.queue.lease(checkout, self._offer.worker)
         if isinstance(claim, Claim):
             self._runner.run(claim)

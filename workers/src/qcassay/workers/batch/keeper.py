@@ -14,7 +14,6 @@ from qcassay.core.secrets import write_secret
 from qcassay.workers.batch.script import JobFiles, JobRequest, job_script
 from qcassay.workers.batch.systems import SYSTEMS, Adapter
 from qcassay.workers.connection import SECRET_VARIABLES, queue_address, secret_variable
-from qcassay.workers.health import read_health
 
 log = logging.getLogger(__name__)
 
@@ -60,30 +59,35 @@ class Keeper:
     def _round(self) -> bool:
         """Returns whether anything is left to wait for."""
         try:
-            listed = self._adapter.job_ids(self._files.name)
-            ended, self._jobs = self._jobs - listed, listed
+            health = self._look_at_jobs()
             demand = self._queue.demand(self._request.offer)
             whole = self._queue.demand(self._request.offer.model_copy(update={"memory_mb": sys.float_info.max}))
         except UnavailableError as error:
             self._say(str(error))
             return True
-        health = read_health(self._files.folder)
-        self._judge(ended, health)
         self._submit(demand, pending=len(self._jobs - health.keys()))
         too_large = whole.waiting - demand.waiting
         self._say(
-            f"Jobs in the batch queue: {len(self._jobs)}. Work for them {'waits' if demand.waiting else 'has run out'}."
+            f"Jobs in the batch queue: {len(self._jobs)}. {'Work' if demand.waiting else 'No work'} waits for them."
             + (" Some work needs more than their --memory." if too_large > 0 else "")
         )
         return bool(self._jobs or demand.waiting or demand.running)
 
-    def _judge(self, ended: set[str], health: dict[str, str]) -> None:
+    def _look_at_jobs(self) -> dict[str, str]:
+        """Judge those that have ended. Returns the health of those that have started."""
+        listed = self._adapter.job_ids(self._files.name)
+        ended, self._jobs = self._jobs - listed, listed
+        # Listing the folder makes a network file system show new files.
+        health = {path.stem: path.read_text() for path in self._files.folder.glob("*.health")}
+        for job in ended:
+            (self._files.folder / f"{job}.health").unlink(missing_ok=True)
         useful = {job for job in ended if health.get(job) in ("idle", "delivered")}
         if useful or health.get(self._on_trial or "") == "delivered":
             self._setbacks, self._on_trial, self._paused_until = 0, None, 0.0
         elif ended:
             job = max(ended, key=int)
             self._setback(f"job {job} ended without a result; see {self._files.log(job)}")
+        return health
 
     def _submit(self, demand: Demand, pending: int) -> None:
         if time.monotonic() < self._paused_until or self._on_trial in self._jobs:
