@@ -6,6 +6,8 @@ import stat
 
 import pytest
 
+from qcassay.core.submission import Submission
+
 SCHEDULERS = {
     "slurm": ("sbatch", "SLURM_JOB_ID=$id", "Submitted batch job $id", "squeue", "$id $name"),
     "pbs": ("qsub", "PBS_JOBID=$id.head", "$id.head", "qselect", "$id.head"),
@@ -80,9 +82,10 @@ def test_jobs_can_go_straight_to_the_database(scheduler, queued, batch, mongod, 
     assert queued.token not in submissions()[0]
 
 
-def test_nothing_is_submitted_for_work_that_jobs_cannot_serve(scheduler, queued, batch, bonds, caplog):
-    submissions = scheduler("slurm")
-    queued.client.studies.submit(bonds(1, ["hf/cc-pv5z"]))
+def test_nothing_is_submitted_for_work_that_jobs_cannot_serve(scheduler, queued, batch, caplog):
+    submissions = scheduler("slurm", run="false")
+    chain = {"symbols": ["H"] * 60, "coordinates_angstrom": [[0, 0, z] for z in range(60)]}
+    queued.client.studies.submit(Submission(name="large", methods=["ccsd/cc-pvtz"], structures=[chain]))
     assert batch("slurm", "--only", "pyscf", "--memory", 500).exit_code == 0
     assert submissions() == []
     assert "needs more than their --memory" in caplog.text

@@ -97,3 +97,4 @@ def test_the_services_commands_compute_a_study(services, isolated, program, even
     mongo.terminate()
     mongo.wait()
     assert not healthy("server")
+    assert not [log.name for log in folder.glob("*.log") if re.search(f"qca_|{PASSWORD}", log.read_text())]

@@ -5,7 +5,7 @@ import socket
 import pytest
 
 from qcassay.client import Client
-from qcassay.core.errors import InputError, UnavailableError
+from qcassay.core.errors import AccessError
 
 
 @pytest.fixture
@@ -21,23 +21,26 @@ def test_a_worker_that_trusts_the_certificate_computes_over_tls(processes, mongo
         pytest.skip("openssl makes the certificate")
     request = "req -x509 -newkey rsa:2048 -nodes -keyout key.pem -out certificate.pem -subj /CN=qcassay"
     processes.run("openssl", *request.split(), "-addext", "subjectAltName=IP:127.0.0.1")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
     processes.start(
-        *("server", "qcassay", "serve", "--data", "data", "--port", 0, "--workers", 0),
+        *("server", "qcassay", "serve", "--data", "data", "--port", port, "--workers", 0),
         *("--tls-certificate", "certificate.pem", "--tls-key", "key.pem"),
         env=os.environ | {"QCASSAY_MONGODB_URI": mongod.uri.replace("/qcassay?", "/tls?")},
     )
     data = processes.folder / "data"
     eventually((data / "url").exists)
-    url, token = (data / "url").read_text(), (data / "token").read_text()
-    assert url.startswith("https://127.0.0.1:")
+    url, token = f"https://127.0.0.1:{port}", (data / "token").read_text()
     monkeypatch.setenv("no_proxy", "*")
-    with Client(url, token) as doubter, pytest.raises((InputError, UnavailableError), match=r"(?i)certificate"):
+    with Client(url, token) as doubter, pytest.raises(AccessError, match="SSL_CERT_FILE"):
         doubter.queue.status()
+    # Commands on the server's own folder need no certificate.
+    work_token = processes.run("qcassay", "tokens", "create", "node", "--role", "work", "--data", data).stdout
 
     monkeypatch.setenv("SSL_CERT_FILE", str(processes.folder / "certificate.pem"))
     with Client(url, token) as client:
         study = client.studies.submit(bonds(2)).id
-        monkeypatch.setenv("QCASSAY_TOKEN", client.tokens.create("node", ["work"]).token)
+        monkeypatch.setenv("QCASSAY_TOKEN", work_token)
         processes.run("qcassay", "worker", "--server", url, "--cores", 1, "--idle-exit", 0)
         assert client.studies.status(study).counts.done == 2
 
