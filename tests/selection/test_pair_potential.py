@@ -144,3 +144,8 @@ def test_the_file_round_trips_and_a_newer_one_is_refused():
     for content in (json.dumps(POTENTIAL.model_dump() | {"version": 2}).encode(), b"[", b"[]"):
         with pytest.raises(InputError, match=r"a\.json is not a pair potential"):
             parse_pair_potential(content, "a.json")
+
+
+def test_a_potential_that_leaves_no_error_still_pays_for_its_parameters(clusters):
+    fit = fit_pair_potential(study(*clusters, planted, noise=0), "m", max_degree=6, cutoff_angstrom=2.5)
+    assert (fit.sweeps[0].degree, fit.tic) == (4, 4)

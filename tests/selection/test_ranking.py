@@ -38,6 +38,11 @@ def test_an_exact_method_pays_only_the_aic(rng):
     assert "AIC" in ranking.notes[0]
 
 
+def test_predictions_beyond_the_bound_are_neither_errors_nor_a_bias():
+    found = score([30.0, 2.0, 0.0, 8.0], [400.0, 90.0, 3.0, 250.0], bounds="nonpositive")
+    assert (found.d_hat, found.mae, found.groups["all"].mu, found.observed_success) == (0, 0, 0, 1)
+
+
 @pytest.mark.parametrize("size", [1, 2, 3, 5])
 def test_tiny_groups_are_not_rewarded(rng, size):
     errors = rng.normal(0, 20, 3000)

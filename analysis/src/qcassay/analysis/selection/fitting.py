@@ -1,6 +1,6 @@
 """Minimising D̂ over each group's μ and σ by Newton's method, and the penalties for doing so (Eq. 15 and 16)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,9 +9,9 @@ from qcassay.analysis.selection.likelihood import Errors, Mask, Terms, task_term
 
 FEWEST_TASKS_FOR_A_BIAS = 3
 FEWEST_TASKS_FOR_THE_TIC = 10
-EIGENVALUE_FLOOR = 1e-9
+BIN_ABOVE_TASKS = 20_000
 
-_BIN_ABOVE_TASKS = 20_000
+_EIGENVALUE_FLOOR = 1e-9
 _MOST_STEPS = 200
 _LONGEST_STEP = 2.0
 
@@ -48,7 +48,9 @@ def fit_errors(errors: Errors, model: ErrorModel = GAUSSIAN, start: Fit | None =
     terms = task_terms(errors, model, mu, sigma)
     if collapsed.any():
         terms = Terms(*(term * ~collapsed[errors.groups] for term in terms))
-        mu = np.where(collapsed & biased, np.clip(errors.mean(errors.residuals), lowest, highest), mu)
+        # Any μ in the window will do, and how far a prediction lies beyond its bound says nothing about the bias.
+        telling = replace(errors, weights=errors.weights * (errors.sides == 0))
+        mu = np.where(collapsed & biased, np.clip(telling.mean(errors.residuals), lowest, highest), mu)
         sigma[collapsed] = 0
 
     filled, flat = _with_curvature(errors, model, terms, biased)
@@ -74,7 +76,7 @@ def floored_inverse(hessian: Floats) -> Floats:
     values, vectors = np.linalg.eigh(hessian)
     # A Newton step must go downhill also where the curvature is negative, and there its size is the best guide.
     values = np.abs(values)
-    values = np.maximum(values, EIGENVALUE_FLOOR * values.max(axis=-1, keepdims=True) + 1e-100)
+    values = np.maximum(values, _EIGENVALUE_FLOOR * values.max(axis=-1, keepdims=True) + 1e-100)
     return (vectors / values[..., None, :]) @ np.swapaxes(vectors, -1, -2)
 
 
@@ -88,7 +90,7 @@ def _common_window(errors: Errors) -> tuple[Floats, Floats]:
 
 
 def _first_guess(errors: Errors, model: ErrorModel, biased: Mask, start: Fit | None) -> tuple[Floats, Floats]:
-    if start is None and len(errors.residuals) > _BIN_ABOVE_TASKS:
+    if start is None and len(errors.residuals) > BIN_ABOVE_TASKS:
         binned = errors.binned()
         if 2 * len(binned.residuals) < len(errors.residuals):
             start = fit_errors(binned, model)

@@ -38,7 +38,7 @@ class PairModel:
     @property
     def penalty(self) -> float:
         """The charge for leverage vanishes with many tasks. With few, the TIC alone picks far too high a degree."""
-        return self.tic + self.leverage_charge
+        return max(self.tic + self.leverage_charge, self.aic if self.correction.fit.floored.any() else 0.0)
 
     @property
     def score(self) -> float:

@@ -39,7 +39,8 @@ def rank(comparison: Comparison, options: RankingOptions | None = None) -> Ranki
     if not methods:
         raise InputError(f"no method has the values that the {options.criterion} criterion compares")
     costed = int(np.sum(~comparison.zeros))
-    leads = tasks.weights * (task_scores[methods[:2][-1].method] - task_scores[methods[0].method])
+    best, second = methods[0].method, methods[min(1, len(methods) - 1)].method
+    leads = tasks.weights * (task_scores[second] - task_scores[best])
     flagged = np.any([np.zeros(len(tasks.rows), bool), *tasks.flagged.values()], axis=0)
     epsilons = [options.tolerance * factor for factor in _EPSILON_FACTORS if options.criterion == "error"]
     return Ranking(
@@ -82,7 +83,7 @@ def _on_the_same_tasks(comparison: Comparison, failures: dict[str, int], options
 def _scored_tasks(comparison: Comparison, options: RankingOptions) -> Comparison:
     if options.criterion != "error":
         return criteria.as_margins(comparison, options).usable()
-    return (comparison.take(~comparison.zeros) if comparison.zeros.any() else comparison).usable()
+    return comparison.take(~comparison.zeros).usable() if comparison.zeros.any() else comparison.usable()
 
 
 def _task_scores(tasks: Comparison, name: str, score: Score) -> Floats:

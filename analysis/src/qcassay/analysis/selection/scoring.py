@@ -7,11 +7,9 @@ import numpy as np
 
 from qcassay.analysis.selection.comparison import BASELINE, Comparison
 from qcassay.analysis.selection.error_models import ERROR_MODELS, ErrorModel, Floats
-from qcassay.analysis.selection.fitting import fit_errors
+from qcassay.analysis.selection.fitting import BIN_ABOVE_TASKS, fit_errors
 from qcassay.analysis.selection.likelihood import Errors, Mask
 from qcassay.analysis.selection.options import RankingOptions
-
-_BIN_ABOVE_TASKS = 20_000
 
 
 @dataclass(frozen=True)
@@ -57,7 +55,7 @@ def score_methods(tasks: Comparison, options: RankingOptions, like: dict[str, Sc
         missing = np.isnan(errors.residuals)
         failed = errors.total(missing.astype(float))
         errors = errors.take(~missing) if missing.any() else errors
-        if like and len(errors.residuals) > _BIN_ABOVE_TASKS:
+        if like and len(errors.residuals) > BIN_ABOVE_TASKS:
             errors = errors.binned()
         models = [(like[name].model, like[name].pooled)] if like else _error_models(options, errors)
         rivals = [_score(errors, *model, options, tasks.penalties.get(name, 0.0)) for model in models]
