@@ -39,7 +39,8 @@ def compare_study(
         return uses @ marked[:, methods].any(axis=1) > 0
 
     def cost_of(rows: Indices) -> dict[str, float]:
-        seconds = np.nansum(results.cpu_seconds[np.unique(uses[rows].indices)], axis=0)
+        used = np.bincount(uses[rows].indices, minlength=uses.shape[1]) > 0
+        seconds = used @ np.nan_to_num(results.cpu_seconds)
         return {name: float(seconds[column]) for name, column in columns.items()}
 
     comparison = Comparison.of(
