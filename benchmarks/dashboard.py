@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+import psutil
 from playwright.sync_api import Browser, expect, sync_playwright
 
 from benchmarks.processes import cpu_seconds, serving
@@ -56,17 +57,17 @@ def _outcomes(structure: Structure, keys: dict[str, str]) -> Iterator[Outcome]:
         yield Outcome(identity, key, replace(made_up(method, structure), flags=flags, provenance=provenance))
 
 
-def _open(browser: Browser, address: str, token: str, content: str) -> float:
-    """From a new tab with an empty cache, until the last figure is drawn."""
+def _open(browser: Browser, address: str, token: str, content: str) -> tuple[float, float]:
+    """Wall and CPU seconds, the browser's and the server's, from an empty cache until the last figure is drawn."""
     with browser.new_context(viewport={"width": 1366, "height": 820}) as context:
         context.add_init_script(f"localStorage.setItem('qcassay token', {token!r})")
         page = context.new_page()
-        started = time.perf_counter()
+        started, cpu = time.perf_counter(), cpu_seconds(psutil.Process())
         page.goto(address)
         page.wait_for_function(
             "content => document.querySelector(content) && !document.querySelector('.plot:empty')", arg=content
         )
-        seconds = time.perf_counter() - started
+        seconds = time.perf_counter() - started, cpu_seconds(psutil.Process()) - cpu
         expect(page.get_by_role("alert")).to_have_count(0)
         return seconds
 
@@ -77,17 +78,15 @@ def measure(data: Path | None, kept: Path | None = None) -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = kept or Path(scratch)
         fill(folder)
-        with serving(folder, workers=0) as (client, server), sync_playwright() as playwright:
+        with serving(folder, workers=0) as (client, _), sync_playwright() as playwright:
             study = client.studies.latest()[0]
             client.rankings.of_study(study.id)
             browser = playwright.chromium.launch(executable_path=chromium)
             url, token = ((folder / name).read_text().strip() for name in ("url", "token"))
             for name, (path, content) in VIEWS.items():
-                address, cpu = f"{url}/#/studies/{study.id}{path}", cpu_seconds(server)
-                first = _open(browser, address, token, content)
-                cpu = cpu_seconds(server) - cpu
-                again = statistics.median(_open(browser, address, token, content) for _ in range(REPEATS))
-                times = f"first {first:.1f} s ({cpu:.1f} CPU s on the server), then {again:.1f} s"
+                address = f"{url}/#/studies/{study.id}{path}"
+                (first, cpu), *later = (_open(browser, address, token, content) for _ in range(1 + REPEATS))
+                times = f"{first:.1f} s at first ({cpu:.1f} CPU s), then {statistics.median(s for s, _ in later):.1f} s"
                 yield Row(f"dashboard, {study.tasks:,} ranked tasks: {name}", times)
 
 

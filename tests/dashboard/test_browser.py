@@ -95,7 +95,10 @@ def test_from_files_to_a_decision(served, visit, examples):
 
     visitor.card("Ranking").get_by_role("link", name="pm7").click()
     worst = visitor.card("Largest errors of pm7").get_by_role("link").first.inner_text()
-    visitor.card("pm7").locator(".mark-symbol.role-mark path").first.dispatch_event("click")
+    marker = visitor.card("pm7").locator(".mark-symbol.role-mark path").first
+    marker.hover()
+    expect(page.locator("#tooltip")).to_contain_text(worst)
+    marker.click()
     expect(visitor.card(f"Task {worst}")).to_be_visible()
     expect(visitor.card("Calculation by pm7")).to_contain_text("MOPAC")
     expect(visitor.card("Energies by method").get_by_role("link")).to_have_text(["gfn2", "pm7", "hf/sto-3g"])
@@ -176,8 +179,11 @@ def test_names_in_a_study_stay_text(served, visit, tmp_path):
 
     for name in hostile:
         visitor.open(f"{path}/errors?method=gfn2")
+        expect(page.locator("figure")).to_have_count(4)
+        page.get_by_label("Group").focus()
         page.get_by_label("Group").select_option(name)
         expect(page.locator("figure h2")).to_have_text([f"gfn2: {name}"])
+        expect(page.get_by_label("Group")).to_be_focused()
         page.get_by_role("link", name=name, exact=True).click()
         expect(visitor.card(f"Structure {name}")).to_be_visible()
     page.get_by_role("link", name="Calculations").click()

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from qcassay.analysis.figures.axes import Axis, Spec
 from qcassay.analysis.figures.figure import Figure
-from qcassay.analysis.figures.labels import place_labels
+from qcassay.analysis.figures.labels import anchor, place_labels
 from qcassay.analysis.figures.theme import COLOURS, DASHES, INK, SHAPES, THEME
 
 Mark = Literal["line", "dashed", "points", "cloud", "labels", "bars", "density", "intervals", "level", "limit", "band"]
@@ -101,7 +101,7 @@ def _lay_out(points: list[Spec], x: Axis, y: Axis, height: int) -> None:
     texts = [point["tip"] for point in points]
     layouts = [place_labels(across * width, down * height, texts, width, height) for width in (_NARROW, _WIDE)]
     for point, *offsets in zip(points, *layouts, strict=True):
-        point["offsets"] = offsets
+        point["anchors"] = list(map(anchor, offsets))
 
 
 def _styles(series: Sequence[Series]) -> list[Spec]:
@@ -132,8 +132,8 @@ def _mark(source: str, series: Series, style: Spec) -> Spec:
     stroke = {name: {"value": style[name]} for name in ("stroke", "strokeDash")}
     symbol = {"x": x, "y": y, "shape": {"value": style["shape"]}, **fill}
     line = {"x": x, "y": y, "defined": {"signal": "isValid(datum.x) && isValid(datum.y)"}, **stroke}
-    offset = f"datum.offsets[width < {_WIDE - 30} ? 0 : 1]"
-    label = {"text": f"{offset} ? datum.tip : ''", "dx": f"({offset} || [0, 0])[0]", "dy": f"({offset} || [0, 0])[1]"}
+    place = f"datum.anchors[width < {_WIDE - 30} ? 0 : 1]"
+    label = {"text": "datum.tip"} | {name: f"{place}.{name}" for name in anchor(None)}
     kinds: dict[Mark, tuple[str, Spec]] = {
         "line": ("line", line),
         "dashed": ("line", line),

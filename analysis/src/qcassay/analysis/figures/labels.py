@@ -32,3 +32,11 @@ def place_labels(
         if offset:
             taken.append((px + offset[0], py + offset[1], length, _LINE - 1))
     return offsets
+
+
+def anchor(offset: tuple[float, float] | None) -> dict[str, float | str]:
+    """As Vega's channels. A text beside its point is held by its near end, since its length is only a guess."""
+    dx, dy = offset or (0, 0)
+    if dx and not dy:
+        return {"opacity": 1, "dx": _GAP if dx > 0 else -_GAP, "dy": 0, "align": "left" if dx > 0 else "right"}
+    return {"opacity": int(offset is not None), "dx": dx, "dy": dy, "align": "center"}

@@ -42,5 +42,5 @@ THEME = {
     "line": {"strokeWidth": 2, "strokeJoin": "round"},
     "rule": {"strokeWidth": 1.25},
     "symbol": {"strokeWidth": 1},
-    "text": {"font": _FONT, "fontSize": 12, "align": "center", "baseline": "middle", "limit": 170},
+    "text": {"font": _FONT, "fontSize": 12, "baseline": "middle", "limit": 170},
 }

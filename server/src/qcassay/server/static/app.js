@@ -2,7 +2,7 @@
 
 import { here, redraw } from "./address.js";
 import { redeem, signOut, token } from "./api.js";
-import { empty, failure, loading } from "./components/states.js";
+import { empty, eventually, failure, loading } from "./components/states.js";
 import { fill, h } from "./dom.js";
 import { apiView } from "./views/api.js";
 import { newStudyView } from "./views/new_study.js";
@@ -16,7 +16,8 @@ import { tableView } from "./views/table.js";
 import { tablesView } from "./views/tables.js";
 import { workersView } from "./views/workers.js";
 
-// A view takes the named parts of its path, its `query`, and a `signal` that aborts when the reader leaves it.
+// A view takes the named parts of its path, its `query`, a `signal` that aborts when the reader leaves it,
+// and `slowly`, through which it awaits the part that may take a while.
 const ROUTES = [
   [/^\/studies$/, studiesView],
   [/^\/studies\/new$/, newStudyView],
@@ -48,9 +49,11 @@ async function show() {
   signOutButton.hidden = !token();
   main.ariaBusy = "true";
   // A view that comes quickly replaces the last one without a flash.
-  const slow = setTimeout(() => signal.aborted || path === shownPath || fill(main, loading()), 250);
-  const content = await view({ ...pattern.exec(path).groups, query, signal, refusal }).catch(failure);
-  clearTimeout(slow);
+  const timer = setTimeout(() => signal.aborted || path === shownPath || fill(main, loading()), 250);
+  // When only the query changes, the old content stays until the new is whole, and with it the focus and the scroll.
+  const slowly = path === shownPath ? (part) => part.catch(failure) : eventually;
+  const content = await view({ ...pattern.exec(path).groups, query, signal, slowly, refusal }).catch(failure);
+  clearTimeout(timer);
   if (signal.aborted) return;
 
   fill(main, content).ariaBusy = null;

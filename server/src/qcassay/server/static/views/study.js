@@ -5,7 +5,7 @@ import { get, post } from "../api.js";
 import { action, field, select } from "../components/controls.js";
 import { heading, tabs } from "../components/layout.js";
 import { rankingControls, rankingOptions, reportButton } from "../components/ranking_options.js";
-import { badge, empty, eventually, hasEnded, live, studyProgress } from "../components/states.js";
+import { badge, empty, hasEnded, live, studyProgress } from "../components/states.js";
 import { h } from "../dom.js";
 import { counted } from "../format.js";
 import { answerView } from "./answer.js";
@@ -25,7 +25,7 @@ const VIEWS = new Map([
 ]);
 const RANKED = [answerView, errorsView, correctionsView];
 
-export async function studyView({ id, tab, query, signal }) {
+export async function studyView({ id, tab, query, signal, slowly }) {
   const path = `/studies/${id}`;
   const view = VIEWS.get(tab);
   if (!view) throw new Error(`A study has no view named ${tab}.`);
@@ -62,7 +62,7 @@ export async function studyView({ id, tab, query, signal }) {
       },
       view === calculationView ? `${path}/calculations` : undefined,
     ),
-    obstacle || [view === answerView && controls, eventually(view({ path, study, query, signal, link }))],
+    obstacle || [view === answerView && controls, await slowly(view({ path, study, query, signal, link }))],
   ];
 }
 

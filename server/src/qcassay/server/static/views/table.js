@@ -5,14 +5,14 @@ import { get } from "../api.js";
 import { field, filters, select } from "../components/controls.js";
 import { card, heading, tabs } from "../components/layout.js";
 import { rankingControls, rankingOptions, reportButton } from "../components/ranking_options.js";
-import { empty, eventually } from "../components/states.js";
+import { empty } from "../components/states.js";
 import { counted } from "../format.js";
 import { answerView } from "./answer.js";
 import { errorsView } from "./errors.js";
 
 const UNITS = [["", "kcal/mol"], "kJ/mol", "eV", "meV", "hartree", "cm-1"];
 
-export async function tableView({ id, tab, query, signal }) {
+export async function tableView({ id, tab, query, signal, slowly }) {
   const path = `/tables/${id}`;
   const [{ name, result }, tables] = await Promise.all([get(path), get("/tables")]);
   const link = (to, more) => href(path + to, { ...rankingOptions(query), ...more });
@@ -45,7 +45,7 @@ export async function tableView({ id, tab, query, signal }) {
       ? [
           tabs({ Answer: link(""), Errors: link("/errors") }),
           view === answerView && rankingControls(query),
-          eventually(view({ path, query, signal, link })),
+          await slowly(view({ path, query, signal, link })),
         ]
       : empty("Choose the reference column", "Every other column of numbers is then ranked against it."),
   ];
