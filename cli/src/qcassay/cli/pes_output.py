@@ -122,15 +122,13 @@ def holes(report: "HoleReport", as_json: bool) -> None:
                 f"  Mean temperature {hot.kelvin:,.0f} K, energy drift at most {hot.energy_drift_cm1:.2g} cm⁻¹, "
                 f"{hot.outside_share:.0%} of the time outside the training range."
             )
-    if (walk := report.monte_carlo) and walk.in_holes:
-        click.echo(f"Monte Carlo: {walk.in_holes:,} of {walk.walkers:,} walkers in holes at step {walk.steps:,}.")
-    elif walk:
-        click.echo(f"Monte Carlo: no hole met by {walk.walkers:,} walkers in {walk.steps:,} steps.")
-        click.echo(f"  {walk.outside_share:.0%} of the walkers lie outside the training range.")
-        if walk.zero_point_energy_cm1 is None:
-            click.echo("  They are too few for a zero-point energy; give more --walkers.")
-        else:
-            click.echo(f"  Zero-point energy {walk.zero_point_energy_cm1:,.1f} ± {walk.error_cm1:,.1f} cm⁻¹.")
+    if walk := report.monte_carlo:
+        click.echo(f"Monte Carlo: of {walk.walkers:,} walkers, {walk.in_holes:,} in holes.")
+        if not walk.in_holes:
+            click.echo(
+                f"  Zero-point energy {walk.zero_point_energy_cm1:,.1f} ± {walk.error_cm1:,.1f} cm⁻¹, "
+                f"{walk.outside_share:.0%} of the walkers outside the training range."
+            )
     return None
 
 

@@ -36,7 +36,7 @@ class Coordinate:
         atoms = np.array(numbers) - 1
         if len(atoms) == 4 and np.sin(np.radians([measure(atoms[k : k + 3], xyz) for k in (0, 1)])).min() < 0.02:
             raise InputError("three of these atoms lie on a line, so they have no dihedral")
-        bonded = pair_matrix(distances(xyz) < _BONDED * covalent_lengths(symbols), len(symbols))
+        bonded = bond_matrix(symbols, xyz)
         about_axis = _side(bonded, atoms[[1]], atoms[2], atoms[:2]) if len(atoms) == 4 else None
         if about_axis is not None and about_axis[atoms[3]]:
             return cls(atoms, about_axis, True)
@@ -76,6 +76,10 @@ class Coordinate:
             across = np.cross(axis, xyz - points[1])
             shifts = np.sin(np.radians(changes)) * across + (1 - np.cos(np.radians(changes))) * np.cross(axis, across)
         return xyz + self.moving[:, None] * shifts
+
+
+def bond_matrix(symbols: Sequence[str], xyz: Floats) -> NDArray[np.bool_]:
+    return pair_matrix(distances(xyz) < _BONDED * covalent_lengths(symbols), len(symbols))
 
 
 def measure(atoms: Integers, xyz: Floats) -> Floats:

@@ -10,13 +10,12 @@ import numpy as np
 from scipy.linalg import circulant, eigh
 
 from qcassay.analysis.pes.masses import INERTIA_PER_AMU
+from qcassay.analysis.pes.options import MOST_LEVELS
 from qcassay.analysis.pes.scans import Scan
 from qcassay.analysis.pes.trust import HoleError
 from qcassay.analysis.pip.definition import Floats
 from qcassay.core.errors import InputError
 from qcassay.core.units import CM1_PER_HARTREE
-
-MOST_LEVELS = 100
 
 _GRID = 601
 _FEWEST_POINTS = 12

@@ -3,10 +3,12 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
 from qcassay.analysis.pes import dynamics, monte_carlo
+from qcassay.analysis.pes.guide import Guide
 from qcassay.analysis.pes.molecule import Molecule
 from qcassay.analysis.pes.options import HoleOptions
 from qcassay.analysis.pes.stationary import Point, minimize
@@ -58,11 +60,10 @@ class MonteCarlo:
     """The walkers stop at the first hole, and there is then no zero-point energy. The error is a standard error."""
 
     walkers: int
-    steps: int
     in_holes: int
     zero_point_energy_cm1: float | None
     error_cm1: float | None
-    outside_share: float
+    outside_share: float | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,18 +155,22 @@ class _Search:
         )
 
     def diffuse(self) -> MonteCarlo:
-        molecule, steps, growth, outside = self.molecule, self.options.steps, [], []
-        for step, now in enumerate(monte_carlo.diffuse(molecule, self.options.walkers, steps, self.random), 1):
+        """Unguided walkers scout for holes, and then guided ones measure the energy."""
+        molecule, walkers, steps = self.molecule, self.options.walkers, self.options.steps
+        scouts = monte_carlo.diffuse(molecule, walkers, steps // 2, self.random)
+        guided = monte_carlo.diffuse(molecule, walkers, steps, self.random, Guide.around(molecule))
+        growth, outside = [], []
+        for step, now in enumerate(chain(scouts, guided), 1 - steps // 2):
             if (holes := molecule.in_hole(now.xyz, now.potential_hartree)).any():
                 self._keep(now.xyz[holes], MOST_HOLES)
-                return MonteCarlo(len(holes), step, int(holes.sum()), None, None, np.nan)
-            growth.append(now.growth_hartree)
-            if step % (steps // 20) == 0:
+                return MonteCarlo(len(holes), int(holes.sum()), None, None, None)
+            if step > 0:
+                growth.append(now.growth_hartree)
+            if step > 0 and step % (steps // 10) == 0:
                 outside.append((molecule.outside(now.xyz) > 0).mean())
-            self.progress("Monte Carlo", step, steps)
-        heights = np.array(growth) - molecule.energy(molecule.xyz)
-        energy, error = (value * CM1_PER_HARTREE for value in monte_carlo.ground_state(heights))
-        return MonteCarlo(len(holes), steps, 0, energy, error, float(np.mean(outside)))
+            self.progress("Monte Carlo", step + steps // 2, steps + steps // 2)
+        energy, error = monte_carlo.zero_point_energy(molecule, np.array(growth))
+        return MonteCarlo(len(holes), 0, energy, error, float(np.mean(outside)))
 
     def _keep(self, geometries: Floats, most: int) -> None:
         molecule = self.molecule

@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
+MOST_LEVELS = 100
+
 
 class _Options(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -24,8 +26,8 @@ class HoleOptions(_Options):
     trajectories: int = Field(16, ge=0, le=1024)
     picoseconds: float = Field(10, gt=0, le=10_000, description="The length of each trajectory.")
     kelvin: float = Field(500, gt=0, le=20_000, description="The temperature of the trajectories.")
-    walkers: int = Field(4096, ge=0, le=10**6, description="Those of diffusion Monte Carlo, in all.")
-    steps: int = Field(2000, ge=200, le=10**6, description="The steps of diffusion Monte Carlo.")
+    walkers: int = Field(1024, ge=0, le=10**6, description="Those of diffusion Monte Carlo, in all.")
+    steps: int = Field(2000, ge=500, le=10**6, description="The steps of diffusion Monte Carlo.")
     seed: int = Field(0, ge=0, lt=2**63)
 
 

@@ -2,10 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from qcassay.analysis.pes.dvr import MOST_LEVELS
-from qcassay.analysis.pes.molecule import Molecule, place
-from qcassay.analysis.pes.options import HoleOptions, LearningOptions, ScanOptions
-from qcassay.analysis.pip import Surface
+from qcassay.analysis import pes, pip
+from qcassay.analysis.pes.options import MOST_LEVELS, HoleOptions, LearningOptions, ScanOptions
 from qcassay.analysis.pip.definition import MAX_SURFACE_ATOMS
 from qcassay.core.structure import Structure
 from qcassay.core.task import Name
@@ -32,8 +30,8 @@ class Start(BaseModel):
         {}, max_length=2 * MAX_SURFACE_ATOMS, description='By element, or by atom from 1: {"H": "D", "3": 18}.'
     )
 
-    def on(self, surface: Surface) -> Molecule:
-        return place(surface, self.structure.checked(surface.charge) if self.structure else None, self.isotopes)
+    def on(self, surface: "pip.Surface") -> "pes.Molecule":
+        return pes.place(surface, self.structure.checked(surface.charge) if self.structure else None, self.isotopes)
 
 
 class SaddleRequest(Start):

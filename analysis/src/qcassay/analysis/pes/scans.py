@@ -101,7 +101,7 @@ def _values(coordinate: Coordinate, xyz: Floats, options: ScanOptions) -> Floats
         start, stop = -180, 180
     else:  # Through the plane, to the mirror image and beyond.
         plane = 180 * (round(now / 180) % 2)
-        reach = abs(float(coordinate.excess(xyz, plane))) + 50
+        reach = min(abs(float(coordinate.excess(xyz, plane))) + 70, 115)
         start, stop = plane - reach, plane + reach
     start, stop = sorted(
         (start if options.start is None else options.start, stop if options.stop is None else options.stop)
@@ -176,5 +176,4 @@ def _seen(molecule: Molecule, coordinate: Coordinate, start: float) -> Floats:
     # The shift keeps a frame whose atoms lie exactly on a line from having no dihedral at all.
     frames = surface.training_range.frames_angstrom + np.random.default_rng(0).normal(0, 1e-9, molecule.xyz.shape)
     values = np.concatenate([measure(np.array(image), frames) for image in images])
-    # A mirror image has the same energy, so it counts as data too.
-    return (np.append(values, -values) - start) % 360 + start if coordinate.kind == "dihedral" else values
+    return (values - start) % 360 + start if coordinate.kind == "dihedral" else values

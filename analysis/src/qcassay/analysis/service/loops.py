@@ -5,14 +5,14 @@ All that a loop knows is in the store, so it goes on after any interruption.
 
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, Field
 from pydantic_core import from_json
 
-from qcassay.analysis.pes.learning import Round, first_geometries
+from qcassay.analysis import pes
 from qcassay.analysis.pes.options import LearningOptions
-from qcassay.analysis.pes.reference import study_of
 from qcassay.analysis.pes.requests import LoopRequest
 from qcassay.analysis.pip.definition import Floats
 from qcassay.analysis.service import surfaces
@@ -32,7 +32,7 @@ class LoopState(BaseModel):
     studies: list[str] = Field([], description="Those that label geometries. The first has only the structure.")
     labelled: int = 0
     multiplicity: int | None = None
-    rounds: list[Round] = []
+    rounds: list[dict[str, Any]] = Field([], description="The fields of `pes.learning.Round`.")
     fitting: str | None = Field(None, description="The job of the round that is under way.")
     fitted: str | None = Field(None, description="The job of the round before.")
     surface: str | None = Field(None, description="The id of the finished surface.")
@@ -92,7 +92,7 @@ def _after_labels(store: Store, loop: Job, request: LoopRequest, state: LoopStat
             )
         # One surface is one electronic state: that of the structure's ground state, unless another was given.
         state.multiplicity = calculation["multiplicity"]
-        _label(store, loop.name, request, state, first_geometries(structure.xyz, request), loop.id)
+        _label(store, loop.name, request, state, pes.first_geometries(structure.xyz, request), loop.id)
         return "labelling"
 
     parts = [surfaces.study_data(store, study_id, request.method) for study_id in state.studies]
@@ -117,8 +117,8 @@ def _after_round(store: Store, loop: Job, request: LoopRequest, state: LoopState
         raise CalculationError(f"round {len(state.rounds) + 1} failed: {job.failure}")
     if job.state != "finished":
         return "fitting" if job.state == "running" else "fitting, waiting for a worker"
-    state.rounds.append(Round(**job.result["round"]))
-    if state.rounds[-1].ended:
+    state.rounds.append(job.result["round"])
+    if state.rounds[-1]["ended"]:
         state.surface = surfaces.keep_surface(store, loop.name, store.jobs.output(_ROUND, job.id)).id
         state.fitting = state.fitted = None
         return ""
@@ -130,7 +130,9 @@ def _after_round(store: Store, loop: Job, request: LoopRequest, state: LoopState
 def _label(store: Store, name: str, request: LoopRequest, state: LoopState, xyz: Floats, loop_id: str | None) -> None:
     like = request.structure.checked()
     like = replace(like, multiplicity=state.multiplicity or like.multiplicity)
-    study = build_study(study_of(f"Labels {len(state.studies)} of {name}", request.method, like, xyz, gradients=True))
+    study = build_study(
+        pes.study_of(f"Labels {len(state.studies)} of {name}", request.method, like, xyz, gradients=True)
+    )
     # The key keeps a step that is taken again, after a crash, from making a second study.
     state.studies.append(store.studies.submit(study, loop_id and f"{loop_id}-{len(state.studies)}").id)
     state.labelled += len(xyz)

@@ -4,11 +4,8 @@ import hashlib
 import io
 from functools import lru_cache
 
-from qcassay.analysis.pes import Molecule, scan
-from qcassay.analysis.pes.reference import reference_study, with_reference
+from qcassay.analysis import pes, pip
 from qcassay.analysis.pes.requests import HolesRequest, ReferenceRequest, Start
-from qcassay.analysis.pes.scans import Scan
-from qcassay.analysis.pip import Surface, load
 from qcassay.analysis.service.surfaces import KIND
 from qcassay.core.status import Job
 from qcassay.core.submission import build_study
@@ -17,24 +14,24 @@ from qcassay.store import Store
 HOLES_KIND = "hole_search"
 
 
-def stored_surface(store: Store, surface_id: str) -> Surface:
+def stored_surface(store: Store, surface_id: str) -> "pip.Surface":
     store.jobs.get(KIND, surface_id)  # The cache would go on serving a deleted surface.
     return _surface(store, surface_id)
 
 
-def placed(store: Store, surface_id: str, start: Start) -> Molecule:
+def placed(store: Store, surface_id: str, start: Start) -> "pes.Molecule":
     return start.on(stored_surface(store, surface_id))
 
 
-def reference_scan(store: Store, surface_id: str, request: ReferenceRequest) -> Scan:
+def reference_scan(store: Store, surface_id: str, request: ReferenceRequest) -> "pes.Scan":
     """Queues the reference calculations, once, and holds those that are done so far."""
     molecule = placed(store, surface_id, request)
-    result = scan(molecule, request)
-    submission = reference_study(molecule.surface, result, request.method)
+    result = pes.scan(molecule, request)
+    submission = pes.reference_study(molecule.surface, result, request.method)
     study = build_study(submission)
     study_id = store.studies.submit(study, hashlib.sha256(submission.model_dump_json().encode()).hexdigest()).id
     energies = store.studies.results(study_id).energies_hartree[:, 0]
-    return with_reference(result, study.methods[0].name, study_id, energies)
+    return pes.with_reference(result, study.methods[0].name, study_id, energies)
 
 
 def search_holes(store: Store, surface_id: str, request: HolesRequest) -> Job:
@@ -44,5 +41,5 @@ def search_holes(store: Store, surface_id: str, request: HolesRequest) -> Job:
 
 
 @lru_cache(maxsize=4)
-def _surface(store: Store, surface_id: str) -> Surface:
-    return load(io.BytesIO(store.jobs.output(KIND, surface_id)))
+def _surface(store: Store, surface_id: str) -> "pip.Surface":
+    return pip.load(io.BytesIO(store.jobs.output(KIND, surface_id)))

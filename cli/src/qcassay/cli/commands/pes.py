@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from qcassay.analysis import pes as use
 from qcassay.cli import pes_output as show
 from qcassay.cli.options import (
     INPUT_FILE,
@@ -27,7 +28,6 @@ from qcassay.cli.pes_options import (
 )
 
 if TYPE_CHECKING:
-    from qcassay.analysis.pes import Molecule
     from qcassay.client import Client
 
 
@@ -43,11 +43,9 @@ def pes() -> None:
 @with_molecule
 @output_option("the minimum")
 @json_option
-def minimize(molecule: "Molecule", output: Path | None, as_json: bool) -> None:
+def minimize(molecule: "use.Molecule", output: Path | None, as_json: bool) -> None:
     """The minimum below FILE, and its harmonic frequencies."""
-    from qcassay.analysis.pes import minimize
-
-    point = minimize(molecule)
+    point = use.minimize(molecule)
     show.save(molecule, [point.coordinates_angstrom], output)
     show.stationary(point, as_json)
 
@@ -57,11 +55,9 @@ def minimize(molecule: "Molecule", output: Path | None, as_json: bool) -> None:
 @mode_option
 @output_option("the saddle point")
 @json_option
-def saddle(molecule: "Molecule", mode: int | None, output: Path | None, as_json: bool) -> None:
+def saddle(molecule: "use.Molecule", mode: int | None, output: Path | None, as_json: bool) -> None:
     """The saddle point near FILE, and its barrier. From a minimum, or with no FILE, the lowest that is found."""
-    from qcassay.analysis.pes import find_saddle
-
-    point = find_saddle(molecule, mode)
+    point = use.find_saddle(molecule, mode)
     show.save(molecule, [point.coordinates_angstrom], output)
     show.stationary(point, as_json)
 
@@ -69,11 +65,9 @@ def saddle(molecule: "Molecule", mode: int | None, output: Path | None, as_json:
 @pes.command()
 @with_molecule
 @json_option
-def frequencies(molecule: "Molecule", as_json: bool) -> None:
+def frequencies(molecule: "use.Molecule", as_json: bool) -> None:
     """The harmonic frequencies of FILE as it stands; with --json, its Hessian and normal modes too."""
-    from qcassay.analysis.pes import frequencies
-
-    show.frequencies(frequencies(molecule), as_json)
+    show.frequencies(use.frequencies(molecule), as_json)
 
 
 @pes.command()
@@ -82,15 +76,12 @@ def frequencies(molecule: "Molecule", as_json: bool) -> None:
 @output_option("the path")
 @figure_option
 @json_option
-def irc(molecule: "Molecule", mode: int | None, output: Path | None, figure: Path | None, as_json: bool) -> None:
+def irc(molecule: "use.Molecule", mode: int | None, output: Path | None, figure: Path | None, as_json: bool) -> None:
     """The reaction path down both sides of the saddle point that `saddle` finds."""
-    from qcassay.analysis.pes import reaction_path
-    from qcassay.analysis.pes.figures import path_figure
-
-    path = reaction_path(molecule, mode)
+    path = use.reaction_path(molecule, mode)
     show.save(molecule, path.coordinates_angstrom, output)
     if figure:
-        path_figure(path).save(figure)
+        use.path_figure(path).save(figure)
     show.reaction_path(path, as_json)
 
 
@@ -105,25 +96,26 @@ def irc(molecule: "Molecule", mode: int | None, output: Path | None, figure: Pat
 @figure_option
 @json_option
 def scan(
-    molecule: "Molecule", reference: str | None, output: Path | None, figure: Path | None, as_json: bool, **given: Any
+    molecule: "use.Molecule",
+    reference: str | None,
+    output: Path | None,
+    figure: Path | None,
+    as_json: bool,
+    **given: Any,
 ) -> None:
     """The energy along a bond, an angle or a dihedral."""
-    from qcassay.analysis.pes import ScanOptions, scan
-    from qcassay.analysis.pes.figures import scan_figure
-
-    result = scan(molecule, given_options(ScanOptions, given))
+    result = use.scan(molecule, given_options(use.ScanOptions, given))
     if reference:
-        from qcassay.analysis.pes.reference import reference_study, with_reference
         from qcassay.cli.service import connected, follow_study, submit_study
 
-        submission = reference_study(molecule.surface, result, reference)
+        submission = use.reference_study(molecule.surface, result, reference)
         with connected(given["data"], given["server"], given["workers"]) as client:
             study = follow_study(client, submit_study(client, submission).id)
             energies = [calculation.energy_hartree for calculation in client.studies.calculations(study.id)]
-        result = with_reference(result, study.methods[0], study.id, energies)
+        result = use.with_reference(result, study.methods[0], study.id, energies)
     show.save(molecule, result.coordinates_angstrom, output)
     if figure:
-        scan_figure(result).save(figure)
+        use.scan_figure(result).save(figure)
     show.scan(result, as_json)
 
 
@@ -133,14 +125,11 @@ def scan(
 @click.option("--count", type=click.IntRange(1, 100), default=10, help="The most levels to give.")
 @figure_option
 @json_option
-def levels(molecule: "Molecule", count: int, figure: Path | None, as_json: bool, **given: Any) -> None:
+def levels(molecule: "use.Molecule", count: int, figure: Path | None, as_json: bool, **given: Any) -> None:
     """The vibrational levels along a scan. A dihedral's full turn is periodic, and any other range is bounded."""
-    from qcassay.analysis.pes import ScanOptions, levels, scan
-    from qcassay.analysis.pes.figures import levels_figure
-
-    result = levels(scan(molecule, given_options(ScanOptions, given)), count)
+    result = use.levels(use.scan(molecule, given_options(use.ScanOptions, given)), count)
     if figure:
-        levels_figure(result).save(figure)
+        use.levels_figure(result).save(figure)
     show.levels(result, as_json)
 
 
@@ -150,19 +139,17 @@ def levels(molecule: "Molecule", count: int, figure: Path | None, as_json: bool,
 @click.option("--trajectories", type=int, show_default="16", help="Trajectories at constant energy.")
 @click.option("--picoseconds", type=float, show_default="10", help="The length of each trajectory.")
 @click.option("--kelvin", type=float, show_default="500", help="The temperature of the trajectories.")
-@click.option("--walkers", type=int, show_default="4096", help="Walkers of diffusion Monte Carlo.")
+@click.option("--walkers", type=int, show_default="1024", help="Walkers of diffusion Monte Carlo.")
 @click.option("--steps", type=int, show_default="2000", help="Steps of diffusion Monte Carlo.")
 @click.option("--seed", type=int, show_default="0")
 @output_option("the holes")
 @json_option
-def holes(molecule: "Molecule", output: Path | None, as_json: bool, **given: Any) -> None:
+def holes(molecule: "use.Molecule", output: Path | None, as_json: bool, **given: Any) -> None:
     """Search for holes, and find the anharmonic zero-point energy. A count of 0 leaves a search out."""
-    from qcassay.analysis.pes import HoleOptions, find_holes
-
-    options = given_options(HoleOptions, given)
+    options = given_options(use.HoleOptions, given)
     with progress_bars() as bars:
         bar = bars.add_task("Searching")
-        report = find_holes(
+        report = use.find_holes(
             molecule,
             options,
             lambda stage, done, total: bars.update(bar, description=stage, completed=done, total=total),
@@ -190,10 +177,8 @@ def learn(client: "Client", file: Path, method: str, output: Path, as_json: bool
 
     After an interruption, the same command goes on where it stopped.
     """
-    from qcassay.analysis.pes.options import LearningOptions
-
     structure = one_structure(file, given["frame"], given["charge"], given["multiplicity"])
-    loop = client.loops.start(structure, method, **given_options(LearningOptions, given).model_dump())
+    loop = client.loops.start(structure, method, **given_options(use.LearningOptions, given).model_dump())
     note(f"Loop {loop.id}")
     with progress_bars() as bars:
         loop = client.loops.wait(loop.id, show.loop_progress(bars))
@@ -208,11 +193,10 @@ def learn(client: "Client", file: Path, method: str, output: Path, as_json: bool
 @json_option
 def export(surface: Path, output: Path, name: str, as_json: bool) -> None:
     """Write SURFACE as one self-contained C file, which Fortran can call too."""
-    from qcassay.analysis.pes.export import c_source
     from qcassay.analysis.pip import load
 
     loaded = load(surface)
-    output.write_text(c_source(loaded, name), encoding="ascii")
+    output.write_text(use.c_source(loaded, name), encoding="ascii")
     if as_json:
         print_json({"file": output, "function": f"{name}_evaluate", "symbols": loaded.symbols})
     else:

@@ -6,8 +6,6 @@ from fastapi import Body, Response
 
 from qcassay.analysis import pes
 from qcassay.analysis.figures import Figure
-from qcassay.analysis.pes.export import c_source
-from qcassay.analysis.pes.figures import levels_figure, path_figure, scan_figure
 from qcassay.analysis.pes.requests import (
     HolesRequest,
     LevelsRequest,
@@ -51,34 +49,34 @@ def frequencies(store: TheStore, job_id: str, body: _Start) -> Response:
 def irc(store: TheStore, job_id: str, body: _Saddle) -> Response:
     """The reaction path down both sides of a saddle point."""
     path = pes.reaction_path(placed(store, job_id, body), body.mode)
-    return _illustrated(path, path_figure(path))
+    return _illustrated(path, pes.path_figure(path))
 
 
 @router.post("/surfaces/{job_id}/scan", openapi_extra=_READS)
 def scan(store: TheStore, job_id: str, body: ScanRequest) -> Response:
     """The energy along a bond, an angle or a dihedral, with the training data's histogram."""
     result = pes.scan(placed(store, job_id, body), body)
-    return _illustrated(result, scan_figure(result))
+    return _illustrated(result, pes.scan_figure(result))
 
 
 @router.post("/surfaces/{job_id}/reference-scan")
 def scan_with_reference(store: TheStore, job_id: str, body: ReferenceRequest) -> Response:
     """A scan that the workers also compute with `method`. Send it again once `reference.study` has finished."""
     result = reference_scan(store, job_id, body)
-    return _illustrated(result, scan_figure(result))
+    return _illustrated(result, pes.scan_figure(result))
 
 
 @router.post("/surfaces/{job_id}/levels", openapi_extra=_READS)
 def levels(store: TheStore, job_id: str, body: LevelsRequest) -> Response:
     """The vibrational levels along a scan."""
     result = pes.levels(pes.scan(placed(store, job_id, body), body), body.count)
-    return _illustrated(result, levels_figure(result))
+    return _illustrated(result, pes.levels_figure(result))
 
 
 @router.get("/surfaces/{job_id}/export", response_class=Response)
 def export_surface(store: TheStore, job_id: str) -> Response:
     """The surface as one self-contained C file."""
-    return download(c_source(stored_surface(store, job_id)), f"{job_id}.c", "text/x-c")
+    return download(pes.c_source(stored_surface(store, job_id)), f"{job_id}.c", "text/x-c")
 
 
 @router.post("/surfaces/{job_id}/holes", status_code=202)
