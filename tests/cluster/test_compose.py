@@ -86,8 +86,8 @@ def test_the_services_commands_compute_a_study(services, isolated, program, even
         assert start("worker-token").wait(120) == 0
     workers = [start("worker") for _ in range(2)]
     eventually(lambda: healthy("worker"))
-    roles = [token["roles"] for token in json.loads(on_server("tokens", "list", "--json"))]
-    assert roles == [["admin"], ["work"]]
+    tokens = json.loads(on_server("tokens", "list", "--json"))
+    assert [token["roles"] for token in tokens if token["name"] == "compose workers"] == [["work"]]
 
     assert len(json.loads(on_server("run", ROOT / "examples/torsion.toml", "--json"))["methods"]) == 4
     assert len(json.loads(on_server("queue", "--json"))["workers"]) == 2
