@@ -71,6 +71,9 @@ def test_a_workbook_with_a_cover_sheet(ranked, tmp_path):
         ("name,ref\nx,1\n", {}, "no column of numbers"),
         ("ref,a\n,1\n,2\n", {}, "no reference value"),
         ("ref,a\n", {}, "no rows"),
+        (PLAIN, {"costs": "method,cpu_hours\na,3\n"}, "converted to seconds"),
+        (PLAIN, {"costs": "method,seconds\n,3\n,4\n"}, "costs for none of the methods"),
+        (PLAIN, {"costs": "method,seconds\na,-3\n"}, "line 2: column 'seconds' is negative"),
         pytest.param("ref,a\n" + "1,2\n" * 1_001_000, {}, "limit of 1,000,000 rows", id="too many rows"),
     ],
 )

@@ -46,9 +46,12 @@ def _mean_seconds(sheet: Sheet) -> dict[str, float]:
     if name_column is None and not (len(labels) == len(columns) == 1):
         return {sheet.header[column]: float(np.nanmean(seconds)) for column, seconds in columns.items()}
     time_column = next(iter(columns)) if len(columns) == 1 else sheet.column("cpu_seconds", "seconds", "time", "cost")
+    if re.search(r"(?<![a-z])(h|hours?|min|minutes|ms|days)(?![a-z])", sheet.header[time_column].lower()):
+        raise InputError(f"{sheet.source}: column {sheet.header[time_column]!r} must be converted to seconds")
     seconds = sheet.numbers(time_column)
     timed = ~np.isnan(seconds)
-    names, index = np.unique(np.array(sheet.texts(name_column or labels[0]))[timed], return_inverse=True)
+    cells = sheet.texts(labels[0] if name_column is None else name_column)
+    names, index = np.unique(np.array(cells)[timed], return_inverse=True)
     return dict(zip(names.tolist(), (np.bincount(index, seconds[timed]) / np.bincount(index)).tolist(), strict=True))
 
 
