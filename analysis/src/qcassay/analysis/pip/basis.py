@@ -95,7 +95,9 @@ class Basis:
     def values(self, y: Floats) -> Floats:
         """(terms, frames), from variables of shape (variables, frames)."""
         values = np.zeros((len(self), y.shape[1]))
-        _add_products(np.ascontiguousarray(y), np.ascontiguousarray(self.monomials), self.terms, values)
+        _add_products(
+            np.ascontiguousarray(y), np.ascontiguousarray(self.monomials), self.terms, np.empty(y.shape[1]), values
+        )
         return values
 
 
@@ -132,9 +134,8 @@ def full_basis(symmetry: Symmetry, order: int) -> Basis:
 
 
 @jit
-def _add_products(y: Floats, monomials: Integers, terms: Integers, values: Floats) -> None:
+def _add_products(y: Floats, monomials: Integers, terms: Integers, product: Floats, values: Floats) -> None:
     frames = y.shape[1]
-    product = np.empty(frames)
     for m in range(len(monomials)):
         for frame in range(frames):
             product[frame] = 1.0

@@ -7,9 +7,10 @@ further argument slows a call from Python. Coordinates and gradients are flat.
 import math
 
 import numpy as np
+from numpy import uint64
 
 from qcassay.analysis.pip.definition import COLLISION, TETHER_ANGSTROM, Floats, Guard, Variables
-from qcassay.analysis.pip.jit import jit
+from qcassay.analysis.pip.jit import inner
 
 # The rows of the constants. From `_SIDES` on, one row for each atom marks the bridges that move it.
 _RANGE, _CENTRE, _SCALE, _INNER, _OUTER, _SOFTNESS, _DEPTH, _STEEPNESS, _REST, _TETHER, _BRIDGE, _SIDES = range(12)
@@ -29,7 +30,7 @@ def constants(variables: Variables, guard: Guard) -> Floats:
     return np.vstack([ranges, variables.centre, variables.scale, *walls, bridges])
 
 
-@jit
+@inner
 def to_variables(x: Floats, table: Floats, work: Floats) -> float:
     """Fills `work[Y]`. Returns the tethers' energy, or −1 if the guard has nothing to do."""
     for k in range(len(x)):
@@ -54,7 +55,7 @@ def to_variables(x: Floats, table: Floats, work: Floats) -> float:
     return tethers
 
 
-@jit
+@inner
 def to_gradient(x: Floats, table: Floats, work: Floats, tethers: float, gradient: Floats) -> float:
     """Turns dP/dy in `work[SLOPE]` into the gradient, unless that is empty. Returns the energy of all walls."""
     if len(gradient):
@@ -71,44 +72,43 @@ def to_gradient(x: Floats, table: Floats, work: Floats, tethers: float, gradient
     return 0.0 if tethers < 0 else tethers + _walls(x, table, gradient)
 
 
-@jit
+@inner
 def _measure(size: int, table: Floats, work: Floats) -> bool:
     """The distances in the seen geometry, and whether any is past an edge."""
-    p = np.uint64(0)
+    seen, p = work[_SEEN], 0
     for i in range(0, size, 3):
+        x, y, z = _atom(seen, i)
         for j in range(i + 3, size, 3):
-            a, b = np.uint64(i), np.uint64(j)
-            square = 0.0
-            for axis in range(np.uint64(3)):
-                square += (work[_SEEN, b + axis] - work[_SEEN, a + axis]) ** 2
-            work[_R, p] = square
-            p += np.uint64(1)
-    for q in range(table.shape[1]):
-        work[_R, q] = math.sqrt(work[_R, q])
-    for q in range(table.shape[1]):
-        work[_HELD, q] = work[_R, q]
+            u, v, w = _atom(seen, j)
+            work[_R, uint64(p)] = (u - x) ** 2 + (v - y) ** 2 + (w - z) ** 2
+            p += 1
     outside = 0
-    for q in range(table.shape[1]):
-        outside += (work[_R, q] < table[_INNER, q]) | (work[_R, q] > table[_OUTER, q])
+    for p in range(table.shape[1]):
+        r = math.sqrt(work[_R, p])
+        work[_R, p] = work[_HELD, p] = r
+        outside += (r < table[_INNER, p]) | (r > table[_OUTER, p])
     return outside > 0
 
 
-@jit
+@inner
 def _spread_over_atoms(work: Floats, gradient: Floats) -> None:
     for k in range(len(gradient)):
         gradient[k] = 0.0
-    p = np.uint64(0)
+    seen, p = work[_SEEN], 0
     for i in range(0, len(gradient), 3):
+        x, y, z = _atom(seen, i)
+        back_x = back_y = back_z = 0.0
         for j in range(i + 3, len(gradient), 3):
-            a, b = np.uint64(i), np.uint64(j)
-            for axis in range(np.uint64(3)):
-                pull = work[SLOPE, p] * (work[_SEEN, b + axis] - work[_SEEN, a + axis])
-                gradient[b + axis] += pull
-                gradient[a + axis] -= pull
-            p += np.uint64(1)
+            u, v, w = _atom(seen, j)
+            slope = work[SLOPE, uint64(p)]
+            u, v, w = slope * (u - x), slope * (v - y), slope * (w - z)
+            _add(gradient, j, u, v, w)
+            back_x, back_y, back_z = back_x - u, back_y - v, back_z - w
+            p += 1
+        _add(gradient, i, back_x, back_y, back_z)
 
 
-@jit
+@inner
 def _move_bridges(x: Floats, table: Floats, work: Floats) -> bool:
     moved, p = False, 0
     for i in range(0, len(x), 3):
@@ -123,7 +123,7 @@ def _move_bridges(x: Floats, table: Floats, work: Floats) -> bool:
     return moved
 
 
-@jit
+@inner
 def _move_bridges_back(x: Floats, table: Floats, gradient: Floats) -> None:
     """The chain rule through `_move_bridges`. One bridge's change cancels in the sum over any other's side."""
     p = 0
@@ -145,7 +145,7 @@ def _move_bridges_back(x: Floats, table: Floats, gradient: Floats) -> None:
             p += 1
 
 
-@jit
+@inner
 def _hold_pairs(table: Floats, work: Floats) -> float:
     energy = 0.0
     for p in range(table.shape[1]):
@@ -159,13 +159,13 @@ def _hold_pairs(table: Floats, work: Floats) -> float:
     return energy
 
 
-@jit
+@inner
 def _walls(x: Floats, table: Floats, gradient: Floats) -> float:
     energy, p = 0.0, 0
     for i in range(0, len(x), 3):
         for j in range(i + 3, len(x), 3):
-            r, inner, depth = _distance(x, i, j), table[_INNER, p], table[_DEPTH, p]
-            if r < inner or (depth and r > table[_OUTER, p]):
+            r, edge, depth = _distance(x, i, j), table[_INNER, p], table[_DEPTH, p]
+            if r < edge or (depth and r > table[_OUTER, p]):
                 slope = 0.0
                 if depth:
                     held, held_slope = _hold(r, table, p)
@@ -173,16 +173,16 @@ def _walls(x: Floats, table: Floats, gradient: Floats) -> float:
                     seen, seen_slope = _morse(held - table[_REST, p], depth, table[_STEEPNESS, p])
                     energy += real - seen
                     slope = real_slope - seen_slope * held_slope
-                if r < inner:
-                    energy += COLLISION * (r - inner) ** 2 * inner / r
-                    slope += COLLISION * inner * (1 - (inner / r) ** 2)
+                if r < edge:
+                    energy += COLLISION * (r - edge) ** 2 * edge / r
+                    slope += COLLISION * edge * (1 - (edge / r) ** 2)
                 if len(gradient):
                     _pull(x, i, j, slope / r, gradient)
             p += 1
     return energy
 
 
-@jit
+@inner
 def _hold(r: float, table: Floats, p: int) -> tuple[float, float]:
     """s(r) and its slope."""
     edge = min(max(r, table[_INNER, p]), table[_OUTER, p])
@@ -192,29 +192,42 @@ def _hold(r: float, table: Floats, p: int) -> tuple[float, float]:
     return edge + table[_SOFTNESS, p] * excess, 1 - excess**2
 
 
-@jit
+@inner
 def _morse(stretch: float, depth: float, steepness: float) -> tuple[float, float]:
     decay = math.exp(-steepness * stretch)
     return depth * (1 - decay) ** 2, 2 * depth * steepness * decay * (1 - decay)
 
 
-@jit
+@inner
+def _atom(x: Floats, i: int) -> tuple[float, float, float]:
+    # An unsigned index spares Numba's test for a negative one.
+    return x[uint64(i)], x[uint64(i + 1)], x[uint64(i + 2)]
+
+
+@inner
+def _add(gradient: Floats, i: int, x: float, y: float, z: float) -> None:
+    gradient[uint64(i)] += x
+    gradient[uint64(i + 1)] += y
+    gradient[uint64(i + 2)] += z
+
+
+@inner
 def _distance(x: Floats, i: int, j: int) -> float:
     return math.sqrt((x[j] - x[i]) ** 2 + (x[j + 1] - x[i + 1]) ** 2 + (x[j + 2] - x[i + 2]) ** 2)
 
 
-@jit
+@inner
 def _pull(x: Floats, i: int, j: int, slope_over_r: float, gradient: Floats) -> None:
     for axis in range(3):
         gradient[j + axis] += slope_over_r * (x[j + axis] - x[i + axis])
         gradient[i + axis] -= slope_over_r * (x[j + axis] - x[i + axis])
 
 
-@jit
+@inner
 def _exp(z: float) -> float:
     """exp(z) for z ≤ 0, in a form that the compiler vectorises: 2ⁿ times a Taylor series."""
     z = -700.0 if z < -700.0 else z
-    n = np.rint(z / _LN2)
+    n = np.rint(z * (1 / _LN2))
     rest = z - n * _LN2
     series = 0.0
     for coefficient in _TAYLOR:

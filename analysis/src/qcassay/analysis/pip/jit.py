@@ -1,4 +1,8 @@
-"""How every kernel here is compiled."""
+"""How every kernel here is compiled.
+
+Kernels allocate nothing, so they run without Numba's reference counting, which would cost more than a small
+molecule's whole polynomial. Sums may be reordered and fused, but NaN and infinity keep their meaning.
+"""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,11 +12,18 @@ import numba
 
 
 def jit(function: Callable[..., Any]) -> Any:
-    """Compiles on first use, and caches beside the source or else in the user's cache folder.
-
-    Sums may be reordered and fused, but NaN and infinity keep their meaning.
-    """
-    compiled = numba.njit(function, nogil=True, error_model="numpy", fastmath={"contract", "reassoc", "nsz"})
+    """Compiles on first use, and caches beside the source or else in the user's cache folder."""
+    compiled = _compiled(function, nogil=True)
     with suppress(RuntimeError):  # Neither folder can be written to, so each process compiles for itself.
         compiled.enable_caching()
     return compiled
+
+
+def inner(function: Callable[..., Any]) -> Any:
+    """For what only kernels call."""
+    return _compiled(function, no_cpython_wrapper=True)
+
+
+def _compiled(function: Callable[..., Any], **options: bool) -> Any:
+    fastmath = {"contract", "reassoc", "nsz"}
+    return numba.njit(function, _nrt=False, no_cfunc_wrapper=True, error_model="numpy", fastmath=fastmath, **options)

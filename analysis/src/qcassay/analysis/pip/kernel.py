@@ -1,106 +1,111 @@
 """Energy and gradient by reverse-mode differentiation, driven by `tables`, so one compilation serves every surface."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Any
 
 import numba
 import numpy as np
 
-from qcassay.analysis.pip import tables
+from qcassay.analysis.pip import polynomial
 from qcassay.analysis.pip.definition import NO_FACTOR, Definition, Floats
 from qcassay.analysis.pip.geometry import SLOPE, WORK_ROWS, Y, constants, to_gradient, to_variables
 from qcassay.analysis.pip.jit import jit
-from qcassay.analysis.pip.lanes import LANES, load, multiply_add, spread, store
-from qcassay.analysis.pip.tables import Indices
+from qcassay.analysis.pip.lanes import LANES, aligned_empty
+from qcassay.analysis.pip.tables import BATCH_ROWS, Tables, factorise, lay_out
 
 # Threads pay for themselves from about a millisecond of work each.
 _MULTIPLY_ADDS_PER_THREAD = 20_000_000
 
 
 class Kernel:
+    """Takes C-contiguous geometries of doubles with the right number of atoms, and checks nothing."""
+
     def __init__(self, definition: Definition) -> None:
         self._constants = constants(definition.variables, definition.guard)
+        self._atoms, self._pairs = definition.guard.sides.shape[1], self._constants.shape[1]
         monomials, coefficients = definition.monomials, definition.coefficients
         self._offset = float(coefficients[(monomials == NO_FACTOR).all(axis=1)].sum())
-        self._steps, self._matrix = tables.factorise(monomials, coefficients, self._constants.shape[1])
+        self._steps, self._matrix = factorise(monomials, coefficients, self._pairs)
 
     @property
     def multiply_adds(self) -> int:
-        """Those of the polynomial, for one energy and gradient."""
+        """Those that the polynomial needs for one energy and gradient."""
         return 2 * self._matrix.nnz + 3 * len(self._steps)
 
     @cached_property
-    def _one(self) -> tuple[object, ...]:
-        return self._constants, *tables.for_one_geometry(self._steps, self._matrix)
+    def one(self) -> Callable[[Floats], tuple[float, Floats]]:
+        """The energy and gradient of one geometry. A closure, since a call takes only microseconds."""
+        tables = lay_out(self._steps, self._matrix, LANES)
+        table, offset, shape, empty = self._constants, self._offset, (self._atoms, 3), np.empty
+        spare: list[tuple[Any, ...]] = []
 
-    @cached_property
-    def _batch(self) -> tuple[object, ...]:
-        return self._constants, *tables.for_batches(self._steps, self._matrix)
+        def arguments() -> tuple[Any, ...]:
+            return table, self._work(1)[0], *self._vectors(self._pairs, *[len(tables.band_ends)] * 2), tuple(tables)
 
-    def variables(self, xyz: Floats) -> tuple[Floats, bool]:
-        """The y that the polynomial sees for one geometry, and whether the guard acts on it."""
-        pairs = self._constants.shape[1]
-        work = np.empty((WORK_ROWS, max(pairs, xyz.size)))
-        return work[Y, :pairs], to_variables(xyz.ravel(), self._constants, work) >= 0
+        # The compiled function itself, without Numba's search for it by the arguments' types.
+        evaluate = _evaluate_one.compile(tuple(map(numba.typeof, (empty(shape), empty(shape), arguments()))))
 
-    def one(self, xyz: Floats) -> tuple[float, Floats]:
-        """For one C-contiguous geometry (atoms, 3)."""
-        gradient = np.empty(xyz.shape)
-        return _evaluate_one(xyz, gradient, *self._one) + self._offset, gradient
+        def energy_and_gradient(xyz: Floats) -> tuple[float, Floats]:
+            try:
+                own = spare.pop()  # Work space is reused, but never by two threads at once.
+            except IndexError:
+                own = arguments()
+            gradient = empty(shape)
+            energy = evaluate(xyz, gradient, own)
+            spare.append(own)
+            return energy + offset, gradient
+
+        return energy_and_gradient
 
     def batch(self, xyz: Floats, with_gradients: bool) -> tuple[Floats, Floats]:
-        """For C-contiguous geometries (n, atoms, 3). Without gradients, theirs is (n, 0, 3)."""
-        count, atoms = xyz.shape[:2]
+        """For geometries (n, atoms, 3). Without gradients, theirs is (n, 0, 3)."""
+        count, atoms, tables = len(xyz), self._atoms, self._batch_tables
         energies, gradients = np.empty(count), np.empty((count, atoms * with_gradients, 3))
         flat = xyz.reshape(count, 3 * atoms), energies, gradients.reshape(count, 3 * atoms * with_gradients)
-        arguments = self._batch
+
+        def evaluate(share: tuple[Floats, ...]) -> None:
+            rows = BATCH_ROWS * len(tables.band_ends)
+            vectors = self._vectors(self._pairs, self._pairs, rows, rows, 1)
+            _evaluate_batch(*share, self._constants, self._work(LANES), vectors, tuple(tables))
+
         work = count * (self.multiply_adds + 100 * atoms**2)
         threads = min(numba.config.NUMBA_NUM_THREADS, work // _MULTIPLY_ADDS_PER_THREAD)
         if threads > 1:
-            shares = zip(*(np.array_split(array, threads) for array in flat), strict=True)
             with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(lambda share: _evaluate_batch(*share, *arguments), shares))
+                list(pool.map(evaluate, zip(*(np.array_split(array, threads) for array in flat), strict=True)))
         else:
-            _evaluate_batch(*flat, *arguments)
+            evaluate(flat)
         return energies + self._offset, gradients
+
+    def variables(self, xyz: Floats) -> tuple[Floats, bool]:
+        """The y that the polynomial sees for one geometry, and whether the guard acts on it."""
+        work = self._work(1)[0]
+        return work[Y, : self._pairs], _variables(xyz.ravel(), self._constants, work) >= 0
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "one"}
+
+    @cached_property
+    def _batch_tables(self) -> Tables:
+        return lay_out(self._steps, self._matrix, BATCH_ROWS)
+
+    def _work(self, geometries: int) -> Floats:
+        return np.empty((geometries, WORK_ROWS, max(self._pairs, 3 * self._atoms)))
+
+    def _vectors(self, *counts: int) -> tuple[Floats, ...]:
+        room, ends = aligned_empty(LANES * sum(counts)), accumulate(counts, initial=0)
+        return tuple(room[LANES * start : LANES * end] for start, end in pairwise(ends))
 
 
 @jit
-def _evaluate_one(
-    xyz: Floats, gradient: Floats, table: Floats, steps: Indices, row_ends: Indices, columns: Indices, values: Floats
-) -> float:
-    x, pairs = xyz.reshape(xyz.size), table.shape[1]
-    work = np.empty((WORK_ROWS, max(pairs, len(x))))
-    prefixes, adjoints, slopes = _vectors(len(row_ends)), _vectors(len(row_ends)), _vectors(pairs)
+def _evaluate_one(xyz: Floats, gradient: Floats, arguments: tuple[Any, ...]) -> float:
+    table, work, lanes, prefixes, adjoints, tables = arguments
+    x = xyz.reshape(xyz.size)
     tethers = to_variables(x, table, work)
-
-    prefixes[0] = 1.0
-    for k in range(len(steps) + 1, len(prefixes)):
-        prefixes[k] = 0.0
-    for k in range(len(steps)):
-        prefixes[steps[k, 0]] = prefixes[steps[k, 1]] * work[Y, steps[k, 2]]
-    for p in range(pairs):
-        store(slopes, p, spread(0.0))
-    start = np.uint32(0)
-    for row in range(len(row_ends)):
-        prefix, total = load(prefixes, row), spread(0.0)
-        for entry in range(start, row_ends[row]):
-            column, value = columns[entry], load(values, entry)
-            total = multiply_add(value, spread(work[Y, column]), total)
-            store(slopes, column, multiply_add(value, prefix, load(slopes, column)))
-        store(adjoints, row, total)
-        start = row_ends[row]
-    for p in range(pairs):
-        slope = 0.0
-        for lane in range(LANES):
-            slope += slopes[p * LANES + lane]
-        work[SLOPE, p] = slope
-    for k in range(len(steps)):
-        back = np.uint64(len(steps) - 1 - k)
-        adjoint, parent, factor = adjoints[steps[back, 0]], steps[back, 1], steps[back, 2]
-        adjoints[parent] += adjoint * work[Y, factor]
-        work[SLOPE, factor] += adjoint * prefixes[parent]
-
+    polynomial.of_one(work[Y], work[SLOPE], lanes, prefixes, adjoints, tables)
     return adjoints[0] + to_gradient(x, table, work, tethers, gradient.reshape(gradient.size))
 
 
@@ -110,86 +115,28 @@ def _evaluate_batch(
     energies: Floats,
     gradients: Floats,
     table: Floats,
-    steps: Indices,
-    row_ends: Indices,
-    columns: Indices,
-    values: Floats,
+    work: Floats,
+    vectors: tuple[Floats, ...],
+    tables: Tables,
 ) -> None:
-    pairs = table.shape[1]
-    work, tethers = np.empty((LANES, WORK_ROWS, max(pairs, xs.shape[1]))), np.empty(LANES)
-    y, slopes, prefixes, adjoints = _vectors(pairs), _vectors(pairs), _vectors(len(row_ends)), _vectors(len(row_ends))
-    for p in range(pairs):
-        store(y, p, spread(0.0))
+    y, slopes, prefixes, adjoints, tethers = vectors
+    pairs, with_slopes = table.shape[1], gradients.shape[1] > 0
+    for k in range(len(y)):
+        y[k] = slopes[k] = 0.0
     for first in range(0, len(xs), LANES):
         lanes = min(LANES, len(xs) - first)
         for lane in range(lanes):
             tethers[lane] = to_variables(xs[first + lane], table, work[lane])
             for p in range(pairs):
-                y[p * LANES + lane] = work[lane, Y, p]
-        if gradients.shape[1]:
-            _with_slopes(y, slopes, prefixes, adjoints, steps, row_ends, columns, values)
-        else:
-            _without_slopes(y, adjoints, steps, row_ends, columns, values)
+                y[np.uint64(p * LANES + lane)] = work[lane, Y, p]
+        polynomial.of_batch(y, slopes, prefixes, adjoints, tables, with_slopes)
         for lane in range(lanes):
-            for p in range(pairs if gradients.shape[1] else 0):
-                work[lane, SLOPE, p] = slopes[p * LANES + lane]
+            for p in range(pairs * with_slopes):
+                work[lane, SLOPE, p] = slopes[np.uint64(p * LANES + lane)]
             walls = to_gradient(xs[first + lane], table, work[lane], tethers[lane], gradients[first + lane])
             energies[first + lane] = adjoints[lane] + walls
 
 
 @jit
-def _with_slopes(
-    y: Floats,
-    slopes: Floats,
-    prefixes: Floats,
-    adjoints: Floats,
-    steps: Indices,
-    row_ends: Indices,
-    columns: Indices,
-    values: Floats,
-) -> None:
-    """The polynomial ends up as the adjoint of the empty prefix, by Horner's rule."""
-    for p in range(len(slopes) // LANES):
-        store(slopes, p, spread(0.0))
-    store(prefixes, 0, spread(1.0))
-    for k in range(len(steps)):
-        store(prefixes, steps[k, 0], multiply_add(load(prefixes, steps[k, 1]), load(y, steps[k, 2]), spread(-0.0)))
-    start = np.uint32(0)
-    for row in range(len(row_ends)):
-        prefix, total = load(prefixes, row), spread(0.0)
-        for entry in range(start, row_ends[row]):
-            column, value = columns[entry], spread(values[entry])
-            total = multiply_add(value, load(y, column), total)
-            store(slopes, column, multiply_add(value, prefix, load(slopes, column)))
-        store(adjoints, row, total)
-        start = row_ends[row]
-    for k in range(len(steps)):
-        back = np.uint64(len(steps) - 1 - k)
-        adjoint, parent, factor = load(adjoints, steps[back, 0]), steps[back, 1], steps[back, 2]
-        store(adjoints, parent, multiply_add(adjoint, load(y, factor), load(adjoints, parent)))
-        store(slopes, factor, multiply_add(adjoint, load(prefixes, parent), load(slopes, factor)))
-
-
-@jit
-def _without_slopes(
-    y: Floats, adjoints: Floats, steps: Indices, row_ends: Indices, columns: Indices, values: Floats
-) -> None:
-    start = np.uint32(0)
-    for row in range(len(row_ends)):
-        total = spread(0.0)
-        for entry in range(start, row_ends[row]):
-            total = multiply_add(spread(values[entry]), load(y, columns[entry]), total)
-        store(adjoints, row, total)
-        start = row_ends[row]
-    for k in range(len(steps)):
-        back = np.uint64(len(steps) - 1 - k)
-        adjoint, parent, factor = load(adjoints, steps[back, 0]), steps[back, 1], steps[back, 2]
-        store(adjoints, parent, multiply_add(adjoint, load(y, factor), load(adjoints, parent)))
-
-
-@jit
-def _vectors(count: int) -> Floats:
-    """Room for this many vectors, starting on a cache line."""
-    padded = np.empty(count * LANES + 8)
-    skip = -np.int64(padded.ctypes.data // 8) % 8
-    return padded[skip : skip + count * LANES]
+def _variables(x: Floats, table: Floats, work: Floats) -> float:
+    return to_variables(x, table, work)

@@ -6,10 +6,13 @@ Addresses count whole vectors from the start of a flat array, and are not checke
 
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
+
+from qcassay.analysis.pip.definition import Floats
 
 LANES = 16
 
@@ -27,6 +30,12 @@ _lanes = _Lanes("lanes")
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
         super().__init__(manager, numba_type, _VECTOR)
+
+
+def aligned_empty(size: int) -> Floats:
+    """Starts on a cache line, so that no vector straddles two."""
+    padded = np.empty(size + 8)
+    return padded[-padded.ctypes.data // 8 % 8 :][:size]
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -70,3 +79,13 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
         return builder.fadd(product, arguments[2], flags=["contract"])
 
     return _lanes(_lanes, _lanes, _lanes), generate
+
+
+@intrinsic
+def add_lanes(_: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(_VECTOR.element, [_VECTOR.element, _VECTOR])
+        reduce = cgutils.get_or_insert_function(builder.module, kind, f"llvm.vector.reduce.fadd.v{LANES}f64")
+        return builder.call(reduce, [_VECTOR.element(-0.0), arguments[0]], fastmath=["reassoc"])
+
+    return types.float64(_lanes), generate

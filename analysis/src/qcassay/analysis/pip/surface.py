@@ -20,6 +20,8 @@ from qcassay.core.units import CM1_PER_HARTREE
 
 File = str | PathLike[str] | IO[bytes]
 
+_DOUBLE = np.dtype(np.float64)
+
 
 @dataclass(frozen=True, eq=False)
 class TrainingRange:
@@ -53,6 +55,10 @@ class Surface:
     def kernel(self) -> Kernel:
         return Kernel(self.definition)
 
+    @cached_property
+    def _shape(self) -> tuple[int, int]:
+        return len(self.symbols), 3
+
     @property
     def bonds(self) -> Integers:
         """(bonds, 2): the atoms that are bonded in every training frame, and stay so under the symmetry."""
@@ -73,8 +79,10 @@ class Surface:
 
     def energy_and_gradient(self, xyz: ArrayLike) -> tuple[Any, Floats]:
         """In hartree and hartree/ångström."""
-        xyz = self._checked(xyz)
-        return self.kernel.one(xyz) if xyz.ndim == 2 else self.kernel.batch(xyz, with_gradients=True)
+        xyz = np.ascontiguousarray(xyz, _DOUBLE)
+        if xyz.shape == self._shape:
+            return self.kernel.one(xyz)
+        return self.kernel.batch(self._checked(xyz), with_gradients=True)
 
     def outside(self, xyz: ArrayLike) -> Any:
         """The ångströms by which the worst pair lies outside the training distances, or zero."""
@@ -97,8 +105,8 @@ class Surface:
         save(self, file)
 
     def _checked(self, xyz: ArrayLike) -> Floats:
-        xyz = np.ascontiguousarray(xyz, np.float64)
-        if xyz.shape[-2:] != (len(self.symbols), 3) or xyz.ndim > 3:
+        xyz = np.ascontiguousarray(xyz, _DOUBLE)
+        if xyz.shape[-2:] != self._shape or xyz.ndim > 3:
             atoms = len(self.symbols)
             raise InputError(f"coordinates of shape {xyz.shape}; this surface takes ({atoms}, 3) or (n, {atoms}, 3)")
         return xyz

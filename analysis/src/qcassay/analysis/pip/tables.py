@@ -15,23 +15,31 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from qcassay.analysis.pip.basis import FACTOR_KEYS, keys
-from qcassay.analysis.pip.definition import NO_FACTOR, Floats, Integers
-from qcassay.analysis.pip.lanes import LANES
+from qcassay.analysis.pip.definition import MAX_DEGREE, NO_FACTOR, Floats, Integers
+from qcassay.analysis.pip.lanes import aligned_empty
 
 Indices = NDArray[np.uint32]
 
+# The rows of C that the kernel for batches holds in registers at once.
+BATCH_ROWS = 4
+
 
 class Tables(NamedTuple):
-    """`steps` (prefixes − 1, 3) holds prefix, parent and factor, parents first. C is in compressed rows."""
+    """The steps come in runs, parents first: `runs` holds each one's factor and end, `steps` each prefix and parent.
 
+    C comes in bands of like rows. A band has one tile of values for each column in which any of its rows has one:
+    `band_ends` counts tiles, and `columns` gives each tile's column.
+    """
+
+    runs: Indices
     steps: Indices
-    row_ends: Indices
+    band_ends: Indices
     columns: Indices
     values: Floats
 
 
 def factorise(monomials: Integers, coefficients: Floats, pairs: int) -> tuple[Integers, csr_array]:
-    """The steps and the matrix C of all monomials but the constant."""
+    """The steps (prefix, parent, factor), parents first, and the matrix C. The constant is left out."""
     degrees = (monomials != NO_FACTOR).sum(axis=1)
     rarity = np.argsort(np.argsort(-np.bincount(monomials[monomials != NO_FACTOR], minlength=pairs), kind="stable"))
     prefixes = np.empty((0, degrees.max()), np.int64)
@@ -63,36 +71,26 @@ def _split(factors: Integers, rarity: Integers) -> tuple[Integers, Integers, Int
     return factors[first, 1:], parents, last
 
 
-def for_batches(steps: Integers, matrix: csr_array) -> Tables:
-    """Lanes are geometries. Rows of one length lie together, so that the CPU predicts where each loop ends."""
-    steps, matrix = _reordered(steps, matrix, np.argsort(np.diff(matrix.indptr), kind="stable"))
-    return _tables(steps, matrix.indptr, matrix.indices, matrix.data)
-
-
-def for_one_geometry(steps: Integers, matrix: csr_array) -> Tables:
-    """Lanes are prefixes: a row here is `LANES` like rows of C, with a vector of values in each column they use."""
-    pairs = matrix.shape[1]
-    used = matrix.astype(bool).toarray()
-    patterns = np.packbits(used[:, np.argsort(used.sum(axis=0), kind="stable")], axis=1)
-    steps, matrix = _reordered(steps, matrix, np.lexsort(patterns.T[::-1]))
+def lay_out(steps: Integers, matrix: csr_array, height: int) -> Tables:
+    """In bands of `height` rows. Prefixes are numbered anew so that like rows lie together; the empty one stays first."""
+    prefixes, pairs = matrix.shape
     entries = matrix.tocoo()
-    rows, lanes = np.divmod(entries.row.astype(np.int64), LANES)
-    tiles, places = np.unique(rows * pairs + entries.col, return_inverse=True)
-    values = aligned_zeros(len(tiles) * LANES)
-    values[places * LANES + lanes] = entries.data
-    starts = np.searchsorted(tiles, np.arange(-(-matrix.shape[0] // LANES) + 1) * pairs)
-    return _tables(steps, starts, tiles % pairs, values)
+    rank = np.argsort(np.argsort(np.bincount(entries.col, minlength=pairs), kind="stable"))[entries.col]
+    patterns = np.zeros((prefixes, pairs // 8 + 1), np.uint8)
+    np.bitwise_or.at(patterns, (entries.row, rank // 8), (128 >> rank % 8).astype(np.uint8))
+    places = np.argsort(np.append(0, 1 + np.lexsort(patterns[1:].T[::-1])))
 
+    bands, lanes = np.divmod(places[entries.row], height)
+    tiles, which = np.unique(bands * pairs + entries.col, return_inverse=True)
+    values = aligned_empty(len(tiles) * height)
+    values[:] = 0.0
+    values[which * height + lanes] = entries.data
+    band_ends = np.searchsorted(tiles, np.arange(1, -(-prefixes // height) + 1) * pairs)
 
-def aligned_zeros(size: int) -> Floats:
-    padded = np.zeros(size + 8)
-    return padded[-padded.ctypes.data // 8 % 8 :][:size]
-
-
-def _reordered(steps: Integers, matrix: csr_array, order: Integers) -> tuple[Integers, csr_array]:
-    order = np.append(0, order[order != 0])
-    return np.column_stack([np.argsort(order)[steps[:, :2]], steps[:, 2]]), matrix[order]
-
-
-def _tables(steps: Integers, starts: Integers, columns: Integers, values: Floats) -> Tables:
-    return Tables(*(np.ascontiguousarray(table, np.uint32) for table in (steps, starts[1:], columns)), values)
+    degrees = np.zeros(prefixes, np.int64)
+    for _ in range(MAX_DEGREE):
+        degrees[steps[:, 0]] = degrees[steps[:, 1]] + 1
+    groups, links = degrees[steps[:, 0]] * pairs + steps[:, 2], places[steps[:, :2]]
+    distinct, counts = np.unique(groups, return_counts=True)
+    indices = np.column_stack([distinct % pairs, counts.cumsum()]), links[np.lexsort([links[:, 0], groups])]
+    return Tables(*(np.ascontiguousarray(table, np.uint32) for table in (*indices, band_ends, tiles % pairs)), values)
