@@ -22,6 +22,7 @@ _OUTAGE_POLL_SECONDS = 2.0
 class Activity:
     """Shared by a pool, which holds its cores until all are idle and so may as well keep them all ready."""
 
+    cores: int = 1
     last_busy: float = field(default_factory=time.monotonic)
 
 
@@ -49,7 +50,8 @@ def work(queue: Queue, settings: WorkerSettings, stop: threading.Event, activity
                     runner.run(claim)
                     busy_until = shared.last_busy = time.monotonic()
                     continue
-                pause = min(0.05 + (time.monotonic() - busy_until) / 20, 1.0)
+                # A large node asks no more often than a small one.
+                pause = min(0.05 + (time.monotonic() - busy_until) / 20, 1.0) * max(1, shared.cores / 4)
             except UnavailableError as error:
                 log.warning("%s: %s", settings.name, error)
                 pause = _OUTAGE_POLL_SECONDS
@@ -67,7 +69,7 @@ def work(queue: Queue, settings: WorkerSettings, stop: threading.Event, activity
 @contextlib.contextmanager
 def pool(queue: Queue, settings: WorkerSettings, cores: int, stop: threading.Event) -> Iterator[list[Future[None]]]:
     """Workers run while the block lasts, and then give back their work. Threads suffice: engines are processes."""
-    activity = Activity()
+    activity = Activity(cores)
     with ThreadPoolExecutor(max(cores, 1), "worker") as threads:
         try:
             named = (replace(settings, name=f"{settings.name}/{core}") for core in range(1, cores + 1))
