@@ -61,6 +61,8 @@ def _finish(
         slope = solution.gradient() if gradient else None
         if method.pair_potential:
             potential = _pair_potential(files[method.pair_potential])
+            if potential.method != (plain := method.name.partition("+pp:")[0]):
+                raise CalculationError(f"the pair potential was fitted for {potential.method}, not for {plain}")
             extra_energy, extra_slope = potential.energy_and_gradient(structure.symbols, structure.xyz)
             energy, slope = energy + float(extra_energy), None if slope is None else slope + extra_slope
         if not math.isfinite(energy if slope is None else energy + slope.sum()):

@@ -22,6 +22,8 @@ class Correlated:
     """`solution` is that of the last level reached. Core orbitals are frozen unless the basis is made for them."""
 
     def __init__(self, search: Search, determinant: Determinant, basis: str, gradient: bool) -> None:
+        self.determinant = determinant
+        self.triples = 0.0
         self.solution = mean_field_solution(search, determinant)
         self._solver = as_solver(search, determinant)
         self._restricted = determinant.is_restricted
@@ -65,7 +67,7 @@ class Correlated:
 
     def _triples(self) -> bool:
         solver = self._ccsd_solver
-        triples = solver.ccsd_t(eris=self._integrals)
+        triples = self.triples = solver.ccsd_t(eris=self._integrals)
         share = abs(triples / (solver.e_corr + triples)) if abs(triples) * KCAL_MOL_PER_HARTREE > 1 else 0.0
         self._reach(solver.e_corr + triples, "ccsd_t", solver, large_triples=share)
         return True

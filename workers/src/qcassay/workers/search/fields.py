@@ -107,7 +107,9 @@ class MeanField:
 
     @cached_property
     def _grid(self) -> dft.Grids:
-        return build_grids(self.integrals.molecule, self._fineness)[0].build(with_non0tab=True)
+        molecule = self.integrals.molecule
+        # Sorting the points lets PySCF skip distant functions, which pays only in a large molecule.
+        return build_grids(molecule, self._fineness)[0].build(with_non0tab=True, sort_grids=molecule.natm > 10)
 
     @cached_property
     def _vv10(self) -> Callable[[Array], tuple[Array, Array]]:
@@ -115,4 +117,6 @@ class MeanField:
 
         assert self.functional
         molecule = self.integrals.molecule
-        return NonlocalCorrelation(molecule, build_grids(molecule, self._fineness)[1].build(), self.functional.xc)
+        return NonlocalCorrelation(
+            molecule, build_grids(molecule, self._fineness)[1].build(sort_grids=False), self.functional.xc
+        )

@@ -1,6 +1,8 @@
 """The search itself: candidates in a small basis on a coarse grid, then the best of them in the real ones."""
 
 from collections.abc import Sequence
+from copy import copy
+from typing import Self
 
 import numpy as np
 from pyscf import scf
@@ -20,6 +22,7 @@ from qcassay.workers.search.stability import stabilised
 # In hartree.
 _LOOSE = 1e-8
 _REORDERED_BY_BASIS_OR_GRID = 3e-3
+REORDERED_BY_CORRELATION = 8e-3
 _FINALISTS = 4
 
 
@@ -55,6 +58,12 @@ class Search:
         """The restricted minimum nearest to a settled singlet, if it lies below `ceiling`."""
         return next(iter(minimise(self.field, [singlet.restricted()], _LOOSE, ceiling=ceiling)), None)
 
+    def in_search_basis(self) -> Self:
+        """The same search, as if def2-SVP had been asked for."""
+        small = copy(self)
+        small.field, small.is_projected = self._small, False
+        return small
+
     def small_basis_energy(self) -> float:
         return float(self._small(self.candidates[0].densities[None])[0][0])
 
@@ -66,9 +75,9 @@ class Search:
         fock = _fock(field, atoms @ atoms.T)
         starts = [Determinant.filling(fock, state) for state in self.states]
         starts += [Determinant.filling(-(atoms * filled[:, None]) @ atoms.T, state) for state, filled in patterns]
-        # Correlation may reorder Hartree-Fock's spin states, so there the best of each is kept however high.
-        window = _REORDERED_BY_BASIS_OR_GRID if functional else np.inf
-        return minimise(field, starts, _LOOSE, margin=_REORDERED_BY_BASIS_OR_GRID, spin_window=window)
+        if functional:
+            return minimise(field, starts, _LOOSE, _REORDERED_BY_BASIS_OR_GRID, _REORDERED_BY_BASIS_OR_GRID)
+        return minimise(field, starts, _LOOSE, margin=REORDERED_BY_CORRELATION)
 
     def _bounded(self) -> list[Determinant]:
         """Climb the spins while they stay promising; a stable closed shell ends the search at once."""

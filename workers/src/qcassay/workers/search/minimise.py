@@ -21,7 +21,8 @@ _HISTORY = 12
 _LONGEST_STEP = 0.5
 _SMALLEST_GAP = 0.15
 # A determinant is given up when it would stay too high after this many times the descent that L-BFGS predicts.
-_OPTIMISM = 10
+# The factor is large because a charge that is about to spread over distant atoms first lingers on a plateau.
+_OPTIMISM = 300
 _SAME_DENSITY = 0.02
 # The first attempt and then the rescues: each a name, a random turn of the orbitals in radians, and a least tolerance.
 _LADDER = (("", 0, 0), ("scf_restart", 0, 0), ("scf_perturbed", 0.02, 0), ("scf_loose", 0, 1e-8))
