@@ -45,11 +45,13 @@ _NAMES = {name.lower(): name for name in PAPER_TABLE_1}
 
 def findings(results: Results) -> Iterator[Row]:
     """The columns are the finding, what this study gives, what the paper gives, and whether the two agree."""
-    full_names = {_paper_name(method): method for method in (*results.methods, "none") if method != results.reference}
+    # The paper's GFN energies are those extrapolated to 0 K.
+    methods = [m for m in results.methods if m != results.reference and f"{m}-0k" not in results.methods]
+    full_names = {_paper_name(method): method for method in (*methods, "none")}
     fits = {name: fit_pair_potential(results, method) for name, method in full_names.items()}
-    ranking = rank_study(results, {str(number): fit for number, fit in enumerate(fits.values())})
+    ranking = rank_study(results, {str(number): fit for number, fit in enumerate(fits.values())}, methods=methods)
     six = {_paper_name(entry.method): entry for entry in ranking.methods + ranking.baselines}
-    pooled = rank_study(results, pooled=True)
+    pooled = rank_study(results, pooled=True, methods=methods)
     one = {_paper_name(entry.method): entry for entry in pooled.methods + pooled.baselines}
     order, paper_order = sorted(one, key=lambda n: six[n].score), sorted(one, key=PAPER_TABLE_1.__getitem__)
 
@@ -92,7 +94,7 @@ def findings(results: Results) -> Iterator[Row]:
         here = f"{curve[0]:,.0f} kcal/mol at {fits['PM7'].sweeps[0].distances_angstrom[0]:.2f} Å"
         yield row("PM7 is far too repulsive at short range", here, "−1,790 kcal/mol at 0.3 Å", curve[0] < -100)
 
-    tasks = compare_study(results, StudyOptions())
+    tasks = compare_study(results, StudyOptions(methods=methods))
     additions = np.char.endswith(tasks.names, "electron_addition")
     for name, binds in (("GFN1", True), ("GFN2", True), ("AM1", False), ("PM7", False)):
         share = np.mean(tasks.predictions[full_names[name]][additions] < 0)
