@@ -26,6 +26,7 @@ class Kernel:
     def __init__(self, definition: Definition) -> None:
         self._constants = constants(definition.variables, definition.guard)
         self._atoms, self._pairs = definition.guard.sides.shape[1], self._constants.shape[1]
+        self.shape = self._atoms, 3
         monomials, coefficients = definition.monomials, definition.coefficients
         self._offset = float(coefficients[(monomials == NO_FACTOR).all(axis=1)].sum())
         self._steps, self._matrix = factorise(monomials, coefficients, self._pairs)
@@ -39,7 +40,7 @@ class Kernel:
     def one(self) -> Callable[[Floats], tuple[float, Floats]]:
         """The energy and gradient of one geometry. A closure, since a call takes only microseconds."""
         tables = lay_out(self._steps, self._matrix, LANES)
-        table, offset, shape, empty = self._constants, self._offset, (self._atoms, 3), np.empty
+        table, offset, shape, empty = self._constants, self._offset, self.shape, np.empty
         spare: list[tuple[Any, ...]] = []
 
         def arguments() -> tuple[Any, ...]:

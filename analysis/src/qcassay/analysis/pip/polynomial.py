@@ -17,10 +17,10 @@ def of_one(y: Floats, slopes: Floats, lanes: Floats, prefixes: Floats, adjoints:
     runs, steps, band_ends, columns, values = tables
     store(prefixes, len(band_ends) - 1, spread(0.0))
     prefixes[0] = 1.0
-    for run in range(len(runs)):
-        factor = y[runs[run, 0]]
-        for k in range(_start(runs, run), runs[run, 1]):
-            prefixes[steps[k, 0]] = prefixes[steps[k, 1]] * factor
+    for run in range(runs.shape[1]):
+        factor = y[runs[0, run]]
+        for k in range(_start(runs, run), runs[1, run]):
+            prefixes[steps[0, k]] = prefixes[steps[1, k]] * factor
 
     pairs, start = len(lanes) // LANES, np.uint32(0)
     for p in range(pairs):
@@ -36,13 +36,13 @@ def of_one(y: Floats, slopes: Floats, lanes: Floats, prefixes: Floats, adjoints:
     for p in range(pairs):
         slopes[p] = add_lanes(load(lanes, p))
 
-    for run in range(len(runs) - 1, -1, -1):
-        factor, slope = y[runs[run, 0]], 0.0
-        for k in range(_start(runs, run), runs[run, 1]):
-            adjoint, parent = adjoints[steps[k, 0]], steps[k, 1]
+    for run in range(runs.shape[1] - 1, -1, -1):
+        factor, slope = y[runs[0, run]], 0.0
+        for k in range(_start(runs, run), runs[1, run]):
+            adjoint, parent = adjoints[steps[0, k]], steps[1, k]
             adjoints[parent] += adjoint * factor
             slope += adjoint * prefixes[parent]
-        slopes[runs[run, 0]] += slope
+        slopes[runs[0, run]] += slope
 
 
 @inner
@@ -55,10 +55,10 @@ def of_batch(y: Floats, slopes: Floats, prefixes: Floats, adjoints: Floats, tabl
         for row in range(BATCH_ROWS):
             store(prefixes, BATCH_ROWS * len(band_ends) - 1 - row, zero)
         store(prefixes, 0, spread(1.0))
-        for run in range(len(runs)):
-            factor = load(y, runs[run, 0])
-            for k in range(_start(runs, run), runs[run, 1]):
-                store(prefixes, steps[k, 0], multiply_add(load(prefixes, steps[k, 1]), factor, zero))
+        for run in range(runs.shape[1]):
+            factor = load(y, runs[0, run])
+            for k in range(_start(runs, run), runs[1, run]):
+                store(prefixes, steps[0, k], multiply_add(load(prefixes, steps[1, k]), factor, zero))
 
     start = np.uint32(0)
     for band in range(len(band_ends)):
@@ -81,19 +81,19 @@ def of_batch(y: Floats, slopes: Floats, prefixes: Floats, adjoints: Floats, tabl
         store(adjoints, row + 3, d)
         start = band_ends[band]
 
-    for run in range(len(runs) - 1, -1, -1):
-        factor, slope = load(y, runs[run, 0]), load(slopes, runs[run, 0])
-        for k in range(_start(runs, run), runs[run, 1]):
-            adjoint, parent = load(adjoints, steps[k, 0]), steps[k, 1]
+    for run in range(runs.shape[1] - 1, -1, -1):
+        factor, slope = load(y, runs[0, run]), load(slopes, runs[0, run])
+        for k in range(_start(runs, run), runs[1, run]):
+            adjoint, parent = load(adjoints, steps[0, k]), steps[1, k]
             store(adjoints, parent, multiply_add(adjoint, factor, load(adjoints, parent)))
             if with_slopes:
                 slope = multiply_add(adjoint, load(prefixes, parent), slope)
-        store(slopes, runs[run, 0], slope)
+        store(slopes, runs[0, run], slope)
 
 
 @inner
 def _start(runs: Indices, run: int) -> np.uint32:
-    return runs[run - 1, 1] if run else np.uint32(0)
+    return runs[1, run - 1] if run else np.uint32(0)
 
 
 @inner

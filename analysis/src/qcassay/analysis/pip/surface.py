@@ -55,10 +55,6 @@ class Surface:
     def kernel(self) -> Kernel:
         return Kernel(self.definition)
 
-    @cached_property
-    def _shape(self) -> tuple[int, int]:
-        return len(self.symbols), 3
-
     @property
     def bonds(self) -> Integers:
         """(bonds, 2): the atoms that are bonded in every training frame, and stay so under the symmetry."""
@@ -80,9 +76,10 @@ class Surface:
     def energy_and_gradient(self, xyz: ArrayLike) -> tuple[Any, Floats]:
         """In hartree and hartree/ångström."""
         xyz = np.ascontiguousarray(xyz, _DOUBLE)
-        if xyz.shape == self._shape:
-            return self.kernel.one(xyz)
-        return self.kernel.batch(self._checked(xyz), with_gradients=True)
+        kernel = self.kernel
+        if xyz.shape == kernel.shape:
+            return kernel.one(xyz)
+        return kernel.batch(self._checked(xyz), with_gradients=True)
 
     def outside(self, xyz: ArrayLike) -> Any:
         """The ångströms by which the worst pair lies outside the training distances, or zero."""
@@ -106,7 +103,7 @@ class Surface:
 
     def _checked(self, xyz: ArrayLike) -> Floats:
         xyz = np.ascontiguousarray(xyz, _DOUBLE)
-        if xyz.shape[-2:] != self._shape or xyz.ndim > 3:
+        if xyz.shape[-2:] != self.kernel.shape or xyz.ndim > 3:
             atoms = len(self.symbols)
             raise InputError(f"coordinates of shape {xyz.shape}; this surface takes ({atoms}, 3) or (n, {atoms}, 3)")
         return xyz

@@ -25,7 +25,7 @@ BATCH_ROWS = 4
 
 
 class Tables(NamedTuple):
-    """The steps come in runs, parents first: `runs` holds each one's factor and end, `steps` each prefix and parent.
+    """The steps come in runs, parents first: `runs` is (factors, ends), and `steps` is (prefixes, parents).
 
     C comes in bands of like rows. A band has one tile of values for each column in which any of its rows has one:
     `band_ends` counts tiles, and `columns` gives each tile's column.
@@ -63,16 +63,23 @@ def factorise(monomials: Integers, coefficients: Floats, pairs: int) -> tuple[In
 def _split(factors: Integers, rarity: Integers) -> tuple[Integers, Integers, Integers]:
     """Few distinct prefixes, and each monomial's prefix and last factor, for monomials of one degree.
 
-    The commonest variable goes last, which leaves the rows of C long and alike.
+    The commonest variable goes last, which leaves the rows of C long and alike. A dense basis needs only half the
+    prefixes if the variables are dealt into two sets, and each prefix is left an even number from the second.
     """
-    factors = np.take_along_axis(factors, np.argsort(rarity[factors], axis=1), axis=1)
-    last = factors[:, 0]
-    _, first, parents = np.unique(keys(factors) - FACTOR_KEYS[last], return_index=True, return_inverse=True)
-    return factors[first, 1:], parents, last
+    ranks, own = rarity[factors], keys(factors)
+    second = ranks % 2
+    best = None
+    for order in ranks, ranks + len(rarity) * (second != second.sum(axis=1, keepdims=True) % 2):
+        chosen = np.take_along_axis(factors, np.argsort(order, axis=1), axis=1)
+        _, first, parents = np.unique(own - FACTOR_KEYS[chosen[:, 0]], return_index=True, return_inverse=True)
+        if best is None or len(first) < 0.8 * len(best[0]):
+            best = chosen[first, 1:], parents, chosen[:, 0]
+    assert best is not None
+    return best
 
 
 def lay_out(steps: Integers, matrix: csr_array, height: int) -> Tables:
-    """In bands of `height` rows. Prefixes are numbered anew so that like rows lie together; the empty one stays first."""
+    """In bands of `height` rows. Prefixes are renumbered so that like rows lie together, the empty one first."""
     prefixes, pairs = matrix.shape
     entries = matrix.tocoo()
     rank = np.argsort(np.argsort(np.bincount(entries.col, minlength=pairs), kind="stable"))[entries.col]
@@ -92,5 +99,5 @@ def lay_out(steps: Integers, matrix: csr_array, height: int) -> Tables:
         degrees[steps[:, 0]] = degrees[steps[:, 1]] + 1
     groups, links = degrees[steps[:, 0]] * pairs + steps[:, 2], places[steps[:, :2]]
     distinct, counts = np.unique(groups, return_counts=True)
-    indices = np.column_stack([distinct % pairs, counts.cumsum()]), links[np.lexsort([links[:, 0], groups])]
+    indices = np.array([distinct % pairs, counts.cumsum()]), links[np.lexsort([links[:, 0], groups])].T
     return Tables(*(np.ascontiguousarray(table, np.uint32) for table in (*indices, band_ends, tiles % pairs)), values)
