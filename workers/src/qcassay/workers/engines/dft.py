@@ -39,7 +39,7 @@ def _on_final_grid(working: MeanField, determinant: Determinant, descent: float)
 
 
 def _corrected(working: MeanField, final: MeanField, anchor: Array) -> tuple[Field, float]:
-    """The working field plus a linear term that gives it the final energy and Fock matrices at `anchor`; that energy."""
+    """The working field plus the linear term that makes it equal the final one at `anchor`, and the energy there."""
     final_energy, final_potential = final.exchange_correlation(anchor)
     working_energy, working_potential = working.exchange_correlation(anchor)
     offset, shift = final_energy - working_energy, final_potential - working_potential

@@ -21,6 +21,10 @@ class Solution:
     measured: dict[str, float]
     provenance: dict[str, Any]
 
+    def rank(self) -> float:
+        """The energy, tilted so that among degenerate states the lowest spin is first, whatever the rounding."""
+        return self.energy_hartree + 1e-7 * self.multiplicity
+
 
 class AnomalyError(CalculationError):
     """A failure that also raises a flag."""

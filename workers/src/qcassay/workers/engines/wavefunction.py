@@ -44,7 +44,7 @@ def solve(structure: Structure, method: Method, gradient: bool, *_: object) -> I
     best = hf
     for level in _WINDOWS:
         if level == "ccsd" and search.field.integrals.molecule.nelectron == 2:
-            exact = min(two_electrons.solve(search, best), key=_rank)
+            exact = min(two_electrons.solve(search, best), key=Solution.rank)
             yield from (("ccsd", exact), ("ccsd(t)", exact))
             return
         close = [state for state in states if _is_close(level, state.solution, best)]
@@ -55,7 +55,7 @@ def solve(structure: Structure, method: Method, gradient: bool, *_: object) -> I
         lost += len(failed)
         # (T) overshoots on a determinant that is not the lowest of its spin, so there it counts against the state.
         ranks = {
-            state: _rank(state.solution) + 2 * abs(state.triples) * (state in optional) for state in states + failed
+            state: state.solution.rank() + 2 * abs(state.triples) * (state in optional) for state in states + failed
         }
         # A state that failed still has its MP2 energy. If that is the lowest, no other can stand in for it.
         if (winner := min(ranks, key=ranks.__getitem__, default=None)) is None or winner in failed:
@@ -114,7 +114,7 @@ def _screened(search: Search, states: list[Correlated]) -> list[Correlated]:
         if not trial.advance("ccsd"):
             return states
         gains[index] = trial.solution.energy_hartree - before
-    estimates = gains + [_rank(state.solution) for state in states]
+    estimates = gains + [state.solution.rank() for state in states]
     best = estimates.argmin()
     doubts = _BASIS_DOUBT * np.abs(gains - gains[best])
     return list(compress(states, estimates - estimates[best] <= doubts))
@@ -126,11 +126,6 @@ def _window(level: str, multiplicity: int, lowest_multiplicity: int) -> float:
 
 def _is_close(level: str, solution: Solution, best: Solution) -> bool:
     return solution.energy_hartree - best.energy_hartree < _window(level, solution.multiplicity, best.multiplicity)
-
-
-def _rank(solution: Solution) -> float:
-    """Among degenerate states the lowest spin is taken, so that rounding does not choose the multiplicity."""
-    return solution.energy_hartree + 1e-7 * solution.multiplicity
 
 
 def _koopmans(structure: Structure, determinant: Determinant) -> dict[str, float]:

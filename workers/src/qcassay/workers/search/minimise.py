@@ -66,7 +66,6 @@ def minimise(
     """
     batch = _start(field, starts)
     multiplicities = np.array([start.multiplicity for start in starts])
-    lowest = np.full(multiplicities.max() + 1, np.inf)
     finished: list[Determinant] = []
     for step in range(_MAX_STEPS + 1):
         levels, canonical = _canonical(batch)
@@ -75,7 +74,10 @@ def minimise(
         descents = -0.5 * _dot(gradients, directions)
 
         spins = multiplicities[batch.index]
+        lowest = np.full(multiplicities.max() + 1, np.inf)
         np.minimum.at(lowest, spins, batch.energies)
+        for other in finished:
+            lowest[other.multiplicity] = min(lowest[other.multiplicity], other.energy)
         bar = np.minimum(lowest[spins] + margin, min(lowest.min() + spin_window, ceiling))
         hopeful = (batch.energies - _OPTIMISM * descents <= bar) & ~_repeated(batch, finished)
         converged = descents < tolerance

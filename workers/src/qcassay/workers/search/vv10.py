@@ -4,6 +4,8 @@ E = ∫ρ [β + ½ ∫ρ′ Φ], with Φ = −3 / (2 g g′ (g + g′)) and g = 
 in a loop that the compiler vectorises.
 """
 
+from collections.abc import Iterator
+
 import numba
 import numpy as np
 from pyscf import dft, gto
@@ -25,8 +27,8 @@ class NonlocalCorrelation:
         return self._share * np.array(energies), self._share * np.array(potentials)
 
     def _evaluate(self, density: Array) -> tuple[float, Array]:
-        def blocks() -> "map[Array]":
-            return map(lambda block: block[0], self._numint.block_loop(self._molecule, self._grid, deriv=1))
+        def blocks() -> Iterator[Array]:
+            return (values for values, *_ in self._numint.block_loop(self._molecule, self._grid, deriv=1))
 
         rho = np.hstack([self._numint.eval_rho(self._molecule, ao, density, xctype="GGA", hermi=1) for ao in blocks()])
         filled = (rho[0] >= _EMPTY_DENSITY) & (self._grid.weights != 0)
