@@ -1,9 +1,6 @@
-"""Potential energy surfaces from permutationally invariant polynomials (PIPs)."""
+"""Potential energy surfaces from permutationally invariant polynomials (PIPs). `__init__.pyi` lists the names."""
 
-from qcassay.analysis.pip.file import load
-from qcassay.analysis.pip.fitting import fit
-from qcassay.analysis.pip.options import FitOptions
-from qcassay.analysis.pip.report import Errors, FitReport
-from qcassay.analysis.pip.surface import Surface
+import lazy_loader
 
-__all__ = ["Errors", "FitOptions", "FitReport", "Surface", "fit", "load"]
+# The server needs the options' model without the time that Numba takes to import.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 from pydantic_core import from_json
 
-from qcassay.analysis.pip import FitOptions, load
+from qcassay.analysis import pip
+from qcassay.analysis.pip import FitOptions
 from qcassay.analysis.pip.report import Sample
 from qcassay.core.errors import ConflictError, InputError
 from qcassay.core.method import parse_method
@@ -40,11 +41,11 @@ def fit_study(store: Store, name: str | None, study_id: str, method: str, option
 
 
 def keep_surface(store: Store, name: str, content: bytes) -> Job:
-    return store.jobs.keep(KIND, name, content, load(io.BytesIO(content)).summary)
+    return store.jobs.keep(KIND, name, content, pip.load(io.BytesIO(content)).summary)
 
 
 def surface_sample(store: Store, surface_id: str) -> Sample:
-    return load(io.BytesIO(store.jobs.output(KIND, surface_id))).report.sample
+    return pip.load(io.BytesIO(store.jobs.output(KIND, surface_id))).report.sample
 
 
 def data_file(data: TrainingData, suffix: str) -> bytes:

@@ -1,0 +1,6 @@
+from .file import load as load
+from .fitting import fit as fit
+from .options import FitOptions as FitOptions
+from .report import Errors as Errors
+from .report import FitReport as FitReport
+from .surface import Surface as Surface
