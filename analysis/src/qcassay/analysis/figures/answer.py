@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
@@ -63,19 +62,15 @@ def _costs(ranking: Ranking) -> Costs | None:
     costed = [entry for entry in ranking.methods if entry.cpu_seconds]
     if not costed:
         return None
-    hull = convex_hull(candidates(costed))
-    best = [entry for entry in costed if entry.method in {point.method for point in hull}]
+    best = [entry for entry in costed if entry.method in ranking.hull]
     beaten = [entry for entry in costed if entry not in best]
 
     def place(entries: list[MethodScore]) -> tuple[list[float], list[float]]:
         return [(e.cpu_seconds or 0) / ranking.costed_tasks for e in entries], _percents(entries)
 
-    # An edge of the hull is straight in cost and score, and so is a curve on these axes.
-    seconds = np.concatenate([[], *(np.geomspace(a.cpu_seconds, b.cpu_seconds, 30) for a, b in pairwise(hull))])
-    scores = np.interp(seconds, [point.cpu_seconds for point in hull], [point.score for point in hull])
-    chances = [100 * success_probability(score, ranking.effective_tasks) for score in scores]
+    each = place(costed)[0]
     series = [
-        Series("", seconds / ranking.costed_tasks, chances, colour=PALE_BLUE),
+        _hull(ranking, min(each) * ranking.costed_tasks),
         Series("Best for their cost", *place(best), "points", BLUE, **_hovering(best)),
         Series("Others", *place(beaten), "points", GREY, **_hovering(beaten)),
         Series("No calculation", y=_percents(ranking.baselines[:1]), mark="level", colour=GREY),
@@ -92,8 +87,16 @@ def _costs(ranking: Ranking) -> Costs | None:
         Axis(_CHANCE, (0, 1.12 * max(_percents(costed + ranking.baselines)) or 1)),
         series,
     )
-    each = place(costed)[0]
     return Costs(figure, ranking.costed_tasks, min(each), max(each), plan.recommendation if plan else None)
+
+
+def _hull(ranking: Ranking, least_cpu_seconds: float) -> Series:
+    """An edge is straight in cost and score, and so is a curve on these axes. The first starts from a free guess."""
+    hull = convex_hull(candidates(ranking.methods + ranking.baselines))
+    costs, scores = [point.cpu_seconds for point in hull], [point.score for point in hull]
+    seconds = np.union1d(np.geomspace(least_cpu_seconds, max(costs[-1], least_cpu_seconds), 200), costs[1:])
+    chances = [100 * success_probability(score, ranking.effective_tasks) for score in np.interp(seconds, costs, scores)]
+    return Series("", seconds / ranking.costed_tasks, chances, colour=PALE_BLUE)
 
 
 def _chances(ranking: Ranking) -> Figure:

@@ -18,11 +18,11 @@ from qcassay.core.errors import InputError
 from qcassay.core.validation import suggestion
 
 PANELS_ON_A_PAGE = 12
+MOST_GROUPS_LISTED = 1000
 
 _HEIGHT = 170
 _MARKED_TASKS = 3
 _FEWEST_FOR_A_CURVE = 5
-_MOST_GROUPS_LISTED = 1000
 
 
 class ErrorChoice(Page):
@@ -58,12 +58,12 @@ def describe_errors(ranking: Ranking, comparison: Comparison, choice: ErrorChoic
         for entry, group in panels[choice.panel :][:PANELS_ON_A_PAGE]
     ]
     largest = _largest(_Sample.of(comparison, panels[0][0].method, choice.in_group), ranking.unit, choice)
-    return ErrorView(list(entries), groups[:_MOST_GROUPS_LISTED], figures, len(panels), PANELS_ON_A_PAGE, largest)
+    return ErrorView(list(entries), groups[:MOST_GROUPS_LISTED], figures, len(panels), PANELS_ON_A_PAGE, largest)
 
 
 def _check(what: str, name: str | None, known: list[str]) -> None:
     if name is not None and name not in known:
-        raise InputError(f"no {what} {name!r} is ranked{suggestion(name, known[:_MOST_GROUPS_LISTED])}")
+        raise InputError(f"no {what} {name!r} is ranked{suggestion(name, known[:MOST_GROUPS_LISTED])}")
 
 
 @dataclass(frozen=True)

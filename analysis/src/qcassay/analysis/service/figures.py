@@ -10,6 +10,7 @@ from pydantic_core import from_json
 
 from qcassay.analysis.figures import Figure
 from qcassay.analysis.figures.calculations import calculation_table, flag_table
+from qcassay.analysis.figures.errors import MOST_GROUPS_LISTED
 from qcassay.analysis.figures.structures import distance_histograms, multireference_histogram
 from qcassay.analysis.figures.table import Page, Table
 from qcassay.analysis.service.calculations import CalculationFilter, count_flags, select_calculations, study_results
@@ -19,7 +20,6 @@ from qcassay.store import Store
 
 # Beyond these, a random sample of the structures gives the same histograms much sooner.
 _MOST_STRUCTURES, _MOST_DISTANCES = 3000, 1_000_000
-_MOST_GROUPS_LISTED = 1000
 
 
 class CalculationChoice(Page):
@@ -70,7 +70,7 @@ def _structures_view(store: Store, study_id: str, group: str | None, revision: o
     figures = distance_histograms([structure for _, structure, _ in found])
     if deviations := [value for *_, records in found if (value := _mp2_deviation(records)) is not None]:
         figures.insert(0, multireference_histogram(deviations))
-    return StructuresView(groups[:_MOST_GROUPS_LISTED], count, len(rows), figures)
+    return StructuresView(groups[:MOST_GROUPS_LISTED], count, len(rows), figures)
 
 
 def _mp2_deviation(records: list[bytes | None]) -> float | None:

@@ -39,8 +39,8 @@ export function budgetCard(costs, link, { path, query, signal }) {
       const budget = { budget_cpu_seconds: typedSeconds(), budget_tasks: tasks.value };
       try {
         const answer = await get(`${path}/figures/answer`, withBudget({ ...query, ...budget }));
-        card.show(answer.costs.figure);
         fill(plan, answer.costs.plan);
+        await card.show(answer.costs.figure);
         if (!outdated && !signal.aborted) history.replaceState(null, "", hrefWith(budget));
       } catch (error) {
         fill(plan, problem(error.message));

@@ -14,9 +14,10 @@ export const number = (name, attributes) => input(name, { type: "number", step: 
 export const checkbox = (label, name, attributes) =>
   h("label.check", input(name, { type: "checkbox", ...attributes }), label);
 
-/** Each choice is a value, or a value and its label. */
+/** `choices` maps values to labels, or lists them, each as a value or as a value and its label. */
 export function select(name, choices, chosen = "") {
-  const pairs = choices.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));
+  const listed = Array.isArray(choices) ? choices : Object.entries(choices);
+  const pairs = listed.map((choice) => (Array.isArray(choice) ? choice : [choice, choice]));
   return h(
     "select",
     { name },

@@ -58,7 +58,8 @@ export function figureCard(figure, link, ...below) {
   );
   card.show = (next) => {
     figure = next;
-    draw();
+    if (width > 0) draw();
+    return drawn;
   };
   return card;
 }

@@ -40,14 +40,7 @@ export async function studyView({ id, tab, query, signal, slowly }) {
 
   const kept = { ...rankingOptions(query), partial: query.partial };
   const link = (to, more) => href(path + to, { ...kept, ...more });
-  const flagged = select(
-    "drop_flags",
-    [
-      ["", "Keep them"],
-      ["any", "Leave them out"],
-    ],
-    query.drop_flags,
-  );
+  const flagged = select("drop_flags", { "": "Keep them", any: "Leave them out" }, query.drop_flags);
   const controls = rankingControls(query, field("Flagged tasks", flagged));
   const obstacle = RANKED.includes(view) && whyNoRanking(study, query, link);
   return [

@@ -2,7 +2,7 @@
 
 import { href } from "../address.js";
 import { get } from "../api.js";
-import { field, filters, select } from "../components/controls.js";
+import { field, filters, input, select } from "../components/controls.js";
 import { card, heading, tabs } from "../components/layout.js";
 import { rankingControls, rankingOptions, reportButton } from "../components/ranking_options.js";
 import { empty } from "../components/states.js";
@@ -22,17 +22,18 @@ export async function tableView({ id, tab, query, signal, slowly }) {
   const [any, numeric] = [named(result.columns), named(result.columns.filter((column) => column.numeric))];
   const others = tables.filter((table) => table.id !== id).map((table) => [table.id, table.name]);
   const choose = (label, option, choices) => field(label, select(option, choices, query[option]));
+  const type = (label, option, placeholder) => field(label, input(option, { value: query[option], placeholder }));
   const columns = filters(
     choose("Reference", "reference", [["", "Choose…"], ...numeric]),
     choose("Unit", "unit", UNITS),
     choose("Group", "group", [["", "None"], ...any]),
-    choose("Compare", "relative", [
-      ["", "Values"],
-      ["true", "Differences in a group"],
-    ]),
+    choose("Compare", "relative", { "": "Values", true: "Within each group" }),
     choose("Bound", "bound", [["", "None"], ...any]),
     choose("Weight", "weight", [["", "None"], ...numeric]),
+    type("Methods", "methods", "all, or A,B"),
+    type("Negate", "negate", "auto, none, or A,B"),
     choose("Table of costs", "costs", [["", "None"], ...others]),
+    query.costs && type("Cost names", "cost_names", "A=X,B=Y"),
   );
   return [
     heading(
