@@ -1,4 +1,4 @@
-"""Fills holes: places, far from any data, where the polynomial dives below the lowest training energy.
+"""Fills holes: places, far from any data, where the polynomial dives to the minimum or below.
 
 Training frames are distorted at random, and some are then let slide downhill. Each that ends too low becomes an
 equation that asks for a high energy there, at a tiny weight. The data outweigh it wherever they say anything, so it
@@ -17,32 +17,41 @@ from qcassay.analysis.pip.kernel import Kernel
 from qcassay.analysis.pip.solvers import Factor
 from qcassay.core.training import TrainingData
 
-_WEIGHT = 3e-4
+_HEAVIEST = 0.02
 _ROUNDS = 12
+_CLEAN_ROUNDS = 2
 _PATCHES_PER_ROUND = 150
 _PROBES_PER_ATOM = 1500
 
 
 def patched(definition: Definition, basis: Basis, factor: Factor, data: TrainingData) -> tuple[Definition, int]:
     """The new definition, whose monomials are those of `basis`, and the number of patches."""
-    random, frames = np.random.default_rng(0), data.coordinates_angstrom
+    random, frames = np.random.default_rng(0), np.ascontiguousarray(data.coordinates_angstrom, np.float64)
     lowest, span = data.energies_hartree.min(), np.ptp(data.energies_hartree)
     start, kernel = definition.coefficients, Kernel(definition)
     # A large molecule's true minimum lies well below all its frames, though within their distances.
     relaxed = _slide(kernel, frames[np.argsort(data.energies_hartree)[:8]], np.geomspace(0.03, 0.001, 60))[-1]
-    bottom = min(lowest, kernel.batch(relaxed, with_gradients=False)[0].min()) - 0.01 * span
+    bottom = min(lowest, kernel.batch(relaxed, with_gradients=False)[0].min())
+    # A patch is taken as true to a tenth of the span, and a frame as true to the fit's error.
+    error = np.std(kernel.batch(frames, with_gradients=False)[0] - data.energies_hartree)
+    weight = min(_HEAVIEST, 10 * error / (span or 1.0))
     whitened, shortfalls = np.empty((len(basis), 0)), np.empty(0)
+    clean = 0
     for _ in range(_ROUNDS):
         xyz = _probes(kernel, frames, random)
         energies, _ = kernel.batch(xyz, with_gradients=False)
-        low = random.permutation(np.flatnonzero(energies < lowest))
+        low = random.permutation(np.flatnonzero(energies < bottom + 0.05 * span))
         seen = ((*kernel.variables(xyz[probe]), energies[probe]) for probe in low)
-        holes = list(islice((y for y, guarded, energy in seen if guarded or energy < bottom), _PATCHES_PER_ROUND))
-        if not holes:
+        deep = (y for y, guarded, energy in seen if guarded or energy < bottom - 0.01 * span)
+        holes = list(islice(deep, _PATCHES_PER_ROUND))
+        clean = 0 if holes else clean + 1
+        if clean == _CLEAN_ROUNDS:
             break
+        if not holes:
+            continue
         rows = basis.values(np.transpose(holes))
-        whitened = np.hstack([whitened, factor.forward(_WEIGHT * rows)])
-        shortfalls = np.append(shortfalls, _WEIGHT * (lowest + 2 * span - start[basis.starts] @ rows))
+        whitened = np.hstack([whitened, factor.forward(weight * rows)])
+        shortfalls = np.append(shortfalls, weight * (lowest + span - start[basis.starts] @ rows))
         change = factor.backward(_least_change(whitened, shortfalls))
         kernel = Kernel(definition := replace(definition, coefficients=start + change[basis.terms]))
     return definition, len(shortfalls)
