@@ -31,7 +31,7 @@ RULES = {
         "State the multiplicity if the methods should describe the same state.",
     ),
     "spin_contamination": Rule(
-        "⟨S²⟩ − S(S + 1)",
+        "⟨S²⟩ − S(S + 1); a singlet counts only above 0.55",
         0.2,
         "The determinant mixes spin states: distrust HF and MP2 here, and compare with CCSD(T).",
     ),

@@ -16,7 +16,7 @@ from qcassay.core.structure import Structure
 def with_comparison_flags(structures: Sequence[Structure], table: list[list[Calculation]]) -> list[list[Calculation]]:
     """`table` has a row for each structure and a column for each method."""
     flagged = [list(row) for row in table]
-    for name, values in with_study_flags(_as_results(structures, table)).flag_values.items():
+    for name, values in with_study_flags(as_results(structures, table)).flag_values.items():
         for row, column in np.argwhere(~np.isnan(values)):
             others = (each for each in flagged[row][column].flags if each.name != name)
             flags = (*others, flag(name, float(values[row, column])))
@@ -24,7 +24,7 @@ def with_comparison_flags(structures: Sequence[Structure], table: list[list[Calc
     return flagged
 
 
-def _as_results(structures: Sequence[Structure], table: list[list[Calculation]]) -> Results:
+def as_results(structures: Sequence[Structure], table: list[list[Calculation]]) -> Results:
     energies = np.array([[calculation.energy_hartree for calculation in row] for row in table], dtype=float)
     spins = np.array([[calculation.multiplicity or 0 for calculation in row] for row in table], dtype=np.int16)
     no_text, no_numbers = np.array([], dtype=str), np.array([])

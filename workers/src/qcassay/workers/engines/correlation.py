@@ -1,6 +1,8 @@
 """MP2, CCSD and (T) on one determinant, through PySCF."""
 
 import importlib
+import io
+from contextlib import redirect_stdout
 from dataclasses import replace
 from typing import Any
 
@@ -29,13 +31,14 @@ class Correlated:
         self._restricted = determinant.is_restricted
         self._needs_gradient = gradient
         self._frozen = 0 if "cv" in basis else min(chemcore(self._solver.mol), *determinant.electrons)
-        self._electrons = sum(determinant.electrons) - 2 * self._frozen
-        self._has_virtuals = determinant.electrons[1] < search.field.integrals.size
+        size = search.field.integrals.size
+        # The most electrons that can be excited at once. PySCF cannot cope with a level that has nothing to do.
+        self._excitable = sum(min(count - self._frozen, size - count) for count in determinant.electrons)
         self._record(frozen_orbitals=self._frozen)
 
     def advance(self, level: str) -> bool:
         """Go on to the next level; False if that does not converge."""
-        if self._electrons < (3 if level == "ccsd(t)" else 2) or not self._has_virtuals:
+        if self._excitable < (3 if level == "ccsd(t)" else 2):
             return True
         return {"mp2": self._mp2, "ccsd": self._ccsd, "ccsd(t)": self._triples}[level]()
 
@@ -75,7 +78,9 @@ class Correlated:
     def _reach(self, correlation_energy: float, gradient_module: str, solver: Any, **measured: float) -> None:
         def gradient() -> Array:
             module = importlib.import_module(f"pyscf.grad.{'' if self._restricted else 'u'}{gradient_module}")
-            return module.Gradients(solver).kernel() / ANGSTROM_PER_BOHR
+            # PySCF's response solver warns of residuals near 1e-9, whatever the verbosity.
+            with redirect_stdout(io.StringIO()):
+                return module.Gradients(solver).kernel() / ANGSTROM_PER_BOHR
 
         self.solution = replace(
             self.solution,

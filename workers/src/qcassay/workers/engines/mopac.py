@@ -8,7 +8,7 @@ import numpy as np
 from qcassay.core.method import Method
 from qcassay.core.structure import Structure, Vectors
 from qcassay.workers.engines.mopac_library import Scf, run_scf, version
-from qcassay.workers.engines.solution import Solution, not_converged
+from qcassay.workers.engines.solution import Solution, not_converged, spin_measures
 from qcassay.workers.search import guesses
 from qcassay.workers.search.determinant import Array, spin_contamination
 from qcassay.workers.search.guesses import Electrons
@@ -35,7 +35,7 @@ def solve(structure: Structure, method: Method, *_: object) -> Iterator[tuple[st
             raise not_converged("the tighter SCF for the gradient")
         return run.gradient
 
-    measured = {"spin_contamination": spin_contamination(best.densities), "not_converged": search.lost}
+    measured = spin_measures(spin_contamination(best.densities), unpaired + 1) | {"not_converged": search.lost}
     provenance = {"engine": _VERSION, "search": search.kind} | ({"rescues": search.rescues} if search.rescues else {})
     yield method.level, Solution(best.energy, unpaired + 1, gradient, measured, provenance)
 

@@ -7,7 +7,7 @@ import pyscf
 
 from qcassay.core.flags import RULES
 from qcassay.core.units import ANGSTROM_PER_BOHR, KCAL_MOL_PER_HARTREE
-from qcassay.workers.engines.solution import AnomalyError, Solution, not_converged
+from qcassay.workers.engines.solution import AnomalyError, Solution, not_converged, spin_measures
 from qcassay.workers.search.determinant import Determinant
 from qcassay.workers.search.fields import build_grids
 from qcassay.workers.search.ground_state import Search
@@ -38,8 +38,12 @@ def mean_field_solution(search: Search, determinant: Determinant) -> Solution:
         raise not_converged("the SCF")
     solver = as_solver(search, determinant)
     molecule = solver.mol
-    measured = {"spin_contamination": determinant.contamination, "unstable": determinant.curvature or 0.0}
+    measured = spin_measures(determinant.contamination, determinant.multiplicity) | {
+        "unstable": determinant.curvature or 0
+    }
     provenance: dict[str, Any] = {"engine": f"PySCF {pyscf.__version__}", "search": search.kind}
+    if determinant.multiplicity == 1:
+        provenance["restricted"] = determinant.is_restricted
     if determinant.rescues:
         provenance["rescues"] = list(determinant.rescues)
     if molecule.has_ecp():

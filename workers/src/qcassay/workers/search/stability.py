@@ -47,8 +47,10 @@ def lowest_mode(field: MeanField, determinant: Determinant) -> tuple[float, Arra
         change = orbitals @ angles @ orbitals.mT
         return allowed * (gaps * angles + orbitals.mT @ respond(change + change.mT) @ orbitals)
 
-    # Random weights reach every symmetry, which a start from the smallest gap alone would not.
-    trial = allowed * np.random.default_rng(0).normal(size=gaps.shape) / (0.1 + np.abs(gaps - gaps[allowed].min())) ** 3
+    # Random weights reach every symmetry, which a start from the smallest gap would not. None is near zero.
+    generator = np.random.default_rng(0)
+    weights = generator.choice((-1, 1), gaps.shape) * generator.uniform(0.6, 1, gaps.shape)
+    trial = allowed * weights / (0.5 + np.abs(gaps - gaps[allowed].min())) ** 3
     basis, products = np.empty((0, gaps.size)), np.empty((0, gaps.size))
     for _ in range(_MAX_PRODUCTS):
         if restricted:

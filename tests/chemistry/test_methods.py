@@ -1,0 +1,81 @@
+import pytest
+
+from qcassay.core import protocol
+from qcassay.core.basis import atomic_basis
+from qcassay.core.errors import InputError
+from qcassay.core.method import Method, parse_method
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        (" GFN2-xTB ", "gfn2"),
+        ("CCSD(T)/def2QZVPP", "ccsd(t)/def2-qzvpp"),
+        ("ωB97M-V/def2_SVP", "wb97m-v/def2-svp"),
+        ("B3LYP-D3(BJ)/6-31G(d, p)", "b3lyp-d3bj/6-31g(d,p)"),
+        ("pbe-d3/ccpvdz", "pbe-d3zero/cc-pvdz"),
+        ("HF/6-31+G*+PP:AB12", "hf/6-31+g*+pp:ab12"),
+    ],
+)
+def test_spellings_have_one_canonical_name(typed, name):
+    assert parse_method(typed).name == name
+    assert parse_method(name) == parse_method(typed)
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("gfn3", "did you mean"),
+        ("", "unknown method"),
+        ("pbe", "needs a basis"),
+        ("am1/def2-svp", "own basis"),
+        ("hf/def2-svq", "unknown basis"),
+        ("hf/../../etc/passwd", "unknown basis"),
+        ("hf/cc-pvdz@2s1p", "unknown basis"),
+        ("hf/def2-svp-ri", "fitting set"),
+        ("0.5*pbe+0.5*hf/def2-svp", "unknown method or functional"),
+        ("pbe-b3lyp/def2-svp", "unknown method or functional"),
+        ("b3lyp-d3bj:pbe/def2-svp", "unknown method or functional"),
+        ("b2plyp/def2-svp", "unknown method or functional"),
+        ("wb97x-d/def2-svp", "lacks a part"),
+        ("wb97m-v-d4/def2-svp", "twice"),
+        ("m06-2x-d3bj/def2-svp", "no d3bj parameters"),
+        ("pip:../surface", "hexadecimal"),
+        ("x" * 300, "at most"),
+    ],
+)
+def test_bad_names_are_refused_with_the_cause(name, cause):
+    with pytest.raises(InputError, match=cause):
+        parse_method(name)
+
+
+def test_a_file_named_like_a_basis_is_not_read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("cc-pvtz", "ccpvtz"):
+        (tmp_path / name).write_text("Ne S\n 100.0 1.0\n")
+    assert atomic_basis.__wrapped__("cc-pvtz", "Ne").functions == 30
+
+
+@pytest.mark.parametrize(("name", "atom"), [("am1", "Fe"), ("pm7", "Po"), ("gfn2", "U"), ("hf/cc-pvdz", "I")])
+def test_elements_outside_a_method_are_refused(molecule, name, atom):
+    parse_method(name).check(molecule("water"), gradient=True)
+    with pytest.raises(InputError, match=atom):
+        parse_method(name).check(molecule(f"{atom} 0 0 0"), gradient=False)
+
+
+def test_families_and_files():
+    assert parse_method("hf/def2-svp").family == parse_method("ccsd(t)/def2-svp+pp:1f").family
+    assert parse_method("hf/def2-svp").family != parse_method("hf/def2-tzvp").family
+    assert parse_method("gfn2").family != parse_method("gfn2-0k").family
+    assert parse_method("pip:ab+pp:1f").files == ("ab", "1f")
+
+
+@pytest.mark.parametrize(("setting", "value"), [("REVISION", 0), ("GRID", (75, 302)), ("NONLOCAL_GRID", (40, 110))])
+def test_the_key_follows_the_protocol(monkeypatch, setting, value):
+    def key(gradient=False):
+        return Method("wb97m-v/def2-svp", "pyscf", "wb97m-v", "def2-svp").key(gradient)
+
+    before = key()
+    assert before == key() != key(gradient=True)
+    monkeypatch.setattr(protocol, setting, value)
+    assert key() != before
