@@ -3,8 +3,8 @@
 import numpy as np
 
 from qcassay.analysis.pip.bonds import covalent_lengths
-from qcassay.analysis.pip.definition import MAX_SURFACE_ATOMS, Variables, distances, pair_atoms
-from qcassay.analysis.pip.design import Design, Weights
+from qcassay.analysis.pip.definition import MAX_SURFACE_ATOMS, distances, pair_atoms
+from qcassay.analysis.pip.design import Design, Weights, standardised
 from qcassay.analysis.pip.local import Molecule, local_basis
 from qcassay.analysis.pip.symmetry import from_groups
 from qcassay.core.errors import InputError
@@ -58,12 +58,10 @@ def _check_energies(data: TrainingData) -> None:
 def _check_gradients(data: TrainingData) -> None:
     """A small model fitted to the gradients alone must give the energies, with a slope near 1."""
     atoms, r = len(data.symbols), distances(data.coordinates_angstrom)
-    basis = local_basis(Molecule(data.symbols, from_groups([], atoms, ""), r), min(400, len(data) * atoms // 2))
-    f = np.exp(-r / 1.4)
-    variables = Variables(1.4, f.mean(axis=0), 1 / (f.std(axis=0) + 1e-6))
-    energy_rows, *blocks = Design(basis, variables, Weights(data.energies_hartree.min(), None, np.ones(atoms))).blocks(
-        data
-    )
+    unsymmetric = from_groups([], atoms, "")
+    basis = local_basis(Molecule(data.symbols, unsymmetric, r), min(400, len(data) * atoms // 2))
+    weights = Weights(data.energies_hartree.min(), None, np.ones(atoms))
+    energy_rows, *blocks = Design(basis, standardised(2.0, r, unsymmetric), weights).blocks(data)
     matrix, right = np.zeros((len(basis), len(basis))), np.zeros(len(basis))
     for block in blocks:
         matrix[np.ix_(block.terms, block.terms)] += block.values @ block.values.T

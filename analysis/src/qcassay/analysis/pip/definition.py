@@ -14,6 +14,7 @@ Past an edge by e = r − edge, the guard holds the distance at s(r) = edge + so
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +37,11 @@ class Variables:
     range_angstrom: float | None
     centre: Floats
     scale: Floats
+
+    @classmethod
+    def plain(cls, range_angstrom: float | None) -> Self:
+        """Neither centred nor scaled, as in the paper."""
+        return cls(range_angstrom, np.zeros(1), np.ones(1))
 
     def __call__(self, r: Floats) -> tuple[Floats, Floats]:
         """y and dy/dr for distances of shape (..., pairs)."""

@@ -8,10 +8,18 @@ from typing import Self
 import numpy as np
 
 from qcassay.analysis.pip.basis import Basis
-from qcassay.analysis.pip.definition import NO_FACTOR, Floats, Integers, Variables, pair_atoms, pair_vectors
+from qcassay.analysis.pip.definition import NO_FACTOR, Floats, Integers, Variables, distances, pair_atoms, pair_vectors
+from qcassay.analysis.pip.symmetry import Symmetry
 from qcassay.core.training import TrainingData
 
 BLOCK_BYTES = 200 * 2**20
+
+
+def standardised(range_angstrom: float | None, r: Floats, symmetry: Symmetry) -> Variables:
+    """Centred and scaled alike across each class of pairs, which keeps the terms invariant and well conditioned."""
+    f, _ = Variables.plain(range_angstrom)(r)
+    centre = symmetry.pooled(np.mean, f)
+    return Variables(range_angstrom, centre, 1 / np.maximum(symmetry.pooled(np.std, f), 1e-3 * centre + 1e-12))
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,15 +74,15 @@ class Design:
             result.append((terms, Basis(derived, numbers)))
         return result
 
-    def products(self, data: TrainingData) -> int:
-        """The multiply-adds that `blocks` adds to the normal equations, counting both triangles."""
-        per_gradient = sum(3 * len(terms) ** 2 for terms, _ in self._derivatives)
-        return len(data) * len(self.basis) ** 2 + int(data.has_gradient.sum()) * per_gradient
+    def shapes(self, data: TrainingData) -> list[tuple[int, int]]:
+        """The terms touched and the number of rows, for the energies and then for each atom's gradients."""
+        rows = 3 * int(data.has_gradient.sum())
+        return [(len(self.basis), len(data)), *((len(terms), rows) for terms, _ in self._derivatives)]
 
     def blocks(self, data: TrainingData) -> Iterator[Block]:
         """An atom's gradient rows touch only the terms that hold it, which saves most of the work in a local basis."""
         for part in self._parts(data, len(self.basis)):
-            y, _ = self.variables(np.linalg.norm(pair_vectors(part.coordinates_angstrom), axis=-1))
+            y, _ = self.variables(distances(part.coordinates_angstrom))
             weights = self.weights.of_frames(part.energies_hartree)
             values = self.basis.values(y.T)
             values *= weights

@@ -14,13 +14,12 @@ from qcassay.analysis.pip.options import FitOptions
 from qcassay.analysis.pip.patching import patched
 from qcassay.analysis.pip.plan import Plan, distance_range, make_plan
 from qcassay.analysis.pip.report import SAMPLE_POINTS, FitReport, Sample
-from qcassay.analysis.pip.solvers import QR_TERMS, NormalEquations, StreamedQR
+from qcassay.analysis.pip.solvers import NormalEquations, Solver, StreamedQR
 from qcassay.analysis.pip.surface import Surface, TrainingRange, compare
 from qcassay.core.training import TrainingData
 from qcassay.core.units import CM1_PER_HARTREE
 
 Progress = Callable[[str, int, int], None]
-Solver = StreamedQR | NormalEquations
 
 # A smaller, and so faster, basis is preferred if its validation error is within this factor of the best.
 _TOLERANCE = 1.01
@@ -36,7 +35,7 @@ def carry_out(plan: Plan, progress: Progress | None = None) -> Surface:
     kept, held = data.take(~plan.held_out), data.take(plan.held_out)
     design = _with_atom_weights(plan, kept)
     size, ridge, trial, choices = plan.sizes[-1], plan.ridges[0], None, list(plan.choices)
-    solver = _accumulate(design, kept, meter)
+    solver = _accumulate(plan.solver(len(design.basis)), design, kept, meter)
     if len(held):
         saved = deepcopy(solver) if plan.room_for_copy else None
         solutions = solver.solve(plan.penalty, plan.ridges, plan.sizes, meter.stage("Validating"))
@@ -46,7 +45,7 @@ def carry_out(plan: Plan, progress: Progress | None = None) -> Surface:
         if len(plan.sizes) * len(plan.ridges) > 1:
             choices.append(f"Chosen on {len(held):,} held-out frames: {size:,} terms and a ridge of {ridge:.2g}.")
         del solver
-        solver = _accumulate(design, held, meter, saved) if saved else _accumulate(design, data, meter)
+        solver = _accumulate(saved or plan.solver(len(design.basis)), design, held if saved else data, meter)
     coefficients = solver.solve(plan.penalty, [ridge], [size], meter.stage("Solving"))[0, 0, :size]
     meter.stage("Guarding against holes")(0)
     definition, patches = _finish(plan, data, solver, coefficients, ridge)
@@ -86,13 +85,11 @@ class _Meter:
         return advance
 
 
-def _accumulate(design: Design, data: TrainingData, meter: _Meter, solver: Solver | None = None) -> Solver:
-    terms = len(design.basis)
-    solver = solver or (StreamedQR if terms <= QR_TERMS else NormalEquations)(terms)
+def _accumulate(solver: Solver, design: Design, data: TrainingData, meter: _Meter) -> Solver:
     advance = meter.stage("Adding frames")
     for block in design.blocks(data):
         solver.add(block)
-        advance(block.values.size * len(block.terms) / 2)
+        advance(solver.work(solver.terms, *block.values.shape))
     return solver
 
 
@@ -112,18 +109,13 @@ def _best(losses: Floats) -> tuple[int, int]:
 
 def _with_atom_weights(plan: Plan, data: TrainingData) -> Design:
     """Each atom's forces count inversely to their error in a small pilot fit, as least squares assumes."""
-    design, options = plan.design, plan.options
-    if (
-        options.order
-        or options.gradient_weight is not None
-        or len(design.basis) <= QR_TERMS
-        or not data.has_gradient.any()
-    ):
+    design, weighted = plan.design, plan.options.order or plan.options.gradient_weight is not None
+    if weighted or plan.solver is StreamedQR or not data.has_gradient.any():
         return design
-    pilot, sample = design.leading(max(QR_TERMS + 1, len(design.basis) // 5)), data.take(data.has_gradient).sample(1000)
-    size, meter = len(pilot.basis), _Meter(None, 1)
-    ridge = plan.ridges[len(plan.ridges) // 2]
-    coefficients = _accumulate(pilot, sample, meter).solve(plan.penalty[:size], [ridge], [size], meter.stage(""))[0, 0]
+    size, ridge, silent = len(design.basis) // 5 + 1, plan.ridges[len(plan.ridges) // 2], _Meter(None, 1)
+    pilot, sample = design.leading(size), data.take(data.has_gradient).sample(1000)
+    solver = _accumulate(NormalEquations(size), pilot, sample, silent)
+    coefficients = solver.solve(plan.penalty[:size], [ridge], [size], silent.stage(""))[0, 0]
     gradients = compare(Kernel(_bare(pilot, coefficients)), sample).gradients
     errors = np.abs(gradients - sample.gradients_hartree_per_angstrom).mean(axis=(0, 2))
     shares = np.clip(errors.mean() / (errors + 1e-30), 1 / 3, 3)

@@ -18,7 +18,7 @@ from qcassay.analysis.pip.solvers import Factor
 from qcassay.core.training import TrainingData
 
 _HEAVIEST = 0.02
-_ROUNDS = 12
+_ROUNDS = 20
 _CLEAN_ROUNDS = 2
 _PATCHES_PER_ROUND = 150
 _PROBES_PER_ATOM = 1500
@@ -28,15 +28,14 @@ def patched(definition: Definition, basis: Basis, factor: Factor, data: Training
     """The new definition, whose monomials are those of `basis`, and the number of patches."""
     random, frames = np.random.default_rng(0), np.ascontiguousarray(data.coordinates_angstrom, np.float64)
     lowest, span = data.energies_hartree.min(), np.ptp(data.energies_hartree)
-    start, kernel = definition.coefficients, Kernel(definition)
+    kernel = Kernel(definition)
     # A large molecule's true minimum lies well below all its frames, though within their distances.
     relaxed = _slide(kernel, frames[np.argsort(data.energies_hartree)[:8]], np.geomspace(0.03, 0.001, 60))[-1]
     bottom = min(lowest, kernel.batch(relaxed, with_gradients=False)[0].min())
     # A patch is taken as true to a tenth of the span, and a frame as true to the fit's error.
     error = np.std(kernel.batch(frames, with_gradients=False)[0] - data.energies_hartree)
     weight = min(_HEAVIEST, 10 * error / (span or 1.0))
-    whitened, shortfalls = np.empty((len(basis), 0)), np.empty(0)
-    clean = 0
+    least, patches, clean = _LeastChange(len(basis)), 0, 0
     for _ in range(_ROUNDS):
         xyz = _probes(kernel, frames, random)
         energies, _ = kernel.batch(xyz, with_gradients=False)
@@ -49,12 +48,12 @@ def patched(definition: Definition, basis: Basis, factor: Factor, data: Training
             break
         if not holes:
             continue
-        rows = basis.values(np.transpose(holes))
-        whitened = np.hstack([whitened, factor.forward(weight * rows)])
-        shortfalls = np.append(shortfalls, weight * (lowest + span - start[basis.starts] @ rows))
-        change = factor.backward(_least_change(whitened, shortfalls))
-        kernel = Kernel(definition := replace(definition, coefficients=start + change[basis.terms]))
-    return definition, len(shortfalls)
+        rows, coefficients = basis.values(np.transpose(holes)), definition.coefficients
+        shortfalls = lowest + span - coefficients[basis.starts] @ rows
+        change = factor.backward(least.step(factor.forward(weight * rows), weight * shortfalls))
+        definition = replace(definition, coefficients=coefficients + change[basis.terms])
+        kernel, patches = Kernel(definition), patches + len(holes)
+    return definition, patches
 
 
 def _probes(kernel: Kernel, frames: Floats, random: np.random.Generator) -> Floats:
@@ -76,7 +75,22 @@ def _slide(kernel: Kernel, xyz: Floats, steps_angstrom: Floats) -> list[Floats]:
     return path[1:]
 
 
-def _least_change(rows: Floats, shortfalls: Floats) -> Floats:
-    """The z that minimises |z|² + |rowsᵀ z − shortfalls|², without squaring the rows' condition number."""
-    q, r = qr(np.vstack([rows, np.eye(len(shortfalls))]), mode="economic", overwrite_a=True, check_finite=False)
-    return q[: len(rows)] @ solve_triangular(r, shortfalls, "T", check_finite=False)
+class _LeastChange:
+    """Minimises |z|² + |Wᵀz − shortfalls|² as columns join W, through the QR factors of W stacked on the identity.
+
+    With z = Lᵀ·change, the first part is what the change costs the fit. Its normal equations would lose every digit.
+    """
+
+    def __init__(self, terms: int) -> None:
+        self._q = np.empty((terms, 0))
+
+    def step(self, columns: Floats, shortfalls: Floats) -> Floats:
+        """The further z, given the new columns' shortfalls after all earlier steps."""
+        terms, count = columns.shape
+        earlier = np.pad(self._q, ((0, count), (0, 0)))
+        new = np.vstack([columns, np.zeros((earlier.shape[1], count)), np.eye(count)])
+        for _ in range(2):
+            new -= earlier @ (earlier.T @ new)
+        q, r = qr(new, mode="economic", check_finite=False)
+        self._q = np.hstack([earlier, q])
+        return q[:terms] @ solve_triangular(r, shortfalls, "T", check_finite=False)

@@ -1,33 +1,30 @@
 """Everything that is decided before a fit starts: symmetry, variables, candidate terms, memory and time."""
 
+import math
 from dataclasses import dataclass, replace
-from pathlib import Path
+from functools import cached_property
 
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 
+from qcassay.analysis.pip import resources
 from qcassay.analysis.pip.basis import Basis, full_basis
-from qcassay.analysis.pip.bonds import SMALL_MOLECULE_ATOMS, find_symmetry
+from qcassay.analysis.pip.bonds import find_symmetry
 from qcassay.analysis.pip.checks import check_data
 from qcassay.analysis.pip.definition import Floats, Variables, distances
-from qcassay.analysis.pip.design import BLOCK_BYTES, Design, Weights
+from qcassay.analysis.pip.design import Design, Weights, standardised
 from qcassay.analysis.pip.local import PRIOR, Molecule, local_basis
 from qcassay.analysis.pip.options import FitOptions
 from qcassay.analysis.pip.resizing import augmented, pruned
-from qcassay.analysis.pip.solvers import QR_TERMS
+from qcassay.analysis.pip.solvers import Solver, StreamedQR
 from qcassay.analysis.pip.symmetry import Symmetry, from_string
-from qcassay.analysis.pip.triangle import PANEL
 from qcassay.core.errors import InputError
 from qcassay.core.training import TrainingData
 from qcassay.core.units import ANGSTROM_PER_BOHR
 
-DEFAULT_TERMS = 20_000
-DEFAULT_MULTIPLY_ADDS = 5e12
 DEFAULT_RANGE_ANGSTROM = 2.0
 DEFAULT_GRADIENT_ANGSTROM = 1 / 3
-# What one core of a recent desktop does in matrix products.
-MULTIPLY_ADDS_PER_SECOND = 2e10
+PAPER_RANGE_BOHR = 2.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,68 +36,86 @@ class Plan:
     symmetry: Symmetry
     design: Design
     penalty: Floats
-    sizes: list[int]
-    ridges: list[float]
     held_out: NDArray[np.bool_]
     room_for_copy: bool
-    multiply_adds: float
     choices: tuple[str, ...]
+
+    @cached_property
+    def solver(self) -> type[Solver]:
+        return resources.choose_solver(self.design, self.data)
+
+    @property
+    def sizes(self) -> list[int]:
+        terms = len(self.design.basis)
+        if self.options.order or self.options.terms or not self.held_out.any():
+            return [terms]
+        smallest = 10 if self.solver is StreamedQR else terms // 4
+        return sorted({terms, *(size for step in range(20) if (size := round(terms / 2 ** (step / 2))) >= smallest)})
+
+    @property
+    def ridges(self) -> list[float]:
+        """The middle one is the best guess."""
+        crowding = len(self.design.basis) / resources.count_equations(self.data)
+        if self.options.ridge is not None:
+            return [self.options.ridge]
+        # The paper needs no ridge, since it has at least three equations for each term.
+        if self.options.order and crowding <= 1 / 3:
+            return [0.0]
+        guess = 1e-9 if self.options.order else 2e-3 * crowding
+        if not self.held_out.any():
+            return [guess]
+        return (np.logspace(-12, 0, 13) if self.solver is StreamedQR else guess * np.logspace(-2.5, 2.5, 21)).tolist()
+
+    @property
+    def multiply_adds(self) -> float:
+        solves = 2 if self.held_out.any() else 1
+        return resources.multiply_adds(self.solver, self.design, self.data, 1 if self.room_for_copy else solves, solves)
 
     @property
     def memory_gb(self) -> float:
-        return _gigabytes(len(self.design.basis), 1 + self.room_for_copy)
+        return resources.gigabytes(len(self.design.basis), 1 + self.room_for_copy)
 
     @property
     def cpu_seconds(self) -> float:
-        return self.multiply_adds / MULTIPLY_ADDS_PER_SECOND
+        return self.multiply_adds / resources.MULTIPLY_ADDS_PER_SECOND
 
 
 def make_plan(data: TrainingData, options: FitOptions) -> Plan:
     """Raises an `InputError` at once if the data are plainly wrong, or the fit needs more memory than there is."""
-    memory = options.memory_gb or _free_gigabytes()
-    _check_memory(options.terms or 0, memory)
-    check_data(data)
+    memory = options.memory_gb or resources.free_gigabytes()
+    resources.check_memory(options.terms or 0, memory)
     data = _with_chosen_gradients(data, options)
-    r = distances(data.sample(20_000).coordinates_angstrom)
+    check_data(data)
+    r = distances(data.sample(5000).coordinates_angstrom)
     symmetry = _symmetry(data, r, options)
     variables, weights = _variables(r, symmetry, options), _weights(data, options)
-    held_out = np.random.default_rng(options.seed).permutation(len(data)) < round(
-        options.validation_fraction * len(data)
-    )
-    equations = len(data) + int(data.has_gradient.sum()) * max(1, 3 * symmetry.atoms - 6)
 
     if options.order is None:
         molecule = Molecule(data.symbols, symmetry, r)
-        basis = local_basis(molecule, options.terms or _default_terms(symmetry, equations, memory))
-        design = Design(basis, variables, weights)
-        while not options.terms and (excess := _multiply_adds(design, data, 2) / DEFAULT_MULTIPLY_ADDS) > 1:
-            design = design.leading(int(0.97 * len(design.basis) / excess**0.5))
+        design = Design(local_basis(molecule, options.terms or resources.most_terms(data, memory)), variables, weights)
+        if options.terms is None:
+            design = resources.within_budget(design, data, memory)
         costs = molecule.costs(design.basis, PRIOR)
         penalty, described = np.exp(costs - np.quantile(costs, 0.9)), f"the {len(costs):,} most local terms"
     else:
-        basis, described = _paper_basis(symmetry, variables, r, options.order, options.terms)
+        basis, described = _paper_basis(
+            symmetry, Variables.plain(variables.range_angstrom)(r)[0], options.order, options.terms
+        )
         if options.terms is not None:  # Centring would change what a part of a full basis spans.
             variables = replace(variables, centre=np.zeros_like(variables.centre))
         design, penalty = Design(basis, variables, weights), np.ones(len(basis))
     penalty[0] = 0.0
-    terms = len(design.basis)
-    _check_memory(terms, memory)
+    resources.check_memory(len(design.basis), memory)
 
-    sizes = [terms]
-    if held_out.any() and options.order is None and options.terms is None:
-        smallest = 10 if terms <= QR_TERMS else terms // 4
-        sizes = sorted({terms, *(size for step in range(20) if (size := round(terms / 2 ** (step / 2))) >= smallest)})
-    ridges = _ridges(options, terms, equations)
-    if not held_out.any():
-        ridges = [ridges[len(ridges) // 2]]
-    room_for_copy = bool(held_out.any()) and _gigabytes(terms, 2) <= memory
-    work = _multiply_adds(design, data, 1 + held_out.any(), 1 + (held_out.any() and not room_for_copy))
+    held = math.ceil(options.validation_fraction * len(data) - 1e-9)
+    held_out = np.random.default_rng(options.seed).permutation(len(data)) < held
+    room_for_copy = held > 0 and resources.gigabytes(len(design.basis), 2) <= memory
     kind = "1/r" if variables.range_angstrom is None else f"exp(−r/{variables.range_angstrom:.3g} Å)"
     choices = (
         f"Symmetry: {symmetry.description}, a group of order {symmetry.order:,}.",
         f"Basis: {described}, in the variables {kind}.",
     )
-    return Plan(data, options, symmetry, design, penalty, sizes, ridges, held_out, room_for_copy, work, choices)
+    return Plan(data, options, symmetry, design, penalty, held_out, room_for_copy, choices)
 
 
 def distance_range(data: TrainingData, symmetry: Symmetry) -> tuple[Floats, Floats]:
@@ -138,12 +153,9 @@ def _symmetry(data: TrainingData, r: Floats, options: FitOptions) -> Symmetry:
 
 
 def _variables(r: Floats, symmetry: Symmetry, options: FitOptions) -> Variables:
-    """Centred and scaled alike across each class of pairs, which keeps the terms invariant and well conditioned."""
-    bohrs = options.range_bohr or (2.0 if options.order else DEFAULT_RANGE_ANGSTROM / ANGSTROM_PER_BOHR)
+    bohrs = options.range_bohr or (PAPER_RANGE_BOHR if options.order else DEFAULT_RANGE_ANGSTROM / ANGSTROM_PER_BOHR)
     a = bohrs * ANGSTROM_PER_BOHR if options.variables == "morse" else None
-    f, _ = Variables(a, np.zeros(r.shape[1]), np.ones(r.shape[1]))(r)
-    centre = symmetry.pooled(np.mean, f)
-    return Variables(a, centre, 1 / np.maximum(symmetry.pooled(np.std, f), 1e-3 * centre + 1e-12))
+    return standardised(a, r, symmetry)
 
 
 def _weights(data: TrainingData, options: FitOptions) -> Weights:
@@ -152,57 +164,11 @@ def _weights(data: TrainingData, options: FitOptions) -> Weights:
     return Weights(float(data.energies_hartree.min()), options.delta_hartree, np.full(len(data.symbols), gradient))
 
 
-def _paper_basis(
-    symmetry: Symmetry, variables: Variables, r: Floats, order: int, terms: int | None
-) -> tuple[Basis, str]:
+def _paper_basis(symmetry: Symmetry, y: Floats, order: int, terms: int | None) -> tuple[Basis, str]:
     basis = full_basis(symmetry, order)
     described = f"all {len(basis):,} terms up to order {order}"
     if terms is None or terms == len(basis):
         return basis, described
-    y, _ = Variables(variables.range_angstrom, np.zeros(r.shape[1]), np.ones(r.shape[1]))(r)
     if terms < len(basis):
         return pruned(basis, y, terms), f"{described}, pruned to {terms:,}"
     return augmented(basis, symmetry, y, terms), f"{described}, augmented to {terms:,}"
-
-
-def _default_terms(symmetry: Symmetry, equations: int, memory: float) -> int:
-    terms = min(QR_TERMS if symmetry.atoms <= SMALL_MOLECULE_ATOMS else DEFAULT_TERMS, max(10, equations // 2))
-    while terms > 100 and _gigabytes(terms, 1) > memory:
-        terms = terms * 9 // 10
-    return terms
-
-
-def _ridges(options: FitOptions, terms: int, equations: int) -> list[float]:
-    if options.ridge is not None:
-        return [options.ridge]
-    # The paper needs no ridge, since it has at least three equations for each term.
-    if options.order and equations >= 3 * terms:
-        return [0.0]
-    if terms <= QR_TERMS:
-        return np.logspace(-14, 0, 15).tolist()
-    return (np.logspace(-2.5, 2.5, 21) * (1e-9 if options.order else 3e-3)).tolist()
-
-
-def _multiply_adds(design: Design, data: TrainingData, solves: int, passes: int = 1) -> float:
-    return passes * design.products(data) / 2 + solves * len(design.basis) ** 3 / 6
-
-
-def _gigabytes(terms: int, triangles: int) -> float:
-    matrices = 3 * 8 * terms**2 if terms <= QR_TERMS else triangles * 4 * terms * (terms + PANEL)
-    return (matrices + min(3 * BLOCK_BYTES, 10**5 * terms) + 3e8) / 1e9
-
-
-def _check_memory(terms: int, memory: float) -> None:
-    if (needed := _gigabytes(terms, 1)) > memory:
-        raise InputError(
-            f"a fit of {terms:,} terms needs {needed:,.1f} GB of memory, and {memory:,.1f} GB can be used; "
-            "ask for fewer terms"
-        )
-
-
-def _free_gigabytes() -> float:
-    """A container's or a batch job's limit counts too."""
-    free, limit = psutil.virtual_memory().available, Path("/sys/fs/cgroup/memory.max")
-    if limit.exists() and (text := limit.read_text().strip()).isdecimal():
-        free = min(free, int(text))
-    return 0.9 * free / 1e9

@@ -19,7 +19,6 @@ from qcassay.analysis.pip.triangle import Triangle
 
 Advance = Callable[[float], None]
 
-QR_TERMS = 2500
 _LANCZOS_STEPS = 30
 
 
@@ -48,6 +47,11 @@ class StreamedQR:
     def __init__(self, terms: int) -> None:
         self.terms = terms
         self._factor = np.zeros((terms + 1, terms + 1), order="F")  # The targets are its last column.
+
+    @staticmethod
+    def work(terms: int, touched: int, rows: int) -> float:
+        """The multiply-adds of adding a block."""
+        return rows * terms**2
 
     def add(self, block: Block) -> None:
         rows = np.zeros((self.terms + 1, len(block.targets)))
@@ -80,6 +84,10 @@ class NormalEquations:
         self.terms = terms
         self._matrix = Triangle(terms)
         self._right = np.zeros(terms)
+
+    @staticmethod
+    def work(terms: int, touched: int, rows: int) -> float:
+        return rows * touched**2 / 2
 
     def add(self, block: Block) -> None:
         self._matrix.add_products(block.terms, block.values)
@@ -114,3 +122,6 @@ class NormalEquations:
         values, vectors = np.linalg.eigh(space @ np.transpose(images))
         directions = vectors.T @ space
         return directions.T @ ((directions @ right)[:, None] / np.maximum(1 + np.outer(values, shifts), 1e-6))
+
+
+Solver = StreamedQR | NormalEquations
