@@ -1,6 +1,8 @@
 import pytest
 
 from qcassay.core.errors import CalculationError
+from qcassay.core.method import parse_method
+from qcassay.core.structure import Structure
 from qcassay.workers.sandbox import Sandbox
 
 
@@ -25,3 +27,22 @@ def test_engines_get_one_thread_and_no_secrets(monkeypatch):
     with Sandbox() as sandbox:
         assert sandbox.call("os:getenv", "QCASSAY_TOKEN") is None
         assert sandbox.call("os:getenv", "OMP_NUM_THREADS") == "1"
+
+
+def test_a_crash_costs_only_its_own_calculation_and_step(tmp_path, monkeypatch):
+    (tmp_path / "brittle.py").write_text(
+        "import os\n"
+        "from qcassay.core.calculation import Calculation\n"
+        "def calculate(structure, methods, *_):\n"
+        "    if structure.charge and any(method.level == 'ccsd' for method in methods):\n"
+        "        os.abort()\n"
+        "    return [Calculation(method.name, structure.charge, 1, -1.0, 0.0) for method in methods]\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setattr("qcassay.workers.sandbox.CALCULATE", "brittle:calculate")
+    methods = [parse_method("ccsd/sto-3g"), parse_method("hf/sto-3g")]
+    requests = [(Structure.checked(["H"], [[0, 0, 0]], charge), methods) for charge in (0, -1, 0)]
+    with Sandbox() as sandbox:
+        results = sandbox.calculate_batch(requests, False, {})
+    assert [[each.energy_hartree for each in result] for result in results] == [[-1, -1], [None, -1], [-1, -1]]
+    assert "died" in results[1][0].failure

@@ -51,6 +51,11 @@ class Method:
         return self.engine == "pyscf" and self.level not in WAVEFUNCTION_CHAIN
 
     @property
+    def step(self) -> int:
+        """Its place in the chain from HF to CCSD(T); 0 for any other method."""
+        return WAVEFUNCTION_CHAIN.index(self.level) if self.level in WAVEFUNCTION_CHAIN else 0
+
+    @property
     def family(self) -> str:
         """Methods of one family share work, so one engine call computes them together."""
         return f"wavefunction/{self.basis}" if self.level in WAVEFUNCTION_CHAIN else self.name.partition("+pp:")[0]

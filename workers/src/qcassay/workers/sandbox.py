@@ -67,7 +67,14 @@ class Sandbox:
                 return attempt()
         except CalculationError as error:
             seconds = time.monotonic() - started
-            return [Calculation.failed(method.name, structure, str(error), seconds) for method in methods]
+            # The cheaper steps of a chain may well fit where its last did not.
+            last = max(method.step for method in methods)
+            cheaper = [method for method in methods if method.step < last]
+            saved = iter(self.calculate(structure, cheaper, gradient, files) if cheaper else ())
+            return [
+                next(saved) if method in cheaper else Calculation.failed(method.name, structure, str(error), seconds)
+                for method in methods
+            ]
 
     def calculate_batch(
         self, requests: Sequence[tuple[Structure, Sequence[Method]]], gradient: bool, files: Mapping[str, Path]
