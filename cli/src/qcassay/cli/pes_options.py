@@ -1,6 +1,7 @@
 """The arguments that the `qcassay pes` commands share."""
 
 import functools
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -63,7 +64,7 @@ def scan_options(command: Command) -> Command:
         click.option(
             "--atoms",
             required=True,
-            callback=lambda _, __, text: text.replace(",", " ").split(),
+            callback=lambda _, __, text: re.split("[-–, ]+", text.strip()),
             help="Counted from 1: a bond such as 1,2, an angle 1,2,3 or a dihedral 1,2,3,4. The last one moves.",
         ),
     ):

@@ -19,6 +19,8 @@ from qcassay.core.units import CM1_PER_HARTREE
 
 _GRID = 601
 _FEWEST_POINTS = 12
+# As a multiple of the median distance between neighbouring geometries.
+_JUMP = 4
 # A bounded level is kept if moving both ends of the range outward by 1% would lower it by less than this.
 _BOX_SHIFT_CM1 = 0.1
 
@@ -70,14 +72,14 @@ def solve(path_sqrt_amu_angstrom: Floats, potential_cm1: Floats, periodic: bool)
 
 def levels(scan: Scan, count: int = 10) -> Levels:
     """At most `count` levels: those that feel the ends of a bounded scan are left out."""
-    _check(scan)
-    path = scan.path_sqrt_amu_angstrom
-    energies, amplitudes, grid, potential = solve(path, scan.energies_cm1, scan.periodic)
+    part = _smooth_part(scan)
+    path = scan.path_sqrt_amu_angstrom[part]
+    energies, amplitudes, grid, potential = solve(path, scan.energies_cm1[part], scan.periodic)
     if not scan.periodic:
         # The pressure on a wall is ψ′²/2.
         spacing = grid[1] - grid[0]
         pressures = (amplitudes[[0, -1]] ** 2).sum(axis=0) / spacing**3 * CM1_PER_HARTREE / (2 * INERTIA_PER_AMU)
-        kept = int(np.append(pressures * path[-1] / 100 > _BOX_SHIFT_CM1, True).argmax())
+        kept = int(np.append(pressures * np.ptp(path) / 100 > _BOX_SHIFT_CM1, True).argmax())
         if not kept:
             raise InputError("even the lowest level reaches an end of this scan; widen its range")
         count = min(count, kept)
@@ -86,7 +88,7 @@ def levels(scan: Scan, count: int = 10) -> Levels:
     shares = ((amplitudes[:, 0] * np.gradient(potential)) @ amplitudes[:, 1:]) ** 2 / np.maximum(gaps, 1e-3)
     excited = int(shares.argmax())
     fundamental = gaps[excited] if scan.periodic or excited + 1 < kept else np.nan
-    outside = (np.interp(grid, path, scan.outside_angstrom > 0) > 0.5) @ amplitudes[:, :count] ** 2
+    outside = (np.interp(grid, path, scan.outside_angstrom[part] > 0) > 0.5) @ amplitudes[:, :count] ** 2
     bottom = _lowest(potential)
     return Levels(energies[:count] - bottom, float(energies[0] - bottom), float(fundamental), outside, bottom, scan)
 
@@ -97,14 +99,17 @@ def _lowest(potential: Floats) -> float:
     return float(lowest - (after - before) ** 2 / (8 * (before + after - 2 * lowest) + 1e-300))
 
 
-def _check(scan: Scan) -> None:
-    steps = np.diff(scan.path_sqrt_amu_angstrom)
-    if len(scan.values) < _FEWEST_POINTS:
-        raise InputError(f"levels need a scan of at least {_FEWEST_POINTS} points")
+def _smooth_part(scan: Scan) -> slice:
+    """The points around the lowest, as far as the geometry does not jump: a relaxed scan may slip into another well."""
     if scan.in_hole.any():
         raise HoleError(f"the scan meets a hole at {scan.values[scan.in_hole][0]:g} {scan.unit}, so it has no levels")
-    if scan.kind == "angle" and scan.values[scan.energies_cm1.argmin()] > 175:
+    lowest, steps = scan.energies_cm1.argmin(), np.diff(scan.path_sqrt_amu_angstrom)
+    if scan.kind == "angle" and scan.values[lowest] > 175:
         raise InputError("a linear molecule bends in two planes at once, which one coordinate cannot describe")
-    jumps = steps.min() <= 0 or (steps[1:] > 4 * steps[:-1]).any() or (steps[:-1] > 4 * steps[1:]).any()
-    if jumps or (scan.periodic and abs(scan.energies_cm1[-1] - scan.energies_cm1[0]) > 1):
-        raise InputError("the geometry jumps along this scan, so it has no levels; scan rigidly, or a shorter range")
+    jumps = np.flatnonzero((steps <= 0) | (steps > _JUMP * np.median(steps)))
+    if scan.periodic and (len(jumps) or abs(scan.energies_cm1[-1] - scan.energies_cm1[0]) > 1):
+        raise InputError("the geometry jumps along this turn, so it has no levels; scan rigidly, or a shorter range")
+    start, stop = jumps[jumps < lowest].max(initial=-1) + 1, jumps[jumps >= lowest].min(initial=len(steps)) + 1
+    if stop - start < _FEWEST_POINTS:
+        raise InputError(f"levels need at least {_FEWEST_POINTS} points along which the geometry changes smoothly")
+    return slice(start, stop)

@@ -18,11 +18,13 @@ TIME_STEP = 16.0
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
-    """One entry for each trajectory."""
+    """One entry for each trajectory. A hole can be crossed in a few steps, so the lowest since the last is kept."""
 
     xyz: Floats
     potential_hartree: Floats
     kinetic_hartree: Floats
+    lowest_xyz: Floats
+    lowest_hartree: Floats
 
 
 def random_velocities(molecule: Molecule, energies_hartree: Floats, random: np.random.Generator) -> Floats:
@@ -37,10 +39,12 @@ def run_trajectories(molecule: Molecule, velocities: Floats, looks: int, every: 
     """Velocity Verlet from the molecule's geometry, with `looks` snapshots that lie `every` steps apart."""
     xyz, kick = np.broadcast_to(molecule.xyz, velocities.shape).copy(), TIME_STEP / molecule.inertia
     halfway = velocities - kick / 2 * molecule.energy_and_gradient(xyz)[1]
-    for step in range(1, looks * every + 1):
-        xyz = xyz + TIME_STEP * halfway
-        potential, gradient = molecule.energy_and_gradient(xyz)
-        halfway -= kick * gradient
-        if step % every == 0:
-            kinetic = (molecule.inertia * (halfway + kick / 2 * gradient) ** 2).sum(axis=(1, 2)) / 2
-            yield Snapshot(xyz, potential, kinetic)
+    potentials, geometries = np.empty((every, len(xyz))), np.empty((every, *xyz.shape))
+    for _ in range(looks):
+        for step in range(every):
+            geometries[step] = xyz = xyz + TIME_STEP * halfway
+            potentials[step], gradient = molecule.energy_and_gradient(xyz)
+            halfway -= kick * gradient
+        kinetic = (molecule.inertia * (halfway + kick / 2 * gradient) ** 2).sum(axis=(1, 2)) / 2
+        lowest = potentials.argmin(axis=0), np.arange(len(xyz))
+        yield Snapshot(xyz, potentials[-1].copy(), kinetic, geometries[lowest], potentials[lowest])

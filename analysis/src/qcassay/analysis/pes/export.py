@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from qcassay.analysis.pip import Surface
 from qcassay.analysis.pip.definition import COLLISION, NO_FACTOR, TETHER_ANGSTROM, pair_atoms
-from qcassay.analysis.pip.tables import factorise, for_batches
+from qcassay.analysis.pip.tables import factorise
 from qcassay.core.errors import InputError
 from qcassay.core.structure import hill_formula
 
@@ -169,12 +169,12 @@ def c_source(surface: Surface, name: str = "surface") -> str:
         raise InputError("a name has at most 40 lower-case letters, digits and underscores, and starts with a letter")
     definition, seen, pairs = surface.definition, surface.training_range, pair_atoms(len(surface.symbols))
     guard, variables = definition.guard, definition.variables
-    layout = for_batches(*factorise(definition.monomials, definition.coefficients, len(pairs)))
+    steps, matrix = factorise(definition.monomials, definition.coefficients, len(pairs))
     curves = "inner", "outer", "softness", "depth", "steepness", "rest", "tether"
     tables = {
         **dict(zip(("first", "second"), pairs.T, strict=True)),
         **{curve: getattr(guard, curve) for curve in curves},
-        **dict(zip(("child", "parent", "factor"), layout.steps.T, strict=True)),
+        **dict(zip(("child", "parent", "factor"), steps.T, strict=True)),
         "shortest": seen.shortest_angstrom,
         "longest": seen.longest_angstrom,
         "centre": variables.centre,
@@ -182,9 +182,9 @@ def c_source(surface: Surface, name: str = "surface") -> str:
         "bridge": guard.bridges,
         "is_bridge": np.isin(np.arange(len(pairs)), guard.bridges),
         "side": guard.sides,
-        "row_end": layout.row_ends,
-        "column": layout.columns,
-        "value": layout.values,
+        "row_end": matrix.indptr[1:],
+        "column": matrix.indices,
+        "value": matrix.data,
     }
     return _SOURCE.substitute(
         name=name,
@@ -194,7 +194,7 @@ def c_source(surface: Surface, name: str = "surface") -> str:
         atoms=len(surface.symbols),
         pairs=len(pairs),
         bridge_count=len(guard.bridges),
-        prefixes=len(layout.row_ends),
+        prefixes=matrix.shape[0],
         range=float(variables.range_angstrom or 0),
         constant=float(definition.coefficients[(definition.monomials == NO_FACTOR).all(axis=1)].sum()),
         collision=COLLISION,

@@ -95,7 +95,7 @@ def find_holes(molecule: Molecule, options: HoleOptions | None = None, progress:
 def distorted(xyz: Floats, count: int, sizes_angstrom: tuple[float, float], random: np.random.Generator) -> Floats:
     """Gaussian noise on every coordinate, of a width that differs between geometries, evenly in its logarithm."""
     widths = np.exp(random.uniform(*np.log(sizes_angstrom), size=(count, 1, 1)))
-    return xyz + widths * random.standard_normal((count, *xyz.shape))
+    return xyz + widths * random.standard_normal((count, *xyz.shape[-2:]))
 
 
 @dataclass(frozen=True)
@@ -133,8 +133,8 @@ class _Search:
         fallen, broken = np.zeros((2, count), bool)
         tenths, kinetic, outside = np.zeros((10, count)), np.zeros(count), 0.0
         for look, now in enumerate(dynamics.run_trajectories(molecule, velocities, looks, _STEPS_PER_LOOK)):
-            holes = molecule.in_hole(now.xyz, now.potential_hartree) & ~fallen
-            self._keep(now.xyz[holes], MOST_HOLES - fallen.sum())
+            holes = molecule.in_hole(now.lowest_xyz, now.lowest_hartree) & ~fallen
+            self._keep(now.lowest_xyz[holes], MOST_HOLES - fallen.sum())
             fallen |= holes
             broken |= (np.linalg.norm(now.xyz[:, first] - now.xyz[:, second], axis=2) > longest).any(axis=1)
             tenths[look * 10 // looks] += now.potential_hartree + now.kinetic_hartree

@@ -25,7 +25,7 @@ _LABELS_PER_ATOM, _MOST_COORDINATES = 15, 60_000
 _TRAJECTORIES, _LOOKS, _STEPS_PER_LOOK = 64, 100, 50
 _WALKERS, _WALKER_STEPS = 128, 400
 # Labels further above the lowest than this many ceilings would only spoil the fit.
-_HIGHEST = 5
+_HIGHEST = 3
 # No engine should be asked about atoms closer than this.
 _CLOSEST_ANGSTROM = 0.45
 
@@ -72,7 +72,7 @@ def next_round(
     if before:
         ceiling = before.round.ceiling_cm1 / CM1_PER_HARTREE
         data = data.take(data.energies_hartree < lowest + _HIGHEST * ceiling)
-        fitting = FitOptions(delta_hartree=ceiling)
+        fitting = FitOptions(delta_hartree=ceiling / 2)
         if len(new := before.labels.take(before.labels.energies_hartree < lowest + ceiling)) >= 10:
             error = before.surface.errors(new).energy_rmse_cm1
     surface = fit(data, fitting)

@@ -63,6 +63,8 @@ def _side(top: Molecule, push: Floats) -> tuple[Floats, Floats, Stationary | Non
     energies = top.energy(frames)
     if top.in_hole(frames, energies).any():
         raise hole_error(top.surface, "the path fell into", np.nanmin(energies))
+    # A stiff mode is not fully damped, and its swings about the minimum are no part of the path.
+    frames = frames[energies == np.minimum.accumulate(energies)]
     try:
         end = minimize(top.at(frames[-1]))
         frames = np.concatenate([frames, [end.coordinates_angstrom]])
