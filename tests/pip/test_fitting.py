@@ -126,6 +126,7 @@ def test_what_cannot_fit_is_refused_and_the_default_shrinks(oxirane_data):
         ("gradients_hartree_per_angstrom", 1 / ANGSTROM_PER_BOHR, "a unit is wrong"),
         ("gradients_hartree_per_angstrom", 27.2, "a unit is wrong"),
         ("gradients_hartree_per_angstrom", 0, "every gradient is zero"),
+        ("energies_hartree", 0, "the same energy"),
         ("energies_hartree", 627.5, "energy unit"),
         ("coordinates_angstrom", 1 / ANGSTROM_PER_BOHR, "in bohr"),
         ("coordinates_angstrom", 0, "coincide"),
@@ -134,6 +135,13 @@ def test_what_cannot_fit_is_refused_and_the_default_shrinks(oxirane_data):
 def test_data_that_are_plainly_wrong(oxirane_data, field, factor, cause):
     with pytest.raises(InputError, match=cause):
         fit(replace(oxirane_data, **{field: getattr(oxirane_data, field) * factor}))
+
+
+@pytest.mark.parametrize("factor", [23.06, 1 / 27.2])
+def test_a_wrong_unit_that_energies_and_gradients_share(oxirane_data, factor):
+    energies, gradients = oxirane_data.energies_hartree * factor, oxirane_data.gradients_hartree_per_angstrom * factor
+    with pytest.raises(InputError, match="force constants"):
+        fit(replace(oxirane_data, energies_hartree=energies, gradients_hartree_per_angstrom=gradients))
 
 
 @pytest.mark.parametrize(

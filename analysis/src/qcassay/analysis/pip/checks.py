@@ -1,9 +1,10 @@
 """Refuses data whose sign or units are plainly wrong, before a fit turns them into a plausible surface."""
 
 import numpy as np
+from scipy.special import stdtrit
 
-from qcassay.analysis.pip.bonds import covalent_lengths
-from qcassay.analysis.pip.definition import MAX_SURFACE_ATOMS, distances, pair_atoms
+from qcassay.analysis.pip.bonds import covalent_lengths, lasting_bonds
+from qcassay.analysis.pip.definition import MAX_SURFACE_ATOMS, distances, pair_atoms, pair_vectors
 from qcassay.analysis.pip.design import Design, Weights, standardised
 from qcassay.analysis.pip.local import Molecule, local_basis
 from qcassay.analysis.pip.symmetry import from_groups
@@ -13,7 +14,10 @@ from qcassay.core.training import TrainingData
 
 MIN_FRAMES = 5
 
+_ORGANIC = ["H", "C", "N", "O"]
 _WIDEST_HARTREE_PER_ATOM = 0.25
+# Bonds among those elements have force constants of about 1 to 5 hartree/Å², and units differ by 23 times or more.
+_SOFTEST, _STIFFEST = 0.22, 12.0
 
 
 def check_data(data: TrainingData) -> None:
@@ -31,23 +35,23 @@ def check_data(data: TrainingData) -> None:
     _check_lengths(data.sample(300))
     _check_energies(data)
     if data.has_gradient.sum() >= 10:
-        _check_gradients(data.take(data.has_gradient).sample(300))
+        sample = data.take(data.has_gradient).sample(300)
+        _check_gradients(sample)
+        _check_stiffness(sample)
 
 
 def _check_lengths(data: TrainingData) -> None:
     ratios = distances(data.coordinates_angstrom) / covalent_lengths(data.symbols)
     # Noble gases and metal clusters do lie far apart, but these elements are bonded to something.
-    if (
-        {"H", "C", "N", "O"} & set(data.symbols)
-        and len(data.symbols) > 2
-        and np.quantile(ratios.min(axis=1), 0.1) > 1.45
-    ):
+    if set(_ORGANIC) & set(data.symbols) and len(data.symbols) > 2 and np.quantile(ratios.min(axis=1), 0.1) > 1.45:
         raise InputError(
             "no two atoms are close enough to be bonded; if the coordinates are in bohr, set the length unit"
         )
 
 
 def _check_energies(data: TrainingData) -> None:
+    if not np.ptp(data.energies_hartree):
+        raise InputError("every frame has the same energy, so there is nothing to fit")
     low, high = np.quantile(data.energies_hartree, [0.1, 0.9])
     if high - low > _WIDEST_HARTREE_PER_ATOM * len(data.symbols):
         raise InputError(
@@ -70,16 +74,38 @@ def _check_gradients(data: TrainingData) -> None:
         raise InputError("every gradient is zero; to fit the energies alone, set the derivatives to none")
     implied = np.linalg.solve(matrix + np.diag(1e-6 * matrix.diagonal() + 1e-12), right) @ energy_rows.values
     (own, shared), (_, given) = np.cov(implied, energy_rows.targets)
-    if shared**2 <= 0.64 * own * given:
+    if shared**2 <= 0.5 * own * given:
         return  # The model is too poor here to tell.
-    slope = np.sign(shared) * np.sqrt(own / given)
-    if slope < 0:
+    slope, freedom = shared / given, len(data) - 2
+    doubt = stdtrit(freedom, 1 - 1e-4) * np.sqrt(max(own * given - shared**2, 0) / freedom) / given
+    if slope + doubt < 0:
         raise InputError(
             "the derivatives have the wrong sign for the energies: forces were read as gradients, or the reverse; "
             "set the derivatives to forces or gradients"
         )
-    if not 0.7 < slope < 1.4:
+    if not 0.65 - doubt < abs(slope) < 1.45 + doubt:
         raise InputError(
             f"the derivatives are about {slope:.3g} times what the energies imply, so a unit is wrong (bohr for "
             "ångström gives 1.89 or 0.53); set the derivatives' length unit, or convert them to the energies' unit"
+        )
+
+
+def _check_stiffness(data: TrainingData) -> None:
+    """Catches a wrong unit that the energies and gradients share, where the frames show bonds vibrating."""
+    assert data.gradients_hartree_per_angstrom is not None
+    vectors, r = pair_vectors(data.coordinates_angstrom), distances(data.coordinates_angstrom)
+    pulls = (pair_vectors(data.gradients_hartree_per_angstrom) * vectors).sum(axis=-1) / r / 2
+    organic = np.isin(data.symbols, _ORGANIC)[pair_atoms(len(data.symbols))].all(axis=1)
+    bonds = lasting_bonds(data.symbols, r) & organic & (r.std(axis=0) > 0.005) & (r.std(axis=0) < 0.12)
+    stretches, pulls = r[:, bonds] - r[:, bonds].mean(axis=0), pulls[:, bonds]
+    shared = (stretches * pulls).mean(axis=0)
+    # Along a path or a relaxed scan, bonds change together, and their lengths do not decide their forces.
+    if not bonds.any() or (shared <= 0.6 * stretches.std(axis=0) * pulls.std(axis=0)).mean() >= 0.5:
+        return
+    if np.linalg.svd(stretches / np.linalg.norm(stretches, axis=0), compute_uv=False).min() < 0.1:
+        return
+    if not _SOFTEST < (stiffness := np.median(shared / stretches.var(axis=0))) < _STIFFEST:
+        raise InputError(
+            f"the bonds' force constants come to {stiffness:.2g} hartree/Å², where real ones are 1 to 5; "
+            "set the energy unit"
         )

@@ -48,9 +48,7 @@ def carry_out(plan: Plan, progress: Progress | None = None) -> Surface:
         solver = _accumulate(saved or plan.solver(len(design.basis)), design, held if saved else data, meter)
     coefficients = solver.solve(plan.penalty, [ridge], [size], meter.stage("Solving"))[0, 0, :size]
     meter.stage("Guarding against holes")(0)
-    definition, patches = _finish(plan, data, solver, coefficients, ridge)
-    if patches:
-        choices.append(f"Raised at {patches:,} distorted geometries where the polynomial dived below the data.")
+    definition, notes = _finish(plan, data, solver, coefficients, ridge)
 
     final, energies, lowest = compare(Kernel(definition), data), data.energies_hartree, design.weights.lowest_hartree
     counts, edges = np.histogram((energies - lowest) * CM1_PER_HARTREE, bins=40)
@@ -59,7 +57,7 @@ def carry_out(plan: Plan, progress: Progress | None = None) -> Surface:
         ridge,
         final.errors(design.weights.of_frames(energies)),
         trial and trial.errors(design.weights.of_frames(held.energies_hartree)),
-        tuple(choices),
+        (*choices, *notes),
         Sample(edges.tolist(), counts.tolist(), final.points(lowest), trial and trial.points(lowest)),
     )
     lowest_frame = data.coordinates_angstrom[energies.argmin()].copy()
@@ -124,12 +122,12 @@ def _with_atom_weights(plan: Plan, data: TrainingData) -> Design:
 
 def _finish(
     plan: Plan, data: TrainingData, solver: Solver, coefficients: Floats, ridge: float
-) -> tuple[Definition, int]:
-    """The guarded definition, and its number of patches. The paper's fit is left as least squares gives it."""
+) -> tuple[Definition, list[str]]:
+    """The guarded definition, and notes on its patches. The paper's fit is left as least squares gives it."""
     design = plan.design.leading(len(coefficients))
     definition = guarded(_bare(design, coefficients), data, plan.symmetry, *distance_range(data, plan.symmetry))
     if plan.options.order:
-        return definition, 0
+        return definition, []
     return patched(definition, design.basis, solver.factor(plan.penalty, ridge), data)
 
 

@@ -112,7 +112,8 @@ def local_basis(molecule: Molecule, size: int) -> Basis:
             break
         own = molecule.monomial_costs(monomials, KEEP)
         cheap = own <= _nth_lowest(own, min(MOST_MONOMIALS, size * min(symmetry.order, 50))) + 1e-9
-        new = Basis.of_orbits(monomials[cheap], symmetry)
+        if not len(new := Basis.of_orbits(monomials[cheap], symmetry)):
+            break
         basis, costs = basis + new, np.append(costs, molecule.costs(new, KEEP))
         kept = np.argsort(costs.round(9), kind="stable")[:size]
         kept = kept[np.cumsum(basis.sizes[kept]) <= MOST_MONOMIALS]

@@ -24,8 +24,8 @@ _PATCHES_PER_ROUND = 150
 _PROBES_PER_ATOM = 1500
 
 
-def patched(definition: Definition, basis: Basis, factor: Factor, data: TrainingData) -> tuple[Definition, int]:
-    """The new definition, whose monomials are those of `basis`, and the number of patches."""
+def patched(definition: Definition, basis: Basis, factor: Factor, data: TrainingData) -> tuple[Definition, list[str]]:
+    """The new definition, whose monomials are those of `basis`, and sentences on what was done."""
     random, frames = np.random.default_rng(0), np.ascontiguousarray(data.coordinates_angstrom, np.float64)
     lowest, span = data.energies_hartree.min(), np.ptp(data.energies_hartree)
     kernel = Kernel(definition)
@@ -34,7 +34,7 @@ def patched(definition: Definition, basis: Basis, factor: Factor, data: Training
     bottom = min(lowest, kernel.batch(relaxed, with_gradients=False)[0].min())
     # A patch is taken as true to a tenth of the span, and a frame as true to the fit's error.
     error = np.std(kernel.batch(frames, with_gradients=False)[0] - data.energies_hartree)
-    weight = min(_HEAVIEST, 10 * error / (span or 1.0))
+    weight = min(_HEAVIEST, 10 * error / span)
     least, patches, clean = _LeastChange(len(basis)), 0, 0
     for _ in range(_ROUNDS):
         xyz = _probes(kernel, frames, random)
@@ -53,7 +53,10 @@ def patched(definition: Definition, basis: Basis, factor: Factor, data: Training
         change = factor.backward(least.step(factor.forward(weight * rows), weight * shortfalls))
         definition = replace(definition, coefficients=coefficients + change[basis.terms])
         kernel, patches = Kernel(definition), patches + len(holes)
-    return definition, patches
+    notes = [f"Raised at {patches:,} distorted geometries where the polynomial dived."] if patches else []
+    if not clean:
+        notes.append("The last search still found holes. Add frames of higher energy before running dynamics.")
+    return definition, notes
 
 
 def _probes(kernel: Kernel, frames: Floats, random: np.random.Generator) -> Floats:

@@ -98,9 +98,8 @@ def make_plan(data: TrainingData, options: FitOptions) -> Plan:
         costs = molecule.costs(design.basis, PRIOR)
         penalty, described = np.exp(costs - np.quantile(costs, 0.9)), f"the {len(costs):,} most local terms"
     else:
-        basis, described = _paper_basis(
-            symmetry, Variables.plain(variables.range_angstrom)(r)[0], options.order, options.terms
-        )
+        y, _ = Variables.plain(variables.range_angstrom)(r)
+        basis, described = _paper_basis(symmetry, y, options.order, options.terms)
         if options.terms is not None:  # Centring would change what a part of a full basis spans.
             variables = replace(variables, centre=np.zeros_like(variables.centre))
         design, penalty = Design(basis, variables, weights), np.ones(len(basis))

@@ -93,17 +93,21 @@ def of_like_atoms(symbols: Sequence[str]) -> Symmetry:
 
 def of_bond_graph(symbols: Sequence[str], bonded: NDArray[np.bool_]) -> Symmetry:
     """The automorphisms of the graph with the adjacency matrix `bonded`, by a chain of stabilisers."""
-    colours = _numbered(symbols)
-    generators, order = [], 1
-    for atom in range(len(symbols)):
-        colours = _refined(colours, bonded)
-        others = [other for other in np.flatnonzero(colours == colours[atom]) if other != atom]
-        found = [_isomorphism(_singled(colours, atom), _singled(colours, other), bonded) for other in others]
-        moves = [move for move in found if move is not None]
-        generators += moves
-        order *= 1 + len(moves)
-        colours = _singled(colours, atom)
-    return Symmetry(np.array(generators, np.int64).reshape(-1, len(symbols)), order, "the bond graph's automorphisms")
+    atoms = len(symbols)
+    chain = [_refined(_numbered(symbols), bonded)]
+    for atom in range(atoms - 1):
+        chain.append(_refined(_singled(chain[-1], atom), bonded))
+    generators, order = np.empty((0, atoms), np.int64), 1
+    # From the smallest stabiliser up, so that only an atom that no generator yet reaches needs a new one.
+    for atom, colours in reversed(list(enumerate(chain))):
+        orbits = orbit_labels(generators)
+        for other in np.flatnonzero(colours == colours[atom]):
+            if orbits[other] != orbits[atom]:
+                move = _isomorphism(_singled(colours, atom), _singled(colours, other), bonded)
+                if move is not None:
+                    orbits = orbit_labels(generators := np.vstack([generators, move]))
+        order *= int((orbits == orbits[atom]).sum())
+    return Symmetry(generators, order, "the bond graph's automorphisms")
 
 
 def _numbered(labels: ArrayLike) -> Integers:
