@@ -195,10 +195,9 @@ def loop_rows() -> Iterator[Row]:
     for name in "H2O", "H2CO":
         with tempfile.TemporaryDirectory() as folder:
             (atoms := ase_molecule(name)).write(f"{folder}/start.xyz")
-            words = ["pes", "learn", "start.xyz", "-m", "gfn2", "-o", "out.pip", "--data", "data", "--workers", "1", "--json"]
-            done = subprocess.run(
-                [sys.executable, "-m", "qcassay.cli", *words], cwd=folder, check=True, capture_output=True
-            )
+            command = [sys.executable, "-m", "qcassay.cli", "pes", "learn", "start.xyz", "-m", "gfn2", "-o", "out.pip"]
+            command += ["--data", "data", "--workers", "1", "--json"]
+            done = subprocess.run(command, cwd=folder, check=True, capture_output=True)
             loop, molecule = json.loads(done.stdout), pes.place(load(Path(folder, "out.pip")))
         atoms.calc = TBLite(method="GFN2-xTB", accuracy=1e-4, verbosity=0)
         error = np.abs(pes.minimize(molecule).frequencies_cm1 - ase_frequencies(atoms, 1e-3)).max()

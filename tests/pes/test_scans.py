@@ -114,3 +114,8 @@ def test_a_linear_molecule_can_be_bent(carbon_dioxide, relaxed):
     assert (np.diff(result.energies_cm1) < 0).all()
     with pytest.raises(InputError, match="two planes"):
         pes.levels(result)
+
+
+def test_a_stretch_has_the_same_levels_whichever_atom_is_named_first(methanol):
+    one, other = (pes.levels(pes.scan(pes.place(methanol), ScanOptions(atoms=atoms))) for atoms in ((2, 4), (4, 2)))
+    assert one.energies_cm1 == pytest.approx(other.energies_cm1, abs=1e-3)

@@ -67,7 +67,8 @@ def solve(path_sqrt_amu_angstrom: Floats, potential_cm1: Floats, periodic: bool)
         kinetic = 2 / (_GRID + 1) * (waves * (np.pi * n / length) ** 2) @ waves
         spline = CubicSpline(path_sqrt_amu_angstrom, potential_cm1)
     hamiltonian = kinetic * CM1_PER_HARTREE / (2 * INERTIA_PER_AMU) + np.diag(spline(grid))
-    return States(*eigh(hamiltonian, subset_by_index=(0, MOST_LEVELS - 1)), grid, spline(grid))
+    energies, amplitudes = eigh(hamiltonian, subset_by_index=(0, MOST_LEVELS - 1))
+    return States(energies, amplitudes, grid, spline(grid))
 
 
 def levels(scan: Scan, count: int = 10) -> Levels:

@@ -10,10 +10,10 @@ from qcassay.analysis.pes.vibrations import internal_motions
 from qcassay.analysis.pip.definition import Floats
 
 HARTREE_PER_KELVIN = 3.166811563e-6
-TIME_UNITS_PER_PICOSECOND = 41341.373335
 
-# 0.4 fs, a twentieth of the fastest vibration's period.
+# In atomic units: 0.39 fs, a twentieth of the fastest vibration's period.
 TIME_STEP = 16.0
+STEPS_PER_PICOSECOND = 41341.373335 / TIME_STEP
 
 
 @dataclass(frozen=True, eq=False)

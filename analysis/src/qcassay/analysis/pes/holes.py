@@ -20,7 +20,7 @@ from qcassay.core.units import CM1_PER_HARTREE
 
 Progress = Callable[[str, int, int], None]
 
-MOST_HOLES = 100
+MOST_HOLES = 50
 
 _DISTORTIONS_ANGSTROM = 0.02, 0.5
 _BATCH = 2000
@@ -94,7 +94,7 @@ def find_holes(molecule: Molecule, options: HoleOptions | None = None, progress:
 
 def distorted(xyz: Floats, count: int, sizes_angstrom: tuple[float, float], random: np.random.Generator) -> Floats:
     """Gaussian noise on every coordinate, of a width that differs between geometries, evenly in its logarithm."""
-    widths = np.exp(random.uniform(*np.log(sizes_angstrom), size=(count, 1, 1)))
+    widths = np.exp(random.uniform(np.log(sizes_angstrom[0]), np.log(sizes_angstrom[1]), (count, 1, 1)))
     return xyz + widths * random.standard_normal((count, *xyz.shape[-2:]))
 
 
@@ -121,10 +121,7 @@ class _Search:
 
     def heat(self) -> Trajectories:
         molecule, count = self.molecule, self.options.trajectories
-        looks = max(
-            10,
-            round(self.options.picoseconds * dynamics.TIME_UNITS_PER_PICOSECOND / dynamics.TIME_STEP / _STEPS_PER_LOOK),
-        )
+        looks = max(10, round(self.options.picoseconds * dynamics.STEPS_PER_PICOSECOND / _STEPS_PER_LOOK))
         # Each vibration gets kT, of which half turns into potential energy.
         per_kelvin = internal_motions(molecule.xyz, molecule.masses_amu).shape[1] * dynamics.HARTREE_PER_KELVIN
         velocities = dynamics.random_velocities(molecule, np.full(count, per_kelvin * self.options.kelvin), self.random)

@@ -26,7 +26,7 @@ class HoleOptions(_Options):
     trajectories: int = Field(16, ge=0, le=1024)
     picoseconds: float = Field(10, gt=0, le=10_000, description="The length of each trajectory.")
     kelvin: float = Field(500, gt=0, le=20_000, description="The temperature of the trajectories.")
-    walkers: int = Field(1024, ge=0, le=10**6, description="Those of diffusion Monte Carlo, in all.")
+    walkers: int = Field(1024, ge=0, le=10**5, description="Those of diffusion Monte Carlo.")
     steps: int = Field(2000, ge=500, le=10**6, description="The steps of diffusion Monte Carlo.")
     seed: int = Field(0, ge=0, lt=2**63)
 

@@ -1,9 +1,9 @@
 """Geometries as a study for the workers, and a reference method's answer along a scan."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from qcassay.analysis.pes.scans import Reference, Scan
 from qcassay.analysis.pip import Surface
@@ -30,9 +30,9 @@ def reference_study(surface: Surface, scan: Scan, method: str) -> Submission:
     return study_of(f"Scan of {scan.name} in {like.formula}", method, like, scan.coordinates_angstrom, gradients=False)
 
 
-def with_reference(scan: Scan, method: str, study_id: str, energies_hartree: ArrayLike) -> Scan:
-    """NaN stands for a calculation that has failed or is still to come. The curves meet where the surface is lowest."""
-    energies = np.array(energies_hartree, float)
+def with_reference(scan: Scan, method: str, study_id: str, energies_hartree: Iterable[float | None]) -> Scan:
+    """None or NaN stands for an energy that has failed or is to come. The curves meet where the surface is lowest."""
+    energies = np.array(list(energies_hartree), float)
     shared = np.where(np.isnan(energies) | scan.in_hole, np.inf, scan.energies_cm1).argmin()
     heights = (energies - energies[shared]) * CM1_PER_HARTREE + scan.energies_cm1[shared]
     return replace(scan, reference=Reference(method, study_id, energies, heights))

@@ -81,7 +81,7 @@ def scan(molecule: Molecule, options: ScanOptions) -> Scan:
         (energies - zero) * CM1_PER_HARTREE,
         molecule.outside(frames),
         holes,
-        _path(molecule, coordinate, values, frames, options.relaxed),
+        _path(molecule, coordinate, values, frames),
         (molecule.surface.training_range.highest_hartree - zero) * CM1_PER_HARTREE,
         edges,
         counts,
@@ -138,7 +138,7 @@ class _Held:
         where = f"at {value:g}, the relaxation"
         xyz = coordinate.moved(xyz, np.array([value]))[0]
         for _ in range(2):
-            xyz, energy, converged = walk(self, xyz, lambda xyz, _: bool(molecule.in_hole(xyz, molecule.energy(xyz))))
+            xyz, _, converged = walk(self, xyz, lambda xyz, _: bool(molecule.in_hole(xyz, molecule.energy(xyz))))
             if molecule.in_hole(xyz, energy := molecule.energy(xyz)):
                 raise hole_error(molecule.surface, f"{where} fell into", energy)
             if not converged:
@@ -159,9 +159,9 @@ def _relaxed(molecule: Molecule, coordinate: Coordinate, values: Floats) -> Floa
     return frames
 
 
-def _path(molecule: Molecule, coordinate: Coordinate, values: Floats, frames: Floats, relaxed: bool) -> Floats:
-    if coordinate.kind == "bond" and coordinate.moving.sum() == 1 and not relaxed:
-        # A local mode: its neighbour recoils, and the rest of the molecule is too slow to follow.
+def _path(molecule: Molecule, coordinate: Coordinate, values: Floats, frames: Floats) -> Floats:
+    if coordinate.kind == "bond" and coordinate.moving.sum() in (1, len(molecule.xyz) - 1):
+        # A terminal atom's local mode: its neighbour recoils, and the rest of the molecule is too slow to follow.
         return (values - values[0]) / np.sqrt((1 / molecule.masses_amu[coordinate.atoms]).sum())
     return np.append(0, separation(frames[:-1], frames[1:], molecule.masses_amu).cumsum())
 

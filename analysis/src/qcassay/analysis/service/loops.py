@@ -97,8 +97,8 @@ def _after_labels(store: Store, loop: Job, request: LoopRequest, state: LoopStat
 
     parts = [surfaces.study_data(store, study_id, request.method) for study_id in state.studies]
     arrays = "coordinates_angstrom", "energies_hartree", "gradients_hartree_per_angstrom"
-    data = replace(parts[-1], **{name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays})
-    inputs = {"data": surfaces.data_file(data, ".npz")}
+    joined: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays}
+    inputs = {"data": surfaces.data_file(replace(parts[-1], **joined), ".npz")}
     if state.fitted:
         inputs["surface"] = store.jobs.output(_ROUND, state.fitted)
     options = {
