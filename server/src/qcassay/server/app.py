@@ -17,7 +17,7 @@ from qcassay.store import DatabaseError, Store
 
 log = logging.getLogger(__name__)
 
-_STATUS = {NotFoundError: 404, ConflictError: 409, UnavailableError: 503}
+_STATUS: dict[type, int] = {NotFoundError: 404, ConflictError: 409, UnavailableError: 503}
 
 
 class _App(FastAPI):

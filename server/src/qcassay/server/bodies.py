@@ -68,5 +68,6 @@ def json_lines(values: Iterable[object]) -> StreamingResponse:
 def download(content: bytes | str | Iterator[bytes], file_name: str, media_type: str) -> Response:
     """`file_name` goes into a header as it is: build it from ids, never from users' text."""
     headers = {"Content-Disposition": f'attachment; filename="{file_name}"'}
-    response = Response if isinstance(content, bytes | str) else StreamingResponse
-    return response(content, headers=headers, media_type=media_type)
+    if isinstance(content, bytes | str):
+        return Response(content, headers=headers, media_type=media_type)
+    return StreamingResponse(content, headers=headers, media_type=media_type)

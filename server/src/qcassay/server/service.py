@@ -71,7 +71,7 @@ def run_service(
         reaper = Reaper(store, lease_seconds)
         app = create_app(store)
         url = stack.enter_context(_http_server(app, listener))
-        chores = [keep_database_running, reaper.sweep, partial(advance_loops, store)]
+        chores: list[Callable[[], None]] = [keep_database_running, reaper.sweep, partial(advance_loops, store)]
         stack.enter_context(_upkeep(chores, min(lease_seconds / 8, 1)))
         # Commands on this folder come over loopback, which no real certificate names.
         is_local = listener.host in ("127.0.0.1", "0.0.0.0") and not listener.tls_certificate
