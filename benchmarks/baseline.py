@@ -20,7 +20,7 @@ ALPHA_AND_BETA = ((1, 0), (0, 1), (0, 0), (1, 1))
 
 
 def search(cluster: Structure, level: str, cpu_limit_seconds: float = math.inf) -> Any:
-    """The lowest converged SCF in def2-SVP, over every guess with DIIS and with ADIIS, or as many as the limit allows."""
+    """The lowest converged SCF in def2-SVP, over every guess with DIIS and ADIIS, as far as the limit allows."""
     deadline = time.process_time() + cpu_limit_seconds
     runs = (
         _solver(_molecule(cluster, "def2-svp", spin), level, diis).run(density)

@@ -40,7 +40,7 @@ def test_a_level_does_not_depend_on_its_company(molecule, run):
     assert [result.energy_hartree for result in together] == pytest.approx(alone, abs=1e-10)
 
 
-@pytest.mark.parametrize("name", ["water", "H3"])
+@pytest.mark.parametrize("name", ["water", "H3", "NH2"])
 def test_little_memory_gives_the_same_energies(molecule, run, monkeypatch, name):
     methods = ("ccsd(t)/6-31g", "cam-b3lyp/sto-3g")
     expected = [run(molecule(name), method).energy_hartree for method in methods]

@@ -51,6 +51,10 @@ def test_a_calculation_raises_its_flag(molecule, run, flag, atoms, multiplicity,
     assert raised.advice
 
 
+def test_a_meta_gga_is_not_taken_for_unstable_where_one_spin_is_absent(molecule, run):
+    assert "unstable" not in values(run(molecule("H 0 0 0; H 0 0 4"), "wb97m-v/def2-tzvp"))
+
+
 def test_a_large_basis_that_is_worse_than_the_small_one_fails(molecule, run):
     """This basis is contracted for a relativistic Hamiltonian."""
     result = run(molecule("Kr 0 0 0"), "hf/cc-pvqz-dk", may_fail=True)

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from pyscf.scf import hf
 
 from qcassay.workers.search.determinant import Array
 
@@ -40,6 +41,25 @@ def solve_amplitudes(solver: Any, integrals: Any) -> tuple[bool, list[str]]:
         solver.t1, solver.t2 = solver.vector_to_amplitudes(vector)
         solver.e_corr = solver.energy(solver.t1, solver.t2, integrals)
     return _is_solved(solver), rescues
+
+
+def particle_ladder(repulsion: Array, _: None, taus: tuple[Array, Array, Array], integrals: Any) -> list[Array]:
+    """Σ (ac|bd) τ_ij^cd for the αα, αβ and ββ pairs, in place of PySCF's `_add_vvvv`.
+
+    It is one exchange matrix for each pair of electrons. With few pairs that is far cheaper than PySCF's way, which
+    works out every integral again at each step.
+    """
+    alpha, beta = (orbitals[:, count:] for orbitals, count in zip(integrals.mo_coeff, integrals.nocc, strict=True))
+    ladders = []
+    for tau, left, right in zip(taus, (alpha, alpha, beta), (alpha, beta, beta), strict=True):
+        same_spin = left is right
+        pairs = np.tri(*tau.shape[:2], k=-1 if same_spin else tau.shape[1], dtype=bool)
+        ladder = np.zeros_like(tau)
+        if pairs.any():
+            exchange = hf.dot_eri_dm(repulsion, left @ tau[pairs] @ right.T, hermi=0, with_j=False)[1]
+            ladder[pairs] = left.T @ exchange @ right
+        ladders.append(ladder - ladder.swapaxes(0, 1) if same_spin else ladder)
+    return ladders
 
 
 def _is_solved(solver: Any) -> bool:

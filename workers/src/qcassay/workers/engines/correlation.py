@@ -2,8 +2,9 @@
 
 import importlib
 import io
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from pyscf import cc, mp
 from pyscf.data.elements import chemcore
 
 from qcassay.core.units import ANGSTROM_PER_BOHR, KCAL_MOL_PER_HARTREE
-from qcassay.workers.engines.amplitudes import solve_amplitudes
+from qcassay.workers.engines.amplitudes import particle_ladder, solve_amplitudes
 from qcassay.workers.engines.pyscf_solver import as_solver, mean_field_solution
 from qcassay.workers.search.determinant import Array, Determinant
 from qcassay.workers.search.ground_state import Search
 
 # Beyond this many orbitals the integrals over four virtual orbitals are never stored.
 _MAX_INCORE_ORBITALS = 64
+_FEW_ELECTRONS = 7
 
 
 class Correlated:
@@ -52,6 +54,7 @@ class Correlated:
         return True
 
     def _ccsd(self) -> bool:
+        stored = self._solver._eri
         solver = cc.CCSD(self._solver, frozen=self._frozen or None)
         solver.async_io = False
         solver.incore_complete = self._solver.mol.nao <= _MAX_INCORE_ORBITALS
@@ -59,6 +62,8 @@ class Correlated:
         solver.direct = not (solver.incore_complete or self._needs_gradient)
         if not solver.incore_complete:
             self._solver._eri = None
+        if solver.direct and stored is not None and not self._restricted and self._excitable <= _FEW_ELECTRONS:
+            solver._add_vvvv = partial(particle_ladder, stored)
         self._integrals = solver.ao2mo()
         converged, rescues = solve_amplitudes(solver, self._integrals)
         if rescues:
@@ -79,7 +84,7 @@ class Correlated:
         def gradient() -> Array:
             module = importlib.import_module(f"pyscf.grad.{'' if self._restricted else 'u'}{gradient_module}")
             # PySCF's response solver warns of residuals near 1e-9, whatever the verbosity.
-            with redirect_stdout(io.StringIO()):
+            with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
                 return module.Gradients(solver).kernel() / ANGSTROM_PER_BOHR
 
         self.solution = replace(

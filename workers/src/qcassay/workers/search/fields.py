@@ -15,7 +15,6 @@ from qcassay.workers.search.integrals import Integrals
 Fineness = Literal["screening", "working", "final"]
 
 _NO_SPIN = 1e-9
-_FINITE_STEP = 1e-4
 # Small blocks of grid points stay in the processor's cache.
 _BLOCK_MB = 16
 
@@ -65,13 +64,15 @@ class MeanField:
             return energies + nonlocal_energies, potentials + self.integrals.operator(nonlocal_potentials)[:, None]
         return energies, potentials
 
-    def response(self, densities: Array) -> Callable[[Array], Array]:
-        """δD -> δF at one pair of densities (2, m, m). The slight response of VV10 is left out."""
+    def response(self, densities: Array) -> Callable[[Array, Array, float], Array]:
+        """δF at one pair of densities (2, m, m), from δD and the densities a finite step along it.
+
+        Those are a determinant's, since a meta-GGA goes wild on any other. The slight response of VV10 is left out.
+        """
         potentials = self._semilocal(densities[None])[1]
 
-        def respond(change: Array) -> Array:
-            moved = self._semilocal((densities + _FINITE_STEP * change)[None])[1]
-            return (self._repulsion(change[None]) + (moved - potentials) / _FINITE_STEP)[0]
+        def respond(change: Array, moved: Array, step: float) -> Array:
+            return (self._repulsion(change[None]) + (self._semilocal(moved[None])[1] - potentials) / step)[0]
 
         return respond
 

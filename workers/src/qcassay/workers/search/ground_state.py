@@ -24,6 +24,7 @@ _LOOSE = 1e-8
 _REORDERED_BY_BASIS_OR_GRID = 3e-3
 REORDERED_BY_CORRELATION = 8e-3
 _FINALISTS = 4
+_LARGE_BASIS_FINALISTS = 2
 
 
 class Search:
@@ -43,7 +44,8 @@ class Search:
 
     def lowest(self) -> Determinant:
         bar = self.candidates[0].energy + _REORDERED_BY_BASIS_OR_GRID
-        return self.settle([candidate for candidate in self.candidates[:_FINALISTS] if candidate.energy < bar])
+        finalists = self.candidates[: _LARGE_BASIS_FINALISTS if self.is_projected else _FINALISTS]
+        return self.settle([candidate for candidate in finalists if candidate.energy < bar])
 
     def settle(self, candidates: Sequence[Determinant]) -> Determinant:
         """The lowest stable minimum that the candidates lead to."""

@@ -10,6 +10,7 @@ from qcassay.workers.search.minimise import minimise
 
 # Following a shallower mode gains under 1e-6 hartree, and a grid bends the flat modes of atoms by about this much.
 _FLAT = -5e-4
+_FINITE_TURN = 1e-3
 _MAX_PRODUCTS = 30
 _MAX_DESCENTS = 8
 
@@ -25,7 +26,8 @@ def stabilised(field: MeanField, determinant: Determinant, tolerance: float) -> 
         angles = (0.4,) if determinant.is_restricted else (0.4, -0.4)
         lower = minimise(field, [determinant.turned(angle * mode) for angle in angles], tolerance)[0]
         if lower.energy > determinant.energy - 1e-7:
-            break
+            # No way down: the curvature was the noise of a grid, or of a functional where the density is thin.
+            return replace(determinant, curvature=0.0)
         determinant = lower
     return determinant
 
@@ -45,7 +47,8 @@ def lowest_mode(field: MeanField, determinant: Determinant) -> tuple[float, Arra
 
     def hessian_times(angles: Array) -> Array:
         change = orbitals @ angles @ orbitals.mT
-        return allowed * (gaps * angles + orbitals.mT @ respond(change + change.mT) @ orbitals)
+        moved = determinant.turned(_FINITE_TURN * angles).densities
+        return allowed * (gaps * angles + orbitals.mT @ respond(change + change.mT, moved, _FINITE_TURN) @ orbitals)
 
     # Random weights reach every symmetry, which a start from the smallest gap would not. None is near zero.
     generator = np.random.default_rng(0)
