@@ -58,7 +58,7 @@ def fit_errors(errors: Errors, model: ErrorModel = GAUSSIAN, start: Fit | None =
     d_m, d_s = terms.d_m, terms.d_s
     outer = _symmetric(*(errors.count(squared_weights * product) for product in (d_m * d_m, d_m * d_s, d_s * d_s)))
     tic = np.einsum("gij,gji->g", group_inverse(errors, filled, biased), outer)
-    aic = (sizes > 0) * (1.0 if errors.unbiased else 2.0)
+    aic = np.where(sizes > 0, 1.0 if errors.unbiased else 2.0, 0.0)
     floored = (sizes > 0) & (collapsed | flat | (sizes < FEWEST_TASKS_FOR_THE_TIC))
     return Fit(model, mu, sigma, errors.total(terms.loss), np.maximum(tic, aic * floored), aic, floored, biased, terms)
 

@@ -76,7 +76,8 @@ class Errors:
         member[keys] = np.arange(len(keys))
         filled = member >= 0
         weights, moments, repeats = (
-            np.bincount(keys, values)[filled] for values in (self.weights, self.weights * self.residuals, self.repeats)
+            np.bincount(keys, values)[filled].astype(float)
+            for values in (self.weights, self.weights * self.residuals, self.repeats)
         )
         return replace(self.take(member[filled]), residuals=moments / weights, weights=weights, repeats=repeats)
 

@@ -97,9 +97,9 @@ def predictions(store: Store, plan_id: str) -> list[Prediction]:
         for row, (name, group, bound, energy) in enumerate(zip(*(c.tolist() for c in columns), strict=True)):
             mu, sigma = models.get(group) or models.get("all") or (math.nan, math.nan)
             corrected = 0.0 if (energy + mu) * bound_sign(bound) < 0 else energy + mu
-            values = (None if math.isnan(value) else value for value in (energy, corrected, sigma))
+            energy, corrected, sigma = (None if math.isnan(value) else value for value in (energy, corrected, sigma))
             flags = [flag for flag, raised in flagged.items() if raised[row]]
-            found[name] = Prediction(name, group, method, *values, failed=bool(failed[row]), flags=flags)
+            found[name] = Prediction(name, group, method, energy, corrected, sigma, bool(failed[row]), flags)
     return [found[name] for name in record["tasks"]]
 
 
