@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from qcassay.core.calculation import Calculation
     from qcassay.core.method import Method
     from qcassay.core.structure import Structure
+    from qcassay.workers.sandbox import Sandbox
 
 _POSITIVE = click.FloatRange(0, min_open=True)
 _FILE_IN_NAME = re.compile(r"(^pip:|\+pp:)(.+?)(?=\+pp:|$)", re.IGNORECASE)
@@ -49,6 +50,7 @@ def energy(
     from qcassay.core.jsonable import to_plain
     from qcassay.core.readers.structures import read_structures
     from qcassay.workers.comparison import with_comparison_flags
+    from qcassay.workers.sandbox import Sandbox
 
     files: dict[str, Path] = {}
     spelled = (name for text in names + more_names for name in _COMMA_BETWEEN_NAMES.split(text))
@@ -63,7 +65,8 @@ def energy(
             except InputError as error:
                 raise InputError(f"{file}, frame {number}: {error}") from None
     structures = [frame.structure for frame in frames]
-    table = _calculate(structures, list(methods), gradient, files, time_limit or math.inf, memory_limit)
+    with Sandbox(time_limit or math.inf, memory_limit) as sandbox:
+        table = _calculate(sandbox, structures, list(methods), gradient, files)
     rows = [
         (number, label, calculation)
         for number, row in enumerate(with_comparison_flags(structures, table), 1)
@@ -93,15 +96,13 @@ def _parse(name: str, files: dict[str, Path]) -> tuple["Method", str]:
 
 
 def _calculate(
-    structures: list["Structure"], methods: list["Method"], gradient: bool, files: dict[str, Path], *limits: float
+    sandbox: "Sandbox", structures: list["Structure"], methods: list["Method"], gradient: bool, files: dict[str, Path]
 ) -> list[list["Calculation"]]:
-    from qcassay.workers.sandbox import Sandbox
-
     families: dict[str, list[Method]] = {}
     for method in methods:
         families.setdefault(method.family, []).append(method)
     table = []
-    with Sandbox(*limits) as sandbox, progress_bars() as bars:
+    with progress_bars() as bars:
         bar = bars.add_task("calculations", total=len(structures) * len(methods), visible=bars.console.is_terminal)
         for structure in structures:
             done: dict[Method, Calculation] = {}

@@ -53,7 +53,7 @@ def particle_ladder(repulsion: Array, _: None, taus: tuple[Array, Array, Array],
     ladders = []
     for tau, left, right in zip(taus, (alpha, alpha, beta), (alpha, beta, beta), strict=True):
         same_spin = left is right
-        pairs = np.tri(*tau.shape[:2], k=-1 if same_spin else tau.shape[1], dtype=bool)
+        pairs = np.tri(len(tau), k=-1, dtype=bool) if same_spin else np.ones(tau.shape[:2], bool)
         ladder = np.zeros_like(tau)
         if pairs.any():
             exchange = hf.dot_eri_dm(repulsion, left @ tau[pairs] @ right.T, hermi=0, with_j=False)[1]

@@ -58,7 +58,7 @@ def _solution(terms: list[tuple[int, Result]], multiplicity: int, rescues: list[
     return Solution(
         sum(weight * float(result["energy"]) for weight, result in terms),
         multiplicity,
-        lambda: sum(weight * result["gradient"] for weight, result in terms) / ANGSTROM_PER_BOHR,
+        lambda: np.sum([weight * result["gradient"] for weight, result in terms], axis=0) / ANGSTROM_PER_BOHR,
         {},
         {"engine": _VERSION, "rescues": rescues} if rescues else {"engine": _VERSION},
     )
@@ -80,7 +80,7 @@ def _converge(calculator: Calculator, kelvin: float, rescues: list[str]) -> Resu
 
 
 def _cool(calculator: Calculator, temperatures: Iterable[float]) -> Result:
-    result = None
+    result = Result()
     for kelvin in temperatures:
         calculator.set("temperature", kelvin * _HARTREE_PER_KELVIN)
         result = calculator.singlepoint(result)

@@ -44,7 +44,7 @@ class MeanField:
         self._fineness = fineness
         self._numint = dft.numint.NumInt()
         self._last: tuple[Array, Array, Array] | None = None
-        exact = self._numint.rsh_and_hybrid_coeff(functional.xc) if functional else (0, 1, 1)
+        exact: tuple[float, ...] = self._numint.rsh_and_hybrid_coeff(functional.xc) if functional else (0, 1, 1)
         self._omega, self._long_range, self._short_range = exact
 
     def __call__(self, densities: Array) -> tuple[Array, Array]:

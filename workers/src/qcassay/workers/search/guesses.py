@@ -7,7 +7,7 @@ import numpy as np
 
 from qcassay.core.errors import CalculationError
 from qcassay.core.structure import Structure
-from qcassay.workers.search.determinant import Array, spin_contamination
+from qcassay.workers.search.determinant import Array, Indices, spin_contamination
 
 Electrons = tuple[int, int]
 
@@ -55,7 +55,7 @@ def atomic_patterns(structure: Structure, states: list[Electrons]) -> list[tuple
     return patterns
 
 
-def flipped_densities(found: list[Array], owners: Array, states: list[Electrons]) -> list[tuple[Electrons, Array]]:
+def flipped_densities(found: list[Array], owners: Indices, states: list[Electrons]) -> list[tuple[Electrons, Array]]:
     """Every orientation of a molecule's main radical centres, with the unpaired electrons of each centre parallel.
 
     The centres are those of the first of `found` with broken spin symmetry. Densities are (2, n, n) over orthogonal

@@ -7,7 +7,7 @@ from pyscf import gto, scf
 
 from qcassay.core.basis import atomic_basis
 from qcassay.core.structure import Structure
-from qcassay.workers.search.determinant import Array, Determinant
+from qcassay.workers.search.determinant import Array, Determinant, Indices
 
 
 def build_molecule(structure: Structure, basis: str) -> gto.Mole:
@@ -43,7 +43,7 @@ class Integrals:
         return self.frame.shape[1]
 
     @property
-    def owners(self) -> Array:
+    def owners(self) -> Indices:
         """The atom of each basis function."""
         first, last = self.molecule.aoslice_by_atom()[:, 2:].T
         return np.repeat(np.arange(self.molecule.natm), last - first)

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from qcassay.workers.search.determinant import Array, Determinant, densities, rotated
+from qcassay.workers.search.determinant import Array, Determinant, Indices, densities, rotated
 
 # Densities (batch, 2, m, m) -> energies (batch,) and Fock matrices (batch, 2, m, m).
 Field = Callable[[Array], tuple[Array, Array]]
@@ -32,7 +32,7 @@ _LADDER = (("", 0, 0), ("scf_restart", 0, 0), ("scf_perturbed", 0.02, 0), ("scf_
 class _Batch:
     """The first axis runs over the determinants that are still descending. `focks` are in the orbital basis."""
 
-    index: NDArray[np.intp]
+    index: Indices
     occupied: NDArray[np.bool_]
     orbitals: Array
     energies: Array
