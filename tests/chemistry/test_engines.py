@@ -1,5 +1,7 @@
 """Our energies against direct calls of the engines, and our gradients against finite differences."""
 
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -123,10 +125,15 @@ def test_gradients_match_finite_differences(molecule, run, name, charge, multipl
     assert np.vdot(gradient, direction) == pytest.approx(difference, abs=2e-4 if "/" not in method else 3e-5)
 
 
-def test_engines_print_nothing_and_leave_no_files(molecule, run, tmp_path, monkeypatch, capfd):
-    monkeypatch.chdir(tmp_path)
-    for method in ("pm7", "gfn2", "ccsd(t)/sto-3g", "mp2/sto-3g"):
-        run(molecule("sparse H3"), method, gradient=True)
-        run(molecule("O2"), method, gradient=True)
-    assert tuple(capfd.readouterr()) == ("", "")
+def test_engines_print_nothing_and_leave_no_files(tmp_path):
+    """O2 also overruns MOPAC's heap with its own length of the DIIS history, which ends in a crash at exit."""
+    script = """
+from qcassay.workers.engines import Structure, calculate
+from qcassay.core.method import parse_method
+oxygen = Structure.checked("OO", [[0, 0, 0], [0, 0, 1.21]])
+for name in ("am1", "pm7", "gfn2", "mp2/sto-3g", "ccsd(t)/sto-3g"):
+    assert calculate(oxygen, [parse_method(name)], gradient=True)[0].failure is None
+"""
+    result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert (result.returncode, result.stdout, result.stderr) == (0, "", "")
     assert not list(tmp_path.iterdir())

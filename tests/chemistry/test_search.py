@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -144,12 +142,3 @@ def test_vv10_equals_pyscf(molecule):
     energies, potentials = NonlocalCorrelation(water, grid, "wb97m_v")(density[None])
     assert energies[0] == pytest.approx(energy, abs=1e-12)
     assert potentials[0] == pytest.approx(potential, abs=1e-12)
-
-
-def test_mopac_leaves_its_heap_intact():
-    """With MOPAC's own length of the DIIS history this ends in a segmentation fault at exit."""
-    script = (
-        "from qcassay.workers.engines import Structure, calculate; from qcassay.core.method import parse_method;"
-        "calculate(Structure.checked('OO', [[0, 0, 0], [0, 0, 1.21]]), [parse_method('am1')])"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)

@@ -1,14 +1,12 @@
 """MP2, CCSD and (T) on one determinant, through PySCF."""
 
 import importlib
-import io
-from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-from pyscf import cc, mp
+from pyscf import cc, lib, mp
 from pyscf.data.elements import chemcore
 
 from qcassay.core.units import ANGSTROM_PER_BOHR, KCAL_MOL_PER_HARTREE
@@ -84,7 +82,7 @@ class Correlated:
         def gradient() -> Array:
             module = importlib.import_module(f"pyscf.grad.{'' if self._restricted else 'u'}{gradient_module}")
             # PySCF's response solver warns of residuals near 1e-9, whatever the verbosity.
-            with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            with lib.temporary_env(lib.logger.Logger, warn=lambda *_: None):
                 return module.Gradients(solver).kernel() / ANGSTROM_PER_BOHR
 
         self.solution = replace(
