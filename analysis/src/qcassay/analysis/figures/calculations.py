@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qcassay.analysis.figures.molecule import Molecule, describe_molecule
-from qcassay.analysis.figures.table import Format, Table, precise, rounded, table
+from qcassay.analysis.figures.table import Columns, Table, precise, rounded, table
 from qcassay.analysis.selection.comparison import Comparison, listed
 from qcassay.core.errors import NotFoundError
 from qcassay.core.extxyz import format_frame
@@ -86,7 +86,7 @@ def describe_task(results: Results, comparison: Comparison, row: int, method: st
     sizes = results.structures.offsets[terms.indices + 1] - results.structures.offsets[terms.indices]
     names = results.structures.names[terms.indices].tolist()
     values = [comparison.reference[place].item(), *(comparison.predictions[name][place].item() for name in methods)]
-    shown = {
+    shown: Columns = {
         "Method": ("", [f"{results.reference} (reference)" if results.reference else "reference", *methods]),
         f"Value ({unit})": (precise, values),
         f"Error ({unit})": (rounded, [None, *(comparison.visible_errors(name)[place].item() for name in methods)]),
@@ -105,7 +105,7 @@ def describe_task(results: Results, comparison: Comparison, row: int, method: st
     )
 
 
-def _columns(calculations: Sequence[StudyCalculation]) -> dict[str, tuple[Format, list]]:
+def _columns(calculations: Sequence[StudyCalculation]) -> Columns:
     return {
         "Method": ("", [each.method for each in calculations]),
         "Energy (hartree)": (".8f", [each.energy_hartree for each in calculations]),

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from qcassay.analysis.figures import Axis, Figure, Series, chart
 from qcassay.analysis.figures.molecule import Molecule, describe_molecule
-from qcassay.analysis.figures.table import Format, Table, rounded, table
+from qcassay.analysis.figures.table import Columns, Format, Table, rounded, table
 from qcassay.analysis.figures.theme import GREY, PALE_BLUE
 from qcassay.analysis.pes.stationary import Stationary
 from qcassay.analysis.pip import Surface
@@ -49,7 +49,7 @@ def describe_minimum(minimum: Stationary) -> MinimumView:
     if minimum.outside_angstrom:
         caption += f" It lies {minimum.outside_angstrom:.2g} Å outside the distances of the data."
     frequencies = minimum.frequencies_cm1.tolist()
-    columns = {"Mode": ("", range(1, len(frequencies) + 1)), "Frequency (cm⁻¹)": (",.1f", frequencies)}
+    columns: Columns = {"Mode": ("", range(1, len(frequencies) + 1)), "Frequency (cm⁻¹)": (",.1f", frequencies)}
     return MinimumView(
         describe_molecule(minimum.symbols, minimum.coordinates_angstrom),
         format_frame(minimum.symbols, minimum.coordinates_angstrom, minimum.energy_hartree),
@@ -62,7 +62,7 @@ def describe_fit(surface: Surface) -> SurfaceView:
     sets = {
         name: errors for name, errors in (("Validation", report.validation), ("Training", report.training)) if errors
     }
-    columns = {
+    columns: Columns = {
         title: (style, [getattr(each, key) for each in sets.values()]) for title, (style, key) in _ERRORS.items()
     }
     caption = "Validation frames were held out of a first fit. The final fit then used every frame."
@@ -81,7 +81,7 @@ def describe_fit(surface: Surface) -> SurfaceView:
         figures.append(
             _correlation(sample, "forces_mev_per_angstrom", "Forces, fitted against reference", "force (meV/Å)")
         )
-    errors = table("Errors", caption if report.validation else "", {"Set": ("", list(sets))} | columns)
+    errors = table("Errors", caption if report.validation else "", {"Set": ("", list(sets)), **columns})
     lowest = describe_molecule(surface.symbols, surface.training_range.lowest_frame_angstrom)
     return SurfaceView(errors, figures, lowest)
 

@@ -1,7 +1,7 @@
 """A described table: text to show, and the same values in full as CSV."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 from qcassay.core.csv_export import to_csv
 
 Format = str | Callable[[Any], str]
+Columns = dict[str, tuple[Format, Sequence[Any]]]
 
 
 class Page(BaseModel):
@@ -34,7 +35,7 @@ class Table:
 def table(
     title: str,
     caption: str,
-    columns: Mapping[str, tuple[Format, Sequence[Any]]],
+    columns: Columns,
     targets: Sequence[dict[str, Any]] = (),
     more: bool = False,
 ) -> Table:
