@@ -98,10 +98,10 @@ def test_rescued_ccsd_is_close_to_full_ci(run, name, basis):
 
 
 def test_screening_in_the_small_basis_keeps_the_best_state(run, monkeypatch):
-    triplet_in_hf = SPARSE["sparse-1-H3-"]
-    screened = run(triplet_in_hf, "ccsd/aug-cc-pvdz")
-    monkeypatch.setattr("qcassay.workers.engines.wavefunction._screened", lambda search, states: states)
-    assert screened.energy_hartree == pytest.approx(run(triplet_in_hf, "ccsd/aug-cc-pvdz").energy_hartree, abs=1e-5)
+    anion = SPARSE["sparse-1-H3-"]
+    screened = run(anion, "ccsd/aug-cc-pvdz")
+    monkeypatch.setattr("qcassay.workers.engines.rivals.screened", lambda search, states: states)
+    assert screened.energy_hartree == pytest.approx(run(anion, "ccsd/aug-cc-pvdz").energy_hartree, abs=1e-5)
 
 
 def test_an_scf_that_runs_out_of_steps_is_rescued(molecule, run, monkeypatch):
