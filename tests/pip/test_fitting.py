@@ -10,6 +10,7 @@ from qcassay.analysis.pip.design import Block
 from qcassay.analysis.pip.plan import make_plan
 from qcassay.analysis.pip.solvers import NormalEquations, StreamedQR
 from qcassay.core.errors import InputError
+from qcassay.core.readers.training import read_training_data
 from qcassay.core.training import TrainingData
 from qcassay.core.units import ANGSTROM_PER_BOHR, CM1_PER_HARTREE
 
@@ -155,3 +156,12 @@ def test_a_wrong_unit_that_energies_and_gradients_share(oxirane_data, factor):
 def test_a_symmetry_that_does_not_suit_the_atoms(water_data, options, cause):
     with pytest.raises(InputError, match=cause):
         fit(water_data, FitOptions(**options))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "energy", "force"), [("ethanol", 1.2, 7.3), ("malonaldehyde", 1.7, 11.1)])
+def test_the_default_fit_beats_linear_ace(shared_data, name, energy, force):
+    train, test = (read_training_data(shared_data / "rmd17" / f"{name}_{part}.npz") for part in ("train", "test"))
+    errors = fit(train).errors(test)
+    assert errors.energy_mae_mev < energy
+    assert errors.force_mae_mev_per_angstrom < force

@@ -56,9 +56,9 @@ def carry_out(plan: Plan, progress: Progress | None = None) -> Surface:
         size,
         ridge,
         final.errors(design.weights.of_frames(energies)),
-        trial and trial.errors(design.weights.of_frames(held.energies_hartree)),
+        trial.errors(design.weights.of_frames(held.energies_hartree)) if trial else None,
         (*choices, *notes),
-        Sample(edges.tolist(), counts.tolist(), final.points(lowest), trial and trial.points(lowest)),
+        Sample(edges.tolist(), counts.tolist(), final.points(lowest), trial.points(lowest) if trial else None),
     )
     lowest_frame = data.coordinates_angstrom[energies.argmin()].copy()
     frames = data.sample(SAMPLE_POINTS).coordinates_angstrom
@@ -114,8 +114,8 @@ def _with_atom_weights(plan: Plan, data: TrainingData) -> Design:
     pilot, sample = design.leading(size), data.take(data.has_gradient).sample(1000)
     solver = _accumulate(NormalEquations(size), pilot, sample, silent)
     coefficients = solver.solve(plan.penalty[:size], [ridge], [size], silent.stage(""))[0, 0]
-    gradients = compare(Kernel(_bare(pilot, coefficients)), sample).gradients
-    errors = np.abs(gradients - sample.gradients_hartree_per_angstrom).mean(axis=(0, 2))
+    found = compare(Kernel(_bare(pilot, coefficients)), sample)
+    errors = np.abs(found.gradients - found.reference_gradients).mean(axis=(0, 2))
     shares = np.clip(errors.mean() / (errors + 1e-30), 1 / 3, 3)
     return replace(design, weights=replace(design.weights, gradient_angstrom=design.weights.gradient_angstrom * shares))
 

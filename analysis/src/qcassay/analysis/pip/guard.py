@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qcassay.analysis.pip.bonds import fragments, lasting_bonds, moving_side
-from qcassay.analysis.pip.definition import Definition, Floats, Guard, Integers, distances, pair_atoms
+from qcassay.analysis.pip.definition import Definition, Floats, Guard, distances, pair_atoms
 from qcassay.analysis.pip.kernel import Kernel
 from qcassay.analysis.pip.symmetry import Symmetry
 from qcassay.core.training import TrainingData
@@ -33,7 +34,7 @@ def guarded(bare: Definition, data: TrainingData, symmetry: Symmetry, shortest: 
     inner, outer = shortest - np.maximum(below, 0.01 * shortest), longest + np.maximum(above, 0.01)
 
     bonds = symmetry.pooled(np.all, lasting_bonds(data.symbols, np.vstack([r, longest]))).astype(bool)
-    sides = {bond: moving_side(bonds, bond, atoms) for bond in np.flatnonzero(bonds)}
+    sides = {bond: moving_side(bonds, bond, atoms) for bond in np.flatnonzero(bonds).tolist()}
     bridges = {bond: side for bond, side in sides.items() if not side[pair_atoms(atoms)[bond, 0]]}
     curves = np.zeros((3, len(bonds)))
     kernel, lowest = Kernel(bare), data.coordinates_angstrom[np.argsort(data.energies_hartree)[:8]]
@@ -52,7 +53,9 @@ def guarded(bare: Definition, data: TrainingData, symmetry: Symmetry, shortest: 
             inner,
             outer,
             np.clip((below + above) / 4, 0.01, 0.1),
-            *curves,
+            depth=curves[0],
+            steepness=curves[1],
+            rest=curves[2],
             tether=np.where(bonds, 0.0, tether),
             bridges=np.array(list(bridges), np.int64),
             sides=np.array(list(bridges.values()), bool).reshape(-1, atoms),
@@ -60,7 +63,7 @@ def guarded(bare: Definition, data: TrainingData, symmetry: Symmetry, shortest: 
     )
 
 
-def _stretched(kernel: Kernel, frames: Floats, bond: int, side: Integers | None, lengths: Floats) -> Floats:
+def _stretched(kernel: Kernel, frames: Floats, bond: int, side: NDArray[np.bool_] | None, lengths: Floats) -> Floats:
     """The frames' mean energy with one bond at each length: by moving its side or, in a ring, its two atoms."""
     first, second = pair_atoms(frames.shape[1])[bond]
     shares = np.eye(frames.shape[1])[second] / 2 - np.eye(frames.shape[1])[first] / 2 if side is None else side
@@ -79,7 +82,7 @@ def _morse_through(lengths: Floats, energies: Floats) -> tuple[float, float, flo
         powers = np.exp(-steepness * (lengths - middle))[:, None] ** np.arange(3)
         weights = np.linalg.lstsq(powers, energies - energies.min())[0]
         _, linear, square = weights
-        error = np.linalg.norm(powers @ weights - (energies - energies.min()))
+        error = float(np.linalg.norm(powers @ weights - (energies - energies.min())))
         if error < least and linear < 0 < square:
             depth, rest = linear**2 / (4 * square), middle - np.log(-linear / (2 * square)) / steepness
             if 0.02 < depth < 1 and lengths[0] <= rest <= lengths[-1]:

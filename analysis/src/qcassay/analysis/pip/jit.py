@@ -31,6 +31,6 @@ def inner(function: Callable[..., Any]) -> Any:
     return _compiled(function, no_cpython_wrapper=True)
 
 
-def _compiled(function: Callable[..., Any], **options: bool) -> Any:
-    fastmath = {"contract", "reassoc", "nsz"}
-    return numba.njit(function, _nrt=False, no_cfunc_wrapper=True, error_model="numpy", fastmath=fastmath, **options)
+def _compiled(function: Callable[..., Any], **options: Any) -> Any:
+    options |= {"_nrt": False, "no_cfunc_wrapper": True}
+    return numba.njit(function, error_model="numpy", fastmath={"contract", "reassoc", "nsz"}, **options)

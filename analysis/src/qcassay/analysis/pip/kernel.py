@@ -73,7 +73,7 @@ class Kernel:
             _evaluate_batch(*share, self._constants, self._work(LANES), vectors, tuple(tables))
 
         work = count * (self.multiply_adds + 100 * atoms**2)
-        threads = min(numba.config.NUMBA_NUM_THREADS, work // _MULTIPLY_ADDS_PER_THREAD)
+        threads = min(numba.config.NUMBA_NUM_THREADS, work // _MULTIPLY_ADDS_PER_THREAD)  # type: ignore[attr-defined]
         if threads > 1:
             with ThreadPoolExecutor(threads) as pool:
                 list(pool.map(evaluate, zip(*(np.array_split(array, threads) for array in flat), strict=True)))

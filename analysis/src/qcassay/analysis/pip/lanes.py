@@ -4,17 +4,21 @@ Numba's own vectoriser leaves loops with indirect addresses scalar; these few op
 Addresses count whole vectors from the start of a flat array, and are not checked.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
 from qcassay.analysis.pip.definition import Floats
 
 LANES = 16
+
+# Callers do not pass an intrinsic's first argument, which a type checker cannot know.
+intrinsic: Callable[[Any], Any] = extending.intrinsic
 
 _VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 

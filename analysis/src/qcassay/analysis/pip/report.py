@@ -1,6 +1,7 @@
 """What a fit found: the paper's table of errors (Tables 2 and 3), and what was chosen."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -93,22 +94,22 @@ class Comparison:
     gradients: Floats
 
     @property
-    def _reference_gradients(self) -> Floats:
+    def reference_gradients(self) -> Floats:
         given = self.data.gradients_hartree_per_angstrom
         return self.gradients if given is None else given[self.data.has_gradient]
 
     def errors(self, weights: Floats) -> Errors:
         mae, rmse, weighted, r2 = _statistics(self.data.energies_hartree[:, None], self.energies[:, None], weights)
-        values = [mae * _MEV, rmse * _MEV, *(error * CM1_PER_HARTREE for error in (mae, rmse, weighted)), r2]
+        values: list[Any] = [mae * _MEV, rmse * _MEV, *(error * CM1_PER_HARTREE for error in (mae, rmse, weighted)), r2]
         if count := len(self.gradients):
-            flat = self._reference_gradients.reshape(count, -1), self.gradients.reshape(count, -1)
+            flat = self.reference_gradients.reshape(count, -1), self.gradients.reshape(count, -1)
             mae, rmse, weighted, r2 = _statistics(*flat, weights[self.data.has_gradient])
             values += [mae * _MEV, rmse * _MEV, *(error * _CM1_PER_BOHR for error in (mae, rmse, weighted)), r2]
         return Errors(len(self.data), count, *values)
 
     def points(self, lowest_hartree: float) -> Points:
         energies = [(both - lowest_hartree) * CM1_PER_HARTREE for both in (self.data.energies_hartree, self.energies)]
-        forces = [both.ravel() * -_MEV for both in (self._reference_gradients, self.gradients)]
+        forces = [both.ravel() * -_MEV for both in (self.reference_gradients, self.gradients)]
         return Points(*(_some(values) for values in (*energies, *forces)))
 
 

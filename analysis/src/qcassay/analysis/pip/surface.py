@@ -63,10 +63,20 @@ class Surface:
     @property
     def summary(self) -> Summary:
         report, seen = self.report, self.training_range
-        molecule = hill_formula(self.symbols), self.symbols, self.charge, self.multiplicity
-        span = (seen.highest_hartree - seen.lowest_hartree) * CM1_PER_HARTREE
-        fit = report.terms, report.ridge, span, report.training, report.validation, report.choices
-        return Summary(*molecule, self.symmetry.description, self.symmetry.order, *fit)
+        return Summary(
+            formula=hill_formula(self.symbols),
+            symbols=self.symbols,
+            charge=self.charge,
+            multiplicity=self.multiplicity,
+            symmetry=self.symmetry.description,
+            symmetry_order=self.symmetry.order,
+            terms=report.terms,
+            ridge=report.ridge,
+            energy_span_cm1=(seen.highest_hartree - seen.lowest_hartree) * CM1_PER_HARTREE,
+            training=report.training,
+            validation=report.validation,
+            choices=report.choices,
+        )
 
     def energy(self, xyz: ArrayLike) -> Any:
         """In hartree."""

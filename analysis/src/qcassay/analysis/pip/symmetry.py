@@ -101,7 +101,7 @@ def of_bond_graph(symbols: Sequence[str], bonded: NDArray[np.bool_]) -> Symmetry
     # From the smallest stabiliser up, so that only an atom that no generator yet reaches needs a new one.
     for atom, colours in reversed(list(enumerate(chain))):
         orbits = orbit_labels(generators)
-        for other in np.flatnonzero(colours == colours[atom]):
+        for other in np.flatnonzero(colours == colours[atom]).tolist():
             if orbits[other] != orbits[atom]:
                 move = _isomorphism(_singled(colours, atom), _singled(colours, other), bonded)
                 if move is not None:
@@ -138,7 +138,7 @@ def _isomorphism(source: Integers, target: Integers, bonded: NDArray[np.bool_]) 
         move = np.argsort(target)[source]
         return move if np.array_equal(bonded[np.ix_(move, move)], bonded) else None
     atom = int(np.argmax(counts[source] > 1))
-    for other in np.flatnonzero(target == source[atom]):
+    for other in np.flatnonzero(target == source[atom]).tolist():
         if (found := _isomorphism(_singled(source, atom), _singled(target, other), bonded)) is not None:
             return found
     return None

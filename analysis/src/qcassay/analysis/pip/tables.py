@@ -100,4 +100,4 @@ def lay_out(steps: Integers, matrix: csr_array, height: int) -> Tables:
     groups, links = degrees[steps[:, 0]] * pairs + steps[:, 2], places[steps[:, :2]]
     distinct, counts = np.unique(groups, return_counts=True)
     indices = np.array([distinct % pairs, counts.cumsum()]), links[np.lexsort([links[:, 0], groups])].T
-    return Tables(*(np.ascontiguousarray(table, np.uint32) for table in (*indices, band_ends, tiles % pairs)), values)
+    return Tables._make([*(np.ascontiguousarray(t, np.uint32) for t in (*indices, band_ends, tiles % pairs)), values])

@@ -60,7 +60,8 @@ def study_data(store: Store, study_id: str, method: str) -> TrainingData:
     methods, method = store.studies.results(study_id).methods, parse_method(method).name
     if method not in methods:
         raise InputError(f"the study has no method {method!r}; it has {', '.join(methods)}")
-    column, molecules, frames = methods.index(method), {}, []
+    column, frames = methods.index(method), []
+    molecules: dict[tuple[tuple[str, ...], int, int | None], str] = {}
     for name, structure, records in store.studies.records(study_id):
         if (record := records[column]) and (calculation := from_json(record))["energy_hartree"] is not None:
             molecules.setdefault((structure.symbols, structure.charge, structure.multiplicity), name)
