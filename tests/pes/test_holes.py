@@ -64,3 +64,12 @@ def test_trajectories_start_with_no_momentum_or_spin(methanol):
 def test_a_broken_bond_is_not_intact(carbon_dioxide):
     options = HoleOptions(distortions=0, walkers=0, picoseconds=0.5, kelvin=20_000)
     assert pes.find_holes(pes.place(carbon_dioxide), options).trajectories.intact < 16
+
+
+def test_monte_carlo_finds_a_second_well_that_the_harmonic_state_misses(morse):
+    r = np.linspace(0.6, 2.5, 60)
+    u = 1 - np.exp(-morse.steepness * (r - morse.rest))
+    molecule = pes.place(morse.surface(r, 0.6 * u**2 * (u - 0.55) ** 2, 4))
+    exact = pes.levels(pes.scan(molecule, pes.ScanOptions(atoms=(1, 2), start=0.6, stop=2.5))).zero_point_energy_cm1
+    found = pes.find_holes(molecule, HoleOptions(distortions=0, trajectories=0)).monte_carlo
+    assert abs(found.zero_point_energy_cm1 - exact) < 3 * found.error_cm1 < 20

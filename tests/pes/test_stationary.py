@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from ase import Atoms
@@ -89,3 +91,10 @@ def test_the_path_follows_the_mass_weighted_gradient(ammonia):
     downhill = -molecule.energy_and_gradient((frames[1:] + frames[:-1]) / 2)[1] / roots
     cosines = (steps * downhill).sum(axis=(1, 2)) / np.linalg.norm([steps, downhill], axis=(2, 3)).prod(axis=0)
     assert cosines.min() > 0.95
+
+
+def test_a_barrier_that_the_data_do_not_reach_is_not_reported(ammonia):
+    seen = replace(ammonia.training_range, highest_hartree=ammonia.training_range.lowest_hartree + 0.005)
+    top = pes.find_saddle(pes.place(ammonia)).coordinates_angstrom
+    with pytest.raises(CalculationError, match="no saddle point"):
+        pes.find_saddle(pes.place(replace(ammonia, training_range=seen)).at(top))

@@ -1,6 +1,6 @@
 """A rough ground state that guides diffusion Monte Carlo. It changes the noise of the answer, and not the answer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -13,6 +13,8 @@ from qcassay.analysis.pip.definition import Floats
 _SOFTEST_HARTREE = 2e-4
 # Combinations of distances that vary less than this are tied to the others by geometry, and are left free.
 _LEAST_VARIANCE = 1e-4
+# A variance that is less than this many times the guide's may be the walkers' noise.
+_WIDER = 1.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +43,23 @@ class Guide:
         )
         return cls(incidence, squares, axes * variances / (variances**2 + _LEAST_VARIANCE**2) @ axes.T)
 
+    def widened(self, geometries: Floats) -> Self:
+        """To cover unguided walkers. Too narrow a guide would hide a wide motion, such as a proton's between wells."""
+        values, axes = np.linalg.eigh(self.stiffness)
+        root, stretches = axes * np.sqrt(np.maximum(values, 0)), self._measure(geometries)[2]
+        widths, directions = np.linalg.eigh(root.T @ stretches @ stretches.T @ root / len(geometries))
+        root = root @ directions / np.sqrt(np.where(widths > _WIDER, widths, 1))
+        return replace(self, stiffness=root @ root.T)
+
     def __call__(self, xyz: Floats) -> tuple[Floats, Floats]:
         """ln ψ and its gradient, for geometries (n, atoms, 3)."""
-        arms = np.tensordot(self.incidence, xyz.T, (1, 1))
-        squares = np.einsum("pkn,pkn->pn", arms, arms)
-        stretches = np.log(squares / self.rest_squared[:, None]) / 2
+        arms, squares, stretches = self._measure(xyz)
         tensions = -self.stiffness @ stretches
         gradient = np.tensordot(self.incidence, arms * (tensions / squares)[:, None], (0, 0))
         return (tensions * stretches).sum(axis=0) / 2, gradient.transpose(2, 0, 1)
+
+    def _measure(self, xyz: Floats) -> tuple[Floats, Floats, Floats]:
+        """The pairs' vectors (pairs, 3, n), and their squares and d (pairs, n)."""
+        arms = np.tensordot(self.incidence, xyz.T, (1, 1))
+        squares = np.einsum("pkn,pkn->pn", arms, arms)
+        return arms, squares, np.log(squares / self.rest_squared[:, None]) / 2

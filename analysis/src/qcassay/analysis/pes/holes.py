@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import chain
 
 import numpy as np
 
@@ -154,20 +153,21 @@ class _Search:
     def diffuse(self) -> MonteCarlo:
         """Unguided walkers scout for holes, and then guided ones measure the energy."""
         molecule, walkers, steps = self.molecule, self.options.walkers, self.options.steps
-        scouts = monte_carlo.diffuse(molecule, walkers, steps // 2, self.random)
-        guided = monte_carlo.diffuse(molecule, walkers, steps, self.random, Guide.around(molecule))
-        growth, outside = [], []
-        for step, now in enumerate(chain(scouts, guided), 1 - steps // 2):
-            if (holes := molecule.in_hole(now.xyz, now.potential_hartree)).any():
-                self._keep(now.xyz[holes], MOST_HOLES)
-                return MonteCarlo(len(holes), int(holes.sum()), None, None, None)
-            if step > 0:
+        guide: monte_carlo.Guiding = monte_carlo.unguided
+        for stage, length in ("Scouting", steps // 2), ("Monte Carlo", steps):
+            growth, visited = [], []
+            for step, now in enumerate(monte_carlo.diffuse(molecule, walkers, length, self.random, guide), 1):
+                if (holes := molecule.in_hole(now.xyz, now.potential_hartree)).any():
+                    self._keep(now.xyz[holes], MOST_HOLES)
+                    return MonteCarlo(walkers, int(holes.sum()), None, None, None)
                 growth.append(now.growth_hartree)
-            if step > 0 and step % (steps // 10) == 0:
-                outside.append((molecule.outside(now.xyz) > 0).mean())
-            self.progress("Monte Carlo", step + steps // 2, steps + steps // 2)
+                if step % (length // 100) == 0:
+                    visited.append(self.random.choice(now.xyz, 100))
+                self.progress(stage, step, length)
+            sample = np.concatenate(visited[20:])
+            guide = Guide.around(molecule).widened(sample)
         energy, error = monte_carlo.zero_point_energy(molecule, np.array(growth))
-        return MonteCarlo(len(holes), 0, energy, error, float(np.mean(outside)))
+        return MonteCarlo(walkers, 0, energy, error, float((molecule.outside(sample) > 0).mean()))
 
     def _keep(self, geometries: Floats, most: int) -> None:
         molecule = self.molecule

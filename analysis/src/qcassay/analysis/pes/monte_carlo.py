@@ -10,6 +10,8 @@ from qcassay.analysis.pes.vibrations import harmonic_analysis
 from qcassay.analysis.pip.definition import Floats
 from qcassay.core.units import CM1_PER_HARTREE
 
+Guiding = Callable[[Floats], tuple[Floats, Floats]]
+
 # In atomic units.
 TIME_STEP = 10.0
 
@@ -35,7 +37,7 @@ def diffuse(
     walkers: int,
     steps: int,
     random: np.random.Generator,
-    guide: Callable[[Floats], tuple[Floats, Floats]] = unguided,
+    guide: Guiding = unguided,
 ) -> Iterator[Generation]:
     """A population of a fixed size. Each step diffuses, weighs by exp(−V·step), and resamples.
 

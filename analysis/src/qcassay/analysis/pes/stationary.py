@@ -7,10 +7,11 @@ import numpy as np
 
 from qcassay.analysis.pes.molecule import Molecule
 from qcassay.analysis.pes.optimiser import End, walk
-from qcassay.analysis.pes.trust import FAR_ANGSTROM, HoleError, hole_error
+from qcassay.analysis.pes.trust import HoleError, hole_error
 from qcassay.analysis.pes.vibrations import Vibrations, harmonic_analysis, separation
 from qcassay.analysis.pip.definition import Floats
 from qcassay.core.errors import CalculationError, InputError
+from qcassay.core.flags import RULES
 from qcassay.core.units import CM1_PER_HARTREE
 
 SEARCHED_MODES = 8
@@ -72,7 +73,7 @@ def find_saddle(molecule: Molecule, mode: int | None = None) -> Saddle:
     """The first-order saddle point near the molecule's geometry.
 
     Where no mode is imaginary, the search climbs each of the softest, or only `mode` (counted from 1), both ways.
-    From a minimum it keeps the lowest saddle point that it finds, and from elsewhere the nearest.
+    From a minimum it keeps the lowest saddle point that leads back to it, and from elsewhere the nearest.
     """
     start = frequencies(molecule)
     if mode is not None and not 1 <= mode <= len(start.modes):
@@ -85,15 +86,19 @@ def find_saddle(molecule: Molecule, mode: int | None = None) -> Saddle:
     for direction in (*chosen, *-chosen):
         with suppress(CalculationError):
             found.append(_climb(molecule, molecule.xyz + _NUDGE_ANGSTROM * direction, direction))
-    if not found:
-        raise CalculationError(
-            "no saddle point was found within the training range; start nearer to one, such as at the top of a scan"
-        )
-    if (start.energy_hartree - _energy_below(molecule)) * CM1_PER_HARTREE < _NEAR_MINIMUM_CM1:
-        ranks = np.array([point.energy_hartree for point in found])
+    own = _energy_below(molecule)
+    if in_minimum := (start.energy_hartree - own) * CM1_PER_HARTREE < _NEAR_MINIMUM_CM1:
+        found.sort(key=lambda point: point.energy_hartree)
     else:
-        ranks = separation(np.array([p.coordinates_angstrom for p in found]), molecule.xyz, molecule.masses_amu)
-    return _with_barriers(molecule, found[ranks.argmin()])
+        found.sort(key=lambda point: float(separation(point.coordinates_angstrom, molecule.xyz, molecule.masses_amu)))
+    for saddle in (_with_barriers(molecule, point) for point in found):
+        # A long climb may end in another isomer's pass, which is no barrier of this minimum.
+        height = (saddle.energy_hartree - own) * CM1_PER_HARTREE
+        if not in_minimum or np.isclose(saddle.barriers_cm1, height, rtol=0, atol=0.01).any():
+            return saddle
+    raise SearchError(
+        "no saddle point was found within the training range; start nearer to one, such as at the top of a scan"
+    )
 
 
 class SearchError(CalculationError):
@@ -129,11 +134,13 @@ def _energy_below(molecule: Molecule) -> float:
 def _described(molecule: Molecule, end: End, sought: str) -> Stationary:
     if molecule.in_hole(end.xyz, end.energy_hartree):
         raise hole_error(molecule.surface, f"the search for a {sought} fell into", end.energy_hartree)
-    if (outside := float(molecule.outside(end.xyz))) > FAR_ANGSTROM:
+    if (outside := float(molecule.outside(end.xyz))) > RULES["extrapolation"].threshold:
         raise SearchError(
             f"the search for a {sought} ended {outside:.2f} Å outside the training range, where the surface says "
             "nothing about the molecule, so there is no result"
         )
+    if end.energy_hartree > molecule.surface.training_range.highest_hartree:
+        raise SearchError(f"the search for a {sought} ended above every training energy, so there is no result")
     if not end.converged:
         raise SearchError(f"the search for a {sought} did not converge; start nearer to one")
     harmonic = harmonic_analysis(molecule, end.xyz, molecule.masses_amu)
