@@ -27,6 +27,8 @@ def recommend(methods: list[MethodScore], baseline: MethodScore, costed_tasks: i
             sentences.append(f"Of these, {cheapest} is {_rounded(best.cpu_seconds / cost)} times cheaper.")
     if best.failures:
         sentences.append(f"It has no value for {best.failures:,} of the tasks.")
+    if max(best.success_probability, best.observed_success) < 0.5:
+        sentences.append("Even the best method here misses more often than it succeeds.")
     if baseline.score <= best.score:
         sentences.append("No method here beats a guess from the spread of the reference values.")
     return " ".join(sentences)
@@ -36,7 +38,9 @@ def evidence(ranking: Ranking) -> list[str]:
     """The hull, what ε and the flags would change, and what drives the lead."""
     lines = []
     if ranking.hull:
-        lines.append(f"Best for their cost, cheapest first: {', '.join(ranking.hull)}.")
+        baselines = {entry.method for entry in ranking.baselines}
+        hull = (f"({name})" if name in baselines else name for name in ranking.hull)
+        lines.append(f"Best for their cost, cheapest first: {', '.join(hull)}.")
     if ranking.epsilon_sweep:
         leaders = (f"{case.epsilon:.3g}: {_leader(case)}" for case in ranking.epsilon_sweep)
         lines.append(f"The best at each tolerance in {ranking.unit}: {'; '.join(leaders)}.")
@@ -55,6 +59,11 @@ def evidence(ranking: Ranking) -> list[str]:
 def remarks(ranking: Ranking) -> list[str]:
     """All that was left out or changed."""
     return dropped_notes(ranking.dropped) + ranking.notes
+
+
+def rests_on_bias(entry: MethodScore) -> bool:
+    """Whether the method's results, as they are, did worse than its chance says."""
+    return entry.observed_success < entry.success_probability and any(group.mu for group in entry.groups.values())
 
 
 def percent(probability: float) -> str:
@@ -91,7 +100,7 @@ def _goal(options: RankingOptions) -> str:
 def _as_observed(best: MethodScore, options: RankingOptions) -> str:
     """The chance is that of the method with its bias removed, which a user must be told where it rests on that."""
     shifts, observed = [group.mu for group in best.groups.values()], percent(best.observed_success)
-    if best.observed_success >= best.success_probability or not any(shifts):
+    if not rests_on_bias(best):
         return f"On the tasks here it succeeded {observed} of the time."
     remedy = f"adding {shifts[0]:+.3g} {options.unit}" if len(shifts) == 1 else "adding each group's mu"
     return f"That assumes {remedy} to its results; as they are, {observed} succeeded."

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import pairwise, permutations
 from typing import NamedTuple
 
-from qcassay.analysis.selection.advice import cpu_time, percent
+from qcassay.analysis.selection.advice import cpu_time, percent, rests_on_bias
 from qcassay.analysis.selection.options import Budget
 from qcassay.analysis.selection.ranking import MethodScore, Plan, Ranking
 from qcassay.analysis.selection.scoring import success_probability
@@ -89,6 +89,8 @@ def plan_among(
     gamma = next((_gain_per_second(*edge) for edge in pairwise(hull) if budget < edge[1].cpu_seconds), 0.0)
     chance = success_probability(score, ranking.effective_tasks)
     use = " and ".join(f"{name} on {percent(share) if share < 1 else 'all'}" for name, share in shares.items())
+    biased = [entry.method for entry in ranking.methods if entry.method in shares and rests_on_bias(entry)]
+    proviso = f" That assumes adding mu to the results of {' and '.join(biased)}." if biased else ""
     return Plan(
         budget_cpu_seconds=budget,
         tasks=tasks,
@@ -99,7 +101,7 @@ def plan_among(
         gamma=gamma,
         budget_scores={point.method: point.score + gamma * (point.cpu_seconds - budget) for point in points},
         recommendation=f"With {cpu_time(budget)} for {tasks:,} tasks, use {use} of them: "
-        f"the chance of success is {percent(chance)}, and it takes {cpu_time(spent)}.",
+        f"the chance of success is {percent(chance)}, and it takes {cpu_time(spent)}.{proviso}",
     )
 
 

@@ -33,6 +33,10 @@ def fit(
     client: "Client", study_id: str, output: Path | None, figure: Path | None, as_json: bool, **options: Any
 ) -> None:
     """Fit a correction to one method of a study. The corrected method then joins the study's ranking."""
+    from qcassay.analysis.figures.figure import figure_path
+
+    if figure:
+        figure_path(figure)
     job = client.pair_potentials.fit(study_id, **given(options))
     with progress_bars() as bars:
         bar = bars.add_task("waiting for a worker", total=None)

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from qcassay.cli.options import INPUT_FILE, with_client, workers_option
+from qcassay.cli.options import INPUT_FILE, read_study_file, with_client, workers_option
 from qcassay.cli.output import note, print_json, print_table
 from qcassay.cli.ranking import flag_option, given, output_options, ranking_options
 
@@ -36,9 +36,8 @@ def plan(
     """
     from qcassay.cli.service import follow_study
     from qcassay.core.csv_export import to_csv
-    from qcassay.core.readers.study_file import read_study
 
-    job = client.plans.run(study_id, read_study(new_tasks, note, need_values=False), budget, **given(options))
+    job = client.plans.run(study_id, read_study_file(new_tasks, need_values=False), budget, **given(options))
     note(job.result["plan"]["recommendation"])
     for part in job.result["studies"].values():
         follow_study(client, part)

@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from qcassay.cli.options import INPUT_FILE, json_option, with_client, workers_option
-from qcassay.cli.output import note, print_json, print_table
+from qcassay.cli.options import INPUT_FILE, json_option, read_study_file, with_client, workers_option
+from qcassay.cli.output import print_json, print_table
 
 if TYPE_CHECKING:
     from qcassay.client import Client
@@ -18,9 +18,8 @@ if TYPE_CHECKING:
 def quote(client: "Client", study_file: Path, as_json: bool) -> None:
     """Estimate a study's CPU time from a small pilot, whose calculations the study will reuse."""
     from qcassay.cli.service import follow_study
-    from qcassay.core.readers.study_file import read_study
 
-    job = client.quotes.start(read_study(study_file, note))
+    job = client.quotes.start(read_study_file(study_file))
     follow_study(client, job.result["pilot_study"])
     estimate = client.quotes.estimate(job.id)
     if as_json:

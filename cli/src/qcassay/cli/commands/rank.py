@@ -39,12 +39,8 @@ def rank(
     from qcassay.analysis import selection
     from qcassay.analysis.selection.budget import with_plan
     from qcassay.analysis.selection.options import Budget, TableOptions
-    from qcassay.core.errors import InputError
     from qcassay.core.validation import validated
 
-    for output in filter(None, (csv_file, report)):
-        if output.exists() and any(map(output.samefile, filter(None, (table, costs)))):
-            raise InputError(f"{output} is an input, and will not be overwritten")
     budget = validated(Budget, {"budget_cpu_seconds": budget_cpu_seconds, "budget_tasks": budget_tasks})
     chosen = validated(TableOptions, given(options))
     comparison = selection.read_comparison(table, chosen, costs)

@@ -148,7 +148,10 @@ def _unused_label_notes(sheet: Sheet, labels: list[int], grouped: bool) -> list[
         if cells & {"nonnegative", "nonpositive"}:
             notes.append(f"Column {name} holds bounds, which are not used unless it is given as bound.")
         elif not grouped and 1 < len(cells) <= len(sheet.rows) / 3:
-            notes.append(f"Column {name} may hold groups; give it as group to fit an error model to each.")
+            notes.append(
+                f"Column {name} may hold groups; give it as group to fit an error model to each, and add relative "
+                "if only differences within a group have meaning, as for conformers."
+            )
         elif re.search(r"^-?\d+\.\d+$", "\n".join(cells), re.MULTILINE):
             notes.append(f"Column {name} is left out: most of its cells are not numbers.")
     return notes
