@@ -60,3 +60,16 @@ def test_the_limits_page_states_every_limit():
     values = {name: value for name, value in vars(limits).items() if name.startswith("MAX_")}
     stated = {name: f"{value // 2**20:,} MiB" if "BYTES" in name else f"{value:,}" for name, value in values.items()}
     assert [name for name, words in stated.items() if words not in text] == []
+
+
+def test_the_map_of_the_papers_leads_to_real_files():
+    roots = {
+        "core": ROOT / "core/src/qcassay",
+        "workers": ROOT / "workers/src/qcassay",
+        "benchmarks": ROOT,
+        "tests": ROOT,
+    }
+    paths = re.findall(r"`([\w/]+\.py)`", (ROOT / "docs" / "papers.md").read_text())
+    default = ROOT / "analysis/src/qcassay/analysis"
+    assert paths
+    assert [path for path in paths if not (roots.get(path.split("/")[0], default) / path).exists()] == []
