@@ -1,15 +1,56 @@
 """Options and parameter types that several commands share."""
 
 import functools
+import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 import platformdirs
 
-INPUT_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
-OUTPUT_FILE = click.Path(dir_okay=False, writable=True, path_type=Path)
+from qcassay.cli.output import note
+from qcassay.core.errors import InputError
+
+if TYPE_CHECKING:
+    from qcassay.core.submission import Submission
+
+
+class _File(click.Path):
+    """An output that could not be written, or would destroy another file of the command, is refused before any work."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        path = Path(os.fsdecode(super().convert(value, param, ctx)))
+        if not path.parent.is_dir():
+            raise InputError(f"the folder of {path} does not exist")
+        if not (path.exists() or os.access(path.parent, os.W_OK)):
+            raise InputError(f"the folder of {path} cannot be written")
+        if ctx and not ctx.resilient_parsing:
+            _claim(path, self.writable)
+        return path
+
+
+def _claim(path: Path, written: bool = False) -> None:
+    """Several options may read one file, but one that is written has no other use."""
+    if path.exists() and not path.is_file():
+        return
+    identity = (path.stat().st_dev, path.stat().st_ino) if path.exists() else path.resolve()
+    claims: dict[object, bool] = click.get_current_context().meta.setdefault(__name__, {})
+    if identity in claims and (written or claims[identity]):
+        other = "another output" if written and claims[identity] else "an input"
+        raise InputError(f"{path} is also {other}, and will not be overwritten; give the output another name")
+    claims[identity] = written
+
+
+def read_study_file(path: Path, need_values: bool = True) -> "Submission":
+    """The files that the study names are inputs too."""
+    from qcassay.core.readers.study_file import read_study
+
+    return read_study(path, note, need_values, on_file=_claim)
+
+
+INPUT_FILE = _File(exists=True, dir_okay=False, path_type=Path)
+OUTPUT_FILE = _File(dir_okay=False, writable=True, path_type=Path)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value in place of the text.")
 

@@ -25,24 +25,8 @@ mode_option = click.option("--mode", type=int, help="Climb only this normal mode
 
 
 def output_option(what: str, required: bool = False) -> Callable[[Command], Command]:
-    """The name is checked before the work starts."""
-
-    def add(command: Command) -> Command:
-        text = f"Write {what} to this file{'' if required else ' as extended XYZ'}."
-
-        @click.option("-o", "--output", type=OUTPUT_FILE, required=required, help=text)
-        @functools.wraps(command)
-        def checked(*arguments: Any, output: Path | None, **given: Any) -> None:
-            inputs = [click.get_current_context().params.get(name) for name in ("surface", "file")]
-            if output and not output.parent.is_dir():
-                raise InputError(f"the folder of {output} does not exist")
-            if output and output.exists() and any(output.samefile(path) for path in inputs if path):
-                raise InputError(f"{output} is also an input; give the output another name")
-            command(*arguments, output=output, **given)
-
-        return checked
-
-    return add
+    text = f"Write {what} to this file{'' if required else ' as extended XYZ'}."
+    return click.option("-o", "--output", type=OUTPUT_FILE, required=required, help=text)
 
 
 def figure_option(command: Command) -> Command:

@@ -115,7 +115,7 @@ class Jobs:
     def _get(self, kind: str, job_id: str) -> Document:
         if job := self._jobs.find_one({"_id": job_id, "kind": kind}):
             return job
-        raise NotFoundError(f"there is no {kind} {job_id!r}")
+        raise NotFoundError(f"there is no {kind.replace('_', ' ')} {job_id!r}")
 
 
 def _job(job: Document) -> Job:

@@ -51,7 +51,9 @@ def create_app(store: Store) -> FastAPI:
 async def _refuse(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
         fault = error.errors()[0]
-        status, message = 422, f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}"
+        # The first step, such as `query`, means nothing to the user of a command or a form.
+        place = ".".join(map(str, fault["loc"][1:] or fault["loc"]))
+        status, message = 422, f"{place}: {fault['msg']}"
     elif isinstance(error, DatabaseError):
         log.warning("The database failed a request: %s", error)
         status, message = 503, "the database does not answer"

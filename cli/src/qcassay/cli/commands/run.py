@@ -3,11 +3,12 @@ from typing import Any
 
 import click
 
-from qcassay.cli.options import INPUT_FILE, data_option, server_option, workers_option
+from qcassay.cli.options import INPUT_FILE, data_option, read_study_file, server_option, workers_option
 from qcassay.cli.output import note, print_json
 from qcassay.cli.ranking import (
     budget_options,
     flag_option,
+    given,
     output_options,
     ranking_options,
     report_option,
@@ -41,9 +42,9 @@ def run(
     """
     from qcassay.cli.service import connected, follow_study, submit_study
     from qcassay.core.errors import UnavailableError
-    from qcassay.core.readers.study_file import read_study
 
-    submission = read_study(study_file, note)
+    _check_options(given(options), detach)
+    submission = read_study_file(study_file)
     while True:
         with connected(data, server, 0 if detach else workers) as client:
             receipt = submit_study(client, submission)
@@ -60,3 +61,15 @@ def run(
                 note(f"The study has no tasks to rank. For its energies: qcassay studies calculations {status.id}")
                 return print_json(status) if as_json else None
             return show_study_ranking(client, status.id, as_json, **options)
+
+
+def _check_options(options: dict[str, Any], detach: bool) -> None:
+    """So that a slip shows now, and not when the study has been computed."""
+    from qcassay.analysis.selection.options import Budget, StudyOptions
+    from qcassay.core.errors import InputError
+    from qcassay.core.validation import validated
+
+    if detach and any(options.values()):
+        raise InputError("--detach ranks nothing; give the ranking's options and files to `qcassay ranking` later")
+    for model in (StudyOptions, Budget):
+        validated(model, {name: value for name, value in options.items() if name in model.model_fields})

@@ -74,7 +74,8 @@ def flags(client: "Client", study_id: str, as_json: bool) -> None:
     return None
 
 
-@studies.command()
+# A negative priority looks like an option.
+@studies.command(context_settings={"ignore_unknown_options": True})
 @click.argument("study_id")
 @click.argument("priority", type=int)
 @with_client

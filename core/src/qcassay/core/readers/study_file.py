@@ -20,6 +20,7 @@ from qcassay.core.task import Task
 from qcassay.core.validation import validated
 
 Note = Callable[[str], None]
+OnFile = Callable[[Path], None]
 Finder = Callable[[str], list[Path]]
 
 
@@ -37,12 +38,12 @@ class StudyFile(StudySettings):
         return [value] if isinstance(value, str) else value
 
 
-def ignore(_note: str) -> None:
+def ignore(_: object) -> None:
     pass
 
 
-def read_study(path: Path | str, note: Note = ignore, need_values: bool = True) -> Submission:
-    """Paths are relative to the file. `note` is called with each doubt that the user should see.
+def read_study(path: Path | str, note: Note = ignore, need_values: bool = True, on_file: OnFile = ignore) -> Submission:
+    """Paths are relative to the file. `note` gets each doubt that the user should see, and `on_file` each file read.
 
     Without `need_values`, as for a plan that only predicts, `structures` give tasks whether or not any has a reference.
     """
@@ -58,7 +59,7 @@ def read_study(path: Path | str, note: Note = ignore, need_values: bool = True) 
                 return found
         return []
 
-    return to_submission(study, path.name, find, note, need_values)
+    return to_submission(study, path.name, find, note, need_values, on_file)
 
 
 def read_toml(path: Path) -> dict[str, Any]:
@@ -93,7 +94,9 @@ def parse_settings(source: str, settings: dict[str, Any]) -> StudyFile:
     return study
 
 
-def to_submission(study: StudyFile, source: str, find: Finder, note: Note, need_values: bool = True) -> Submission:
+def to_submission(
+    study: StudyFile, source: str, find: Finder, note: Note, need_values: bool = True, on_file: OnFile = ignore
+) -> Submission:
     """`find` gives the files that a path or a pattern names; no other path is made from the study's text."""
 
     def files(pattern: str) -> list[Path]:
@@ -102,6 +105,7 @@ def to_submission(study: StudyFile, source: str, find: Finder, note: Note, need_
         return sorted(found, key=_natural_order)
 
     def read_frames(path: Path) -> list[Frame]:
+        on_file(path)
         frames = read_structures(path, study.charge, study.multiplicity)
         for frame in frames:
             for text in frame.notes:
@@ -114,6 +118,7 @@ def to_submission(study: StudyFile, source: str, find: Finder, note: Note, need_
         table, *others = files(study.reactions)
         if others:
             raise InputError(f"{source}: {study.reactions!r} matches {len(others) + 1} files; name one table")
+        on_file(table)
         structures, tasks = read_reactions(table, read_frames)
     elif study.structures:
         paths = dict.fromkeys(path for pattern in study.structures for path in files(pattern))

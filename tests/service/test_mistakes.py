@@ -1,0 +1,47 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+
+@pytest.fixture
+def examples(tmp_path, monkeypatch):
+    folder = shutil.copytree(Path(__file__).parents[2] / "examples", tmp_path / "examples")
+    (folder / "link.csv").symlink_to("table.csv")
+    monkeypatch.chdir(folder)
+    return folder
+
+
+@pytest.mark.parametrize(
+    ("command", "cause"),
+    [
+        ("run torsion.toml --csv torsion.toml", "is also an input"),
+        ("run --report torsion.toml torsion.toml", "is also an input"),
+        ("run torsion.toml --report peroxide_torsion.xyz", "is also an input"),
+        ("run reactions.toml --csv reactions/reactions.csv", "is also an input"),
+        ("run reactions.toml --csv reactions/NH3.xyz", "is also an input"),
+        ("rank table.csv --reference reference --csv link.csv", "is also an input"),
+        ("run torsion.toml --csv answer --report ./answer", "is also another output"),
+        ("run torsion.toml --csv nowhere/answer.csv", "the folder of nowhere/answer.csv does not exist"),
+        ("run torsion.toml --epsilon -1", "epsilon: input should be greater"),
+        ("run torsion.toml --detach --csv answer.csv", "--detach ranks nothing"),
+    ],
+)
+def test_a_slip_is_refused_before_any_work_and_changes_no_file(cli, examples, monkeypatch, command, cause):
+    def files():
+        return {path: path.read_bytes() for path in examples.rglob("*") if path.is_file()}
+
+    monkeypatch.setenv("QCASSAY_DATA", str(examples / "data"))
+    before = files()
+    result = cli(*command.split())
+    assert result.exit_code == 2
+    assert cause in result.stderr
+    assert files() == before
+
+
+def test_a_priority_may_be_negative_and_one_out_of_range_is_named(cli, served):
+    study = {"name": "low", "methods": ["am1"], "reference": "pm7", "clusters": {"sequences": 1, "max_atoms": 2}}
+    study_id = served.client.studies.submit(study).id
+    assert cli("studies", "prioritise", study_id, -5, "--data", served.data).exit_code == 0
+    assert served.client.studies.status(study_id).priority == -5
+    assert cli("studies", "prioritise", study_id, 5000, "--data", served.data).stderr.startswith("Error: priority: ")
