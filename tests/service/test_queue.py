@@ -4,6 +4,7 @@ import time
 import pytest
 from tests.service.studies import counts, drain, energies, offer, report, scan
 
+from qcassay.client.queue import HttpQueue
 from qcassay.core.errors import UnavailableError
 from qcassay.store.bundles import DEATHS_BEFORE_SETTING_ASIDE
 from qcassay.store.reaper import Reaper
@@ -80,7 +81,8 @@ def test_a_calculation_that_keeps_killing_workers_is_set_aside_alone(serve):
             queue.finish(report(claim))
             continue
         if claim.work.careful:
-            queue.heartbeat(report(claim, items[: items.index(poison)]))
+            so_far = report(claim, items[: items.index(poison)])
+            queue.heartbeat(so_far.model_copy(update={"starting": poison.structure_id}))
         deaths += 1
         let_leases_lapse(running.store)
     assert deaths == 1 + DEATHS_BEFORE_SETTING_ASIDE
@@ -88,6 +90,25 @@ def test_a_calculation_that_keeps_killing_workers_is_set_aside_alone(serve):
     [failed] = client.studies.calculations(study, failed=True)
     assert (failed.structure, failed.energy_hartree) == ("H2-0.7502", None)
     assert "workers in a row died" in failed.failure
+
+
+def test_deaths_before_a_calculation_has_started_do_not_count_against_it(serve, tmp_path):
+    running = serve()
+    study = running.client.studies.submit(scan(3)).id
+    for _ in range(2 * DEATHS_BEFORE_SETTING_ASIDE):
+        assert running.client.queue.claim(offer("victim"))
+        let_leases_lapse(running.store)
+
+    announced = []
+
+    class Listening(HttpQueue):
+        def heartbeat(self, report):
+            announced.append(report.starting)
+            return super().heartbeat(report)
+
+    work_until_idle(Listening(running.client.connection), tmp_path)
+    assert counts(running.client, study) == (0, 0, 3, 0)
+    assert len(set(filter(None, announced))) == 3
 
 
 def test_a_worker_claims_only_the_methods_and_memory_that_it_can_serve(serve):

@@ -35,8 +35,8 @@ class Item:
 
 
 class BundleWork(BaseModel):
-    """`keys` maps each method to the hash of its settings. A `careful` bundle has outlived a worker: each result is
-    reported before the next calculation starts, so that a second death has one suspect."""
+    """`keys` maps each method to the hash of its settings. A `careful` bundle has outlived a worker: each
+    calculation is announced before it starts, so that a second death has one suspect."""
 
     keys: dict[str, str]
     gradient: bool
@@ -78,6 +78,7 @@ class Report(BaseModel):
     work_id: HexId
     seconds: float = Field(0.0, ge=0, le=1e9)
     outcomes: list[Outcome] = []
+    starting: HexId | None = Field(None, description="In a careful bundle, the structure that runs next.")
     message: str = Field("", description="A job's progress, or why the worker gives the work back.")
     result: Any = Field(None, description="What a job found.")
     failure: str | None = Field(None, description="Why a job failed.")

@@ -146,15 +146,15 @@ class Bundles:
         """A worker got through a calculation of this bundle and ended its claim in good order."""
         self._bundles.update_one({"_id": bundle_id}, {"$unset": {"deaths": "", "suspect": ""}})
 
-    def blame(self, bundle: Document, worker: str) -> None:
-        """A worker died on this bundle. Set aside a calculation on which careful workers keep dying."""
-        lacking = self._survey(bundle, GEOMETRY).lacking
-        if not lacking:
+    def blame(self, bundle: Document, worker: str, suspect: bytes | None) -> None:
+        """A worker died on this bundle, which makes it careful. `suspect` is the structure that it had announced."""
+        self._bundles.update_one({"_id": bundle["_id"]}, {"$max": {"deaths": 0}})
+        accused = [entry for entry in self._survey(bundle, GEOMETRY).lacking if entry[0]["_id"] == suspect]
+        if not accused:
             return
-        document, methods = lacking[0]
-        # The first death proves nothing: that worker may have been far beyond its last report.
-        deaths = 0 if "deaths" not in bundle else bundle["deaths"] + 1 if bundle["suspect"] == document["_id"] else 1
-        self._bundles.update_one({"_id": bundle["_id"]}, {"$set": {"deaths": deaths, "suspect": document["_id"]}})
+        [(document, methods)] = accused
+        deaths = bundle["deaths"] + 1 if bundle.get("suspect") == suspect else 1
+        self._bundles.update_one({"_id": bundle["_id"]}, {"$set": {"deaths": deaths, "suspect": suspect}})
         if deaths >= DEATHS_BEFORE_SETTING_ASIDE:
             reason = f"set aside: {deaths} workers in a row died while running it, the last being {worker}"
             keys = dict(zip(bundle["methods"], bundle["keys"], strict=True))

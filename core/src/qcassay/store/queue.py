@@ -92,9 +92,10 @@ class StoreQueue:
     def heartbeat(self, report: Report) -> bool:
         self._bundles.record(report)
         reported = [bytes.fromhex(outcome.structure_id) for outcome in report.outcomes]
-        lease = self._leases.find_one_and_update(
-            {"_id": report.claim_id}, {"$inc": {"beats": 1}, "$pullAll": {"structures": reported}}
-        )
+        renewal: Document = {"$inc": {"beats": 1}, "$pullAll": {"structures": reported}}
+        if report.starting:
+            renewal["$set"] = {"suspect": bytes.fromhex(report.starting)}
+        lease = self._leases.find_one_and_update({"_id": report.claim_id}, renewal)
         if lease is None:
             return False
         if "plan" in lease:

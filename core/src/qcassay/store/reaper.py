@@ -55,7 +55,7 @@ class Reaper:
             return
         log.warning("Worker %r is silent; its work %s goes back to the queue", lease["worker"], lease["work"])
         if bundle := self._store.bundles.get(lease["work"]):
-            self._store.bundles.blame(bundle, lease["worker"])
+            self._store.bundles.blame(bundle, lease["worker"], lease.get("suspect"))
         else:
             self._store.jobs.blame(lease["work"], lease["worker"])
         if not self._leases.count_documents({"fw_id": lease["fw_id"]}):

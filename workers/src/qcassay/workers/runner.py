@@ -76,11 +76,14 @@ class Runner:
 
     def _run_bundle(self, work: BundleWork) -> None:
         methods = {name: self._method(name, key, work.gradient) for name, key in work.keys.items()}
+        if work.careful:
+            # A death while the engine starts says nothing about the first calculation.
+            self._test_engine(self._claim.category)
         turn_ends = time.monotonic() + _TURN_SECONDS
         start, size = 0, 1
         while start < len(work.items) and (started := time.monotonic()) < turn_ends:
-            self._pulse(urgent=work.careful and bool(self._outcomes))
             batch = work.items[start : start + size]
+            self._pulse(starting=batch[0].structure_id if work.careful else None)
             requests = [(item.structure, [methods[name] for name in item.methods]) for item in batch]
             for item, calculations in zip(
                 batch, self._calculate(requests, methods.values(), work.gradient), strict=True
@@ -163,13 +166,13 @@ class Runner:
                 time.sleep(_REPORT_SECONDS)
                 self._pulse()
 
-    def _pulse(self, message: str = "", urgent: bool = False) -> None:
+    def _pulse(self, message: str = "", starting: str | None = None) -> None:
         if self._must_stop():
             raise _Interrupt("stopped")
         # With nothing to tell, a heartbeat is needed only to keep the lease.
         interval = min(_REPORT_SECONDS if self._outcomes or message else 10.0, self._claim.lease_seconds / 4)
-        if urgent or time.monotonic() - self._reported > interval:
-            still_ours = self.outbox.send("heartbeat", self._report(message=message))
+        if starting or time.monotonic() - self._reported > interval:
+            still_ours = self.outbox.send("heartbeat", self._report(message=message, starting=starting))
             self._reported = time.monotonic()
             if not still_ours:
                 raise _Interrupt("the work was cancelled, or its lease lapsed")
