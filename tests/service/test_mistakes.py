@@ -1,7 +1,10 @@
 import shutil
 from pathlib import Path
 
+import httpx
 import pytest
+
+STUDY = {"name": "H2", "methods": ["am1"], "reference": "pm7", "clusters": {"sequences": 1, "max_atoms": 2}}
 
 
 @pytest.fixture
@@ -40,8 +43,21 @@ def test_a_slip_is_refused_before_any_work_and_changes_no_file(cli, examples, mo
 
 
 def test_a_priority_may_be_negative_and_one_out_of_range_is_named(cli, served):
-    study = {"name": "low", "methods": ["am1"], "reference": "pm7", "clusters": {"sequences": 1, "max_atoms": 2}}
-    study_id = served.client.studies.submit(study).id
+    study_id = served.client.studies.submit(STUDY).id
     assert cli("studies", "prioritise", study_id, -5, "--data", served.data).exit_code == 0
     assert served.client.studies.status(study_id).priority == -5
     assert cli("studies", "prioritise", study_id, 5000, "--data", served.data).stderr.startswith("Error: priority: ")
+
+
+def test_an_interrupted_export_keeps_the_earlier_one(served, tmp_path, monkeypatch):
+    def cut_short(_response):
+        yield b"a start"
+        raise KeyboardInterrupt
+
+    study_id, path = served.client.studies.submit(STUDY).id, tmp_path / "study.jsonl.gz"
+    served.client.studies.export(study_id, path)
+    earlier = path.read_bytes()
+    monkeypatch.setattr(httpx.Response, "iter_bytes", cut_short)
+    with pytest.raises(KeyboardInterrupt):
+        served.client.studies.export(study_id, path)
+    assert {file: file.read_bytes() for file in tmp_path.iterdir()} == {path: earlier}

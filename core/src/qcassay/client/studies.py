@@ -8,6 +8,7 @@ from urllib.parse import quote
 
 from qcassay.client.connection import Connection
 from qcassay.client.waiting import wait_for
+from qcassay.core.drafts import replacing
 from qcassay.core.jsonable import to_json
 from qcassay.core.status import FlagCounts, Receipt, StudyCalculation, StudyStatus, StudyStructure
 from qcassay.core.submission import Submission
@@ -74,7 +75,11 @@ class Studies:
         self._connection.request("DELETE", study_path(study_id))
 
     def export(self, study_id: str, path: Path) -> None:
-        with self._connection.stream("GET", f"{study_path(study_id)}/export") as response, path.open("wb") as file:
+        with (
+            self._connection.stream("GET", f"{study_path(study_id)}/export") as response,
+            replacing(path) as draft,
+            draft.open("wb") as file,
+        ):
             file.writelines(response.iter_bytes())
 
     def import_(self, path: Path) -> Receipt:

@@ -8,6 +8,7 @@ from pathlib import Path
 import bson
 from bson.raw_bson import DEFAULT_RAW_BSON_OPTIONS
 
+from qcassay.core.drafts import replacing
 from qcassay.core.errors import ConflictError, InputError
 from qcassay.store.store import FORMAT_VERSION, Store
 
@@ -18,14 +19,11 @@ _VERSION_FILE = "qcassay-store-version"
 
 def back_up(store: Store, path: Path) -> None:
     database = store.database.with_options(DEFAULT_RAW_BSON_OPTIONS)
-    draft = path.with_name(f"{path.name}.partial")
-    with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        draft.chmod(0o600)
+    with replacing(path, 0o600) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(_VERSION_FILE, str(FORMAT_VERSION))
         for name in _COLLECTIONS:
             with archive.open(f"{name}.bson", "w", force_zip64=True) as member:
                 member.writelines(document.raw for document in database[name].find())
-    draft.replace(path)
 
 
 def restore(store: Store, path: Path) -> None:
