@@ -44,3 +44,11 @@ def test_another_molecule_is_refused(cli, oxirane, water_file, tmp_path):
     result = cli("pip", "test", tmp_path / "oxirane.pip", water_file)
     assert result.exit_code == 2
     assert "atoms are O H H" in result.stderr
+
+
+def test_an_ion_without_its_charge_is_pointed_out(cli, tmp_path):
+    frames = "".join(f"2\n{(r - 0.96) ** 2}\nO 0 0 0\nH 0 0 {r}\n" for r in (0.85, 0.9, 0.95, 1.0, 1.05, 1.1))
+    (tmp_path / "oh.xyz").write_text(frames)
+    arguments = "pip", "fit", tmp_path / "oh.xyz", "-o", tmp_path / "oh.pip", "--order", 2
+    assert "--charge" in cli(*arguments).stderr
+    assert "--charge" not in cli(*arguments, "--charge", -1).stderr

@@ -57,7 +57,7 @@ def carry_out(plan: Plan, progress: Progress | None = None) -> Surface:
         ridge,
         final.errors(design.weights.of_frames(energies)),
         trial.errors(design.weights.of_frames(held.energies_hartree)) if trial else None,
-        (*choices, *notes),
+        (*choices, *notes, *plan.doubts),
         Sample(edges.tolist(), counts.tolist(), final.points(lowest), trial.points(lowest) if trial else None),
     )
     lowest_frame = data.coordinates_angstrom[energies.argmin()].copy()

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from ase.data import atomic_numbers
 from numpy.typing import NDArray
 
 from qcassay.analysis.pip import resources
@@ -19,6 +20,7 @@ from qcassay.analysis.pip.resizing import augmented, pruned
 from qcassay.analysis.pip.solvers import Solver, StreamedQR
 from qcassay.analysis.pip.symmetry import Symmetry, from_string
 from qcassay.core.errors import InputError
+from qcassay.core.structure import hill_formula
 from qcassay.core.training import TrainingData
 from qcassay.core.units import ANGSTROM_PER_BOHR
 
@@ -65,6 +67,18 @@ class Plan:
         if not self.held_out.any():
             return [guess]
         return (np.logspace(-12, 0, 13) if self.solver is StreamedQR else guess * np.logspace(-2.5, 2.5, 21)).tolist()
+
+    @property
+    def doubts(self) -> list[str]:
+        """Most formats carry no charge, and a surface serves only structures of its own."""
+        data = self.data
+        electrons = sum(atomic_numbers[symbol] for symbol in data.symbols)
+        if data.charge or data.multiplicity or electrons % 2 == 0:
+            return []
+        return [
+            f"{hill_formula(data.symbols)} has an odd number of electrons ({electrons}) and is taken as a neutral "
+            "radical. If it is an ion, give its charge (--charge)."
+        ]
 
     @property
     def multiply_adds(self) -> float:

@@ -8,7 +8,7 @@ from qcassay.analysis.pip.symmetry import Symmetry
 from qcassay.core.errors import InputError
 
 _FRAMES = 1000
-_PRODUCTS_PER_MONOMIAL = 40
+_PRODUCTS_PER_MONOMIAL = 20
 
 
 def pruned(basis: Basis, y: Floats, size: int) -> Basis:
@@ -18,14 +18,16 @@ def pruned(basis: Basis, y: Floats, size: int) -> Basis:
 
 def augmented(basis: Basis, symmetry: Symmetry, y: Floats, size: int) -> Basis:
     """A full basis, and then the largest products of its terms, degree by degree for as long as any is kept."""
-    peaks, order = symmetry.pooled(np.max, y), basis.monomials.shape[1]
+    peaks, order = symmetry.pooled(lambda values: values.sum(axis=1).max(), y), basis.monomials.shape[1]
     parents = basis.take(np.flatnonzero(basis.degrees == order))
     added, values, room = Basis.constant().take(np.empty(0, np.int64)), np.empty(0), size - len(basis)
     for degree in range(order + 1, MAX_DEGREE + 1):
-        # A product is at most its factors' largest values multiplied, so only the best such bounds are tried.
+        # A new term is part of the product of a parent and a term of degree 1, so their largest values bound its own.
         bounds = largest_values(parents, y)[parents.terms, None] * peaks
         tried = min(bounds.size, _PRODUCTS_PER_MONOMIAL * int(room * parents.sizes.mean() + 1))
-        least = np.partition(bounds.ravel(), -tried)[-tried]
+        least = max(np.partition(bounds.ravel(), -tried)[-tried], values[-1] if len(values) == room else 0.0)
+        if least > bounds.max():
+            break
         new = Basis.of_orbits(products(parents.monomials[:, : degree - 1], bounds >= least), symmetry)
         added, values = added + new, np.append(values, largest_values(new, y))
         kept = np.argsort(-values, kind="stable")[:room]

@@ -8,7 +8,6 @@ import click
 
 from qcassay.cli.options import INPUT_FILE, OUTPUT_FILE, json_option
 from qcassay.cli.output import note, print_json, print_table, progress_bars
-from qcassay.core.errors import InputError
 
 if TYPE_CHECKING:
     from qcassay.analysis.pip import Errors, Surface
@@ -100,14 +99,12 @@ def fit(data: Path, output: Path, as_json: bool, **given: Any) -> None:
     from qcassay.analysis.pip.plan import make_plan
     from qcassay.core.validation import validated
 
-    if not output.parent.is_dir():
-        raise InputError(f"the folder of {output} does not exist")
-    if output.exists() and output.samefile(data):
-        raise InputError("the surface would overwrite its data; give it another name")
     if given["atom_order"]:
         given["atom_order"] = given["atom_order"].replace(",", " ").split()
     options = validated(FitOptions, {key: given[key] for key in FitOptions.model_fields if given[key] is not None})
     plan = make_plan(_read(data, given), options)
+    for doubt in plan.doubts:
+        note(doubt)
     note(f"This fit needs about {plan.memory_gb:.1f} GB and {plan.cpu_seconds:,.0f} CPU-seconds.")
     with progress_bars() as bars:
         bar = bars.add_task("Fitting")
