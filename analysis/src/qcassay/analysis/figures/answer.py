@@ -86,6 +86,7 @@ def _costs(ranking: Ranking) -> Costs | None:
         Axis("Cost of a task (CPU seconds)", log=True),
         Axis(_CHANCE, (0, 1.12 * max(_percents(costed + ranking.baselines)) or 1)),
         series,
+        height=340,
     )
     return Costs(figure, ranking.costed_tasks, min(each), max(each), plan.recommendation if plan else None)
 
@@ -113,7 +114,7 @@ def _chances(ranking: Ranking) -> Figure:
         Axis(_CHANCE, (0, min(100, 1.08 * highs.max()) or 1)),
         Axis("", names=_short_names(entries)),
         series,
-        height=max(min(48 * len(entries), 400), 20 * len(entries)),
+        height=max(min(56 * len(entries), 440), 20 * len(entries)),
     )
 
 

@@ -17,8 +17,8 @@ from qcassay.analysis.figures.theme import COLOURS, DASHES, INK, SHAPES, THEME
 Mark = Literal["line", "dashed", "points", "cloud", "labels", "bars", "density", "intervals", "level", "limit", "band"]
 
 _LEGEND_CHANNELS = ("fill", "stroke", "shape", "strokeDash")
-# The plot's width on a phone and on a larger screen, for each of which labels are laid out.
-_NARROW, _WIDE = 260, 460
+# Labels are laid out for a plot on a phone, in a saved figure and on a laptop.
+_WIDTHS = (260, 480, 630)
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def _numbers(values: ArrayLike) -> list[float | None]:
 def _lay_out(points: list[Spec], x: Axis, y: Axis, height: int) -> None:
     across, down = x.shares([point["x"] for point in points]), 1 - y.shares([point["y"] for point in points])
     texts = [point["tip"] for point in points]
-    layouts = [place_labels(across * width, down * height, texts, width, height) for width in (_NARROW, _WIDE)]
+    layouts = [place_labels(across * width, down * height, texts, width, height) for width in _WIDTHS]
     for point, *offsets in zip(points, *layouts, strict=True):
         point["anchors"] = list(map(anchor, offsets))
 
@@ -132,7 +132,7 @@ def _mark(source: str, series: Series, style: Spec) -> Spec:
     stroke = {name: {"value": style[name]} for name in ("stroke", "strokeDash")}
     symbol = {"x": x, "y": y, "shape": {"value": style["shape"]}, **fill}
     line = {"x": x, "y": y, "defined": {"signal": "isValid(datum.x) && isValid(datum.y)"}, **stroke}
-    place = f"datum.anchors[width < {_WIDE - 30} ? 0 : 1]"
+    place = f"datum.anchors[width < {_WIDTHS[1] - 30} ? 0 : width < {_WIDTHS[2] - 30} ? 1 : 2]"
     label = {"text": "datum.tip"} | {name: f"{place}.{name}" for name in anchor(None)}
     kinds: dict[Mark, tuple[str, Spec]] = {
         "line": ("line", line),

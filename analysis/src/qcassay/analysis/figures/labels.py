@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-_LETTER, _LINE, _GAP = 6.3, 13, 8
+_LETTER, _LINE, _GAP = 6.0, 13, 8
 _LONGEST = 170
 
 
@@ -13,7 +13,7 @@ def place_labels(
     x: NDArray[np.float64], y: NDArray[np.float64], texts: Sequence[str], width: float, height: float
 ) -> list[tuple[float, float] | None]:
     """The offset of each text's middle from its point, in pixels, or None where it has no room. Earlier ones win."""
-    taken = [(px, py, 10.0, 10.0) for px, py in zip(x.tolist(), y.tolist(), strict=True)]
+    taken = [(px, py, 8.0, 8.0) for px, py in zip(x.tolist(), y.tolist(), strict=True)]
     offsets: list[tuple[float, float] | None] = []
     for (px, py, _, _), text in zip(list(taken), texts, strict=True):
         length = min(_LETTER * len(text), _LONGEST)
