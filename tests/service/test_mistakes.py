@@ -61,3 +61,13 @@ def test_an_interrupted_export_keeps_the_earlier_one(served, tmp_path, monkeypat
     with pytest.raises(KeyboardInterrupt):
         served.client.studies.export(study_id, path)
     assert {file: file.read_bytes() for file in tmp_path.iterdir()} == {path: earlier}
+
+
+@pytest.mark.parametrize("command", ["store backup table.csv", "studies list", "ranking 0123", "tokens list"])
+def test_a_mistyped_data_folder_is_not_taken_for_an_empty_store(cli, examples, monkeypatch, command):
+    monkeypatch.delenv("QCASSAY_MONGODB_URI", raising=False)
+    earlier = (examples / "table.csv").read_bytes()
+    result = cli(*command.split(), "--data", "mistyped")
+    assert (result.exit_code, "mistyped holds no database" in result.stderr) == (2, True)
+    assert not (examples / "mistyped").exists()
+    assert (examples / "table.csv").read_bytes() == earlier

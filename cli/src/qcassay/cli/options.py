@@ -73,10 +73,11 @@ workers_option = click.option(
 )
 
 
-def with_client(command: Callable[..., None]) -> Callable[..., None]:
+def with_client(command: Callable[..., None], create: bool = False) -> Callable[..., None]:
     """Adds `--data` and `--server`, and calls the command with a `Client` as its first argument.
 
     A service started for the command has no workers, unless the command also has the `workers_option`.
+    The data folder must hold a database already, unless the command may `create` one.
     """
 
     @data_option
@@ -84,8 +85,14 @@ def with_client(command: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(command)
     def connect(data: Path, server: str | None, workers: int | None = 0, **arguments: Any) -> None:
         from qcassay.cli.service import connected
+        from qcassay.core.data_folder import DataFolder
 
+        if not (server or create):
+            DataFolder(data).require_store()
         with connected(data, server, workers) as client:
             command(client, **arguments)
 
     return connect
+
+
+with_creating_client = functools.partial(with_client, create=True)

@@ -18,6 +18,7 @@ from filelock import FileLock
 from pymongo import MongoClient
 from pymongo.errors import ConnectionFailure, OperationFailure
 
+from qcassay.core.data_folder import DataFolder
 from qcassay.core.errors import UnavailableError
 from qcassay.core.secrets import write_secret
 
@@ -63,7 +64,7 @@ class Mongod:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder.resolve()
-        self._files = self._folder / "db"
+        self._files = DataFolder(self._folder).database
         self._files.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._program = installed_mongod()
         # A socket's path is limited to about 100 bytes, which rules out the data folder and TMPDIR.

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from qcassay.cli.options import INPUT_FILE, OUTPUT_FILE, json_option, with_client, workers_option
+from qcassay.cli.options import INPUT_FILE, OUTPUT_FILE, json_option, with_client, with_creating_client, workers_option
 from qcassay.cli.output import note, print_json, print_table, progress_bars
 from qcassay.cli.ranking import error_options, flag_option, given
 
@@ -70,7 +70,7 @@ def list_pairs(client: "Client", as_json: bool) -> None:
 
 @pairs.command()
 @click.argument("file", type=INPUT_FILE)
-@with_client
+@with_creating_client
 def upload(client: "Client", file: Path) -> None:
     """Store a pair potential's file, and print the method that it makes."""
     job = client.pair_potentials.upload(file)

@@ -12,7 +12,7 @@ from qcassay.cli.options import (
     data_option,
     json_option,
     server_option,
-    with_client,
+    with_creating_client,
     workers_option,
 )
 from qcassay.cli.output import note, print_json, progress_bars
@@ -171,7 +171,7 @@ def holes(molecule: "use.Molecule", output: Path | None, as_json: bool, **given:
 @click.option("--seed", type=int, show_default="0")
 @json_option
 @workers_option
-@with_client
+@with_creating_client
 def learn(client: "Client", file: Path, method: str, output: Path, as_json: bool, **given: Any) -> None:
     """Grow a surface from the structure in FILE: sample, label, fit and look for holes, round after round.
 

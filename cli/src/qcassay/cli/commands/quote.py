@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from qcassay.cli.options import INPUT_FILE, json_option, read_study_file, with_client, workers_option
+from qcassay.cli.options import INPUT_FILE, json_option, read_study_file, with_creating_client, workers_option
 from qcassay.cli.output import print_json, print_table
 
 if TYPE_CHECKING:
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 @click.argument("study_file", type=INPUT_FILE)
 @workers_option
 @json_option
-@with_client
+@with_creating_client
 def quote(client: "Client", study_file: Path, as_json: bool) -> None:
     """Estimate a study's CPU time from a small pilot, whose calculations the study will reuse."""
     from qcassay.cli.service import follow_study

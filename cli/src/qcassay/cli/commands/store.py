@@ -19,7 +19,9 @@ def backup(file: Path, data: Path) -> None:
     from qcassay.store.backup import back_up
     from qcassay.store.folder import visit
 
-    with visit(DataFolder(data)) as opened:
+    folder = DataFolder(data)
+    folder.require_store()
+    with visit(folder) as opened:
         back_up(opened, file)
 
 

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from qcassay.cli.options import INPUT_FILE, OUTPUT_FILE, json_option, with_client, workers_option
+from qcassay.cli.options import INPUT_FILE, OUTPUT_FILE, json_option, with_client, with_creating_client, workers_option
 from qcassay.cli.output import note, print_json, print_table
 
 if TYPE_CHECKING:
@@ -124,7 +124,7 @@ def export(client: "Client", study_id: str, output: Path) -> None:
 @studies.command("import")
 @click.argument("file", type=INPUT_FILE)
 @json_option
-@with_client
+@with_creating_client
 def import_study(client: "Client", file: Path, as_json: bool) -> None:
     """Add an exported study."""
     receipt = client.studies.import_(file)

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from qcassay.cli.options import json_option, with_client
+from qcassay.cli.options import json_option, with_client, with_creating_client
 from qcassay.cli.output import note, print_json, print_table
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ def tokens() -> None:
 @click.option("--role", "roles", type=click.Choice(["read", "submit", "work", "admin"]), multiple=True, required=True)
 @click.option("--days", type=float, show_default="never", help="Let it expire after so long.")
 @json_option
-@with_client
+@with_creating_client
 def create(client: "Client", name: str, roles: tuple[str, ...], days: float | None, as_json: bool) -> None:
     """Print a new token. Only its hash is kept, so it cannot be shown again."""
     token = client.tokens.create(name, roles, days)
