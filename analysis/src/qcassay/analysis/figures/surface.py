@@ -1,15 +1,18 @@
 """A surface: the PIP paper's histogram of energies (Fig. 1), correlation plots, errors and frequencies."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from qcassay.analysis.figures import Axis, Figure, Series, chart
 from qcassay.analysis.figures.molecule import Molecule, describe_molecule
 from qcassay.analysis.figures.table import Columns, Format, Table, rounded, table
 from qcassay.analysis.figures.theme import GREY, PALE_BLUE
-from qcassay.analysis.pes.stationary import Stationary
-from qcassay.analysis.pip import Surface
 from qcassay.analysis.pip.report import SAMPLE_POINTS, Sample
 from qcassay.core.extxyz import format_frame
+
+if TYPE_CHECKING:
+    from qcassay.analysis.pes.stationary import Stationary
+    from qcassay.analysis.pip import Surface
 
 _ERRORS: dict[str, tuple[Format, str]] = {
     "Frames": (",", "frames"),
@@ -41,7 +44,7 @@ class MinimumView:
     frequencies: Table
 
 
-def describe_minimum(minimum: Stationary) -> MinimumView:
+def describe_minimum(minimum: "Stationary") -> MinimumView:
     caption = (
         f"At the minimum below the lowest frame, whose energy is {rounded(minimum.energy_hartree, 9)} hartree. "
         f"The harmonic zero-point energy is {minimum.zero_point_energy_cm1:,.1f} cm⁻¹."
@@ -57,7 +60,7 @@ def describe_minimum(minimum: Stationary) -> MinimumView:
     )
 
 
-def describe_fit(surface: Surface) -> SurfaceView:
+def describe_fit(surface: "Surface") -> SurfaceView:
     report, sample = surface.report, surface.report.sample
     sets = {
         name: errors for name, errors in (("Validation", report.validation), ("Training", report.training)) if errors

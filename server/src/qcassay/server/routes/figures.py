@@ -4,6 +4,7 @@ from typing import Annotated
 
 from fastapi import Path, Query, Response
 
+from qcassay.analysis import pes
 from qcassay.analysis.figures import Figure
 from qcassay.analysis.figures.answer import Answer, describe_answer
 from qcassay.analysis.figures.calculations import StructureView, TaskView, describe_structure, describe_task
@@ -11,7 +12,6 @@ from qcassay.analysis.figures.errors import ErrorChoice, ErrorView, describe_err
 from qcassay.analysis.figures.pair_potential import pair_figures
 from qcassay.analysis.figures.report import report_html
 from qcassay.analysis.figures.surface import MinimumView, SurfaceView, describe_fit, describe_minimum
-from qcassay.analysis.pes import minimize
 from qcassay.analysis.pes.requests import Start
 from qcassay.analysis.service import figures, rankings
 from qcassay.analysis.service.calculations import find_structure, study_results
@@ -119,4 +119,4 @@ def surface_figures(store: TheStore, job_id: str) -> SurfaceView:
 @router.get("/surfaces/{job_id}/figures/minimum")
 def surface_minimum(store: TheStore, job_id: str) -> MinimumView:
     """The minimum below the lowest frame of the data, and its frequencies."""
-    return describe_minimum(minimize(placed(store, job_id, Start())))
+    return describe_minimum(pes.minimize(placed(store, job_id, Start())))
