@@ -53,6 +53,14 @@ def test_mistakes_are_one_message(cli, xyz, method, cause):
     assert cause in result.stderr
 
 
+@pytest.mark.parametrize("prefix", ["pip:", "gfn2+pp:"])
+def test_the_wrong_kind_of_file_in_a_method_is_a_mistake(cli, xyz, prefix):
+    path = xyz(HYDRIDE_AND_ATOM)
+    result = cli("energy", path, "-m", f"{prefix}{path}")
+    assert result.exit_code == 2
+    assert path.name in result.stderr
+
+
 def test_a_pair_potential_corrects_only_its_own_method(cli_json, xyz, tmp_path):
     curve = PairCurve(elements=("H", "H"), shortest_angstrom=0.5, cutoff_angstrom=2, coefficients_hartree=[0.1, 0.2])
     (file := tmp_path / "Fit.json").write_bytes(PairPotential(method="gfn2", curves=[curve]).to_bytes())

@@ -97,6 +97,13 @@ def test_rescued_ccsd_is_close_to_full_ci(run, name, basis):
     assert "ccsd_anderson" in result.provenance["rescues"]
 
 
+def test_mp2_takes_a_shared_charge_although_hf_localises_it(molecule, run):
+    cation = molecule("He 0 0 0; He 0 0 1.9", 1)
+    shared = build_molecule(cation, "def2-svp").UHF().run()
+    assert run(cation, "hf/def2-svp").energy_hartree < shared.e_tot - 1e-3
+    assert run(cation, "mp2/def2-svp").energy_hartree == pytest.approx(shared.MP2().run().e_tot, abs=1e-6)
+
+
 def test_screening_in_the_small_basis_keeps_the_best_state(run, monkeypatch):
     anion = SPARSE["sparse-1-H3-"]
     screened = run(anion, "ccsd/aug-cc-pvdz")

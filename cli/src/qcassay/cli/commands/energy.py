@@ -87,12 +87,25 @@ def _parse(name: str, files: dict[str, Path]) -> tuple["Method", str]:
     def with_id(match: re.Match[str]) -> str:
         if not (path := Path(match[2]).expanduser()).is_file():
             raise InputError(f"the method {name!r} names the file {match[2]}, which does not exist")
+        _check_file(path, is_surface=match[1].lower() == "pip:")
         file_id = hashlib.sha256(bytes(path.resolve())).hexdigest()
         files[file_id], typed[file_id] = path.resolve(), match[2]
         return match[1] + file_id
 
     method = parse_method(_FILE_IN_NAME.sub(with_id, name))
     return method, _FILE_IN_NAME.sub(lambda match: match[1] + typed[match[2]], method.name)
+
+
+def _check_file(path: Path, is_surface: bool) -> None:
+    """The wrong kind of file is the user's mistake, not a failed calculation."""
+    if is_surface:
+        from qcassay.analysis.pip import load
+
+        load(path)
+    else:
+        from qcassay.analysis.selection.pair_potential import load_pair_potential
+
+        load_pair_potential(path)
 
 
 def _calculate(

@@ -53,6 +53,7 @@ class _Search:
         self.runs: list[tuple[Electrons, Scf]] = []
         self.rescues: list[str] = []
         self.lost = 0
+        self._random = np.random.default_rng(0)
         patterns = guesses.atomic_patterns(structure, self._states)
         self.kind = "bounded" if patterns is None else "exhaustive"
         if patterns is None:
@@ -77,7 +78,8 @@ class _Search:
                 continue
             rise = run.energy - min(other.energy for _, other in self.runs)
             if rise < guesses.PROMISING_SPIN_HARTREE:
-                self._run(state, self._disturbed(run.densities))
+                for densities in (run.densities, self._neutral_atoms):
+                    self._run(state, self._disturbed(densities))
             elif not guesses.hides_high_spin(self._structure, state):
                 break
         if closed:
@@ -115,7 +117,7 @@ class _Search:
     def _disturbed(self, densities: Array) -> Array:
         """With a random spin density on each atom."""
         same_atom = self._owners[:, None] == self._owners
-        noise = np.random.default_rng(len(self.rescues)).uniform(-0.2, 0.2, same_atom.shape) * same_atom
+        noise = self._random.uniform(-0.2, 0.2, same_atom.shape) * same_atom
         return densities + np.array([noise + noise.T, -noise - noise.T])
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from qcassay.core.protocol import SEARCH_BASIS
 from qcassay.core.units import KCAL_MOL_PER_HARTREE
 from qcassay.workers.engines.correlation import Correlated
+from qcassay.workers.engines.pyscf_solver import as_solver
 from qcassay.workers.search.determinant import Determinant
 from qcassay.workers.search.ground_state import REORDERED_BY_CORRELATION, Search
 from qcassay.workers.search.minimise import minimise_with_rescues
@@ -34,7 +35,7 @@ def window(level: str, multiplicity: int, lowest_multiplicity: int) -> float:
 
 
 def other_spins(search: Search, lowest: Determinant) -> Iterator[Determinant]:
-    """The best state of each other close spin, and the closed shell behind a broken-symmetry singlet."""
+    """The best state of each other close spin, and the symmetric saddles behind broken-symmetry states."""
     best_of_each = {each.multiplicity: each for each in reversed(search.candidates)}
     others = [
         tightened(search, search.settle([candidate]))
@@ -44,11 +45,23 @@ def other_spins(search: Search, lowest: Determinant) -> Iterator[Determinant]:
     ]
     yield from others
     singlet = next((each for each in (lowest, *others) if each.multiplicity == 1), None)
+    saddles = [_plain_scf(search, lowest)] if lowest.multiplicity > 1 and search.kind == "bounded" else []
     if singlet and not singlet.is_restricted:
         closed = search.closed_shell(singlet, ceiling=lowest.energy + window("mp2", 1, 1))
-        if closed:
-            closed = tightened(search, closed)
-            yield replace(closed, curvature=lowest_mode(search.field, closed)[0])
+        saddles.append(closed and tightened(search, closed))
+    for saddle in filter(None, saddles):
+        yield replace(saddle, curvature=lowest_mode(search.field, saddle)[0])
+
+
+def _plain_scf(search: Search, lowest: Determinant) -> Determinant | None:
+    """Where PySCF's DIIS ends, if not on `lowest`. Unlike a minimiser it can hold a saddle, such as a charge shared
+    between equal fragments, which MP2 often puts far lower."""
+    solver, integrals = as_solver(search, lowest), search.field.integrals
+    solver.set(mo_coeff=None, mo_occ=None, chkfile=None, conv_tol=1e-11).kernel()
+    if not solver.converged or solver.e_tot < lowest.energy + 1e-6:
+        return None
+    orbitals = integrals.frame.T @ integrals.overlap @ np.array(solver.mo_coeff)
+    return Determinant(orbitals, lowest.electrons, solver.e_tot, np.array(solver.mo_energy), converged=True)
 
 
 def other_arrangements(search: Search) -> list[Determinant]:
