@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
 from benchmarks.paper_findings import PAPER_TABLE_1
 from benchmarks.simulated_study import hydrogen_clusters, simulated_results
-
 from qcassay.analysis.selection import plan_budget, rank_study
 from qcassay.analysis.selection.budget import Candidate, best_mixture, convex_hull
 from qcassay.analysis.selection.costs import choose_pilot, kind_of, quote

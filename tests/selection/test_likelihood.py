@@ -3,9 +3,9 @@ import math
 
 import numpy as np
 import pytest
-from benchmarks.selection import tic_and_gap
 from scipy import optimize, stats
 
+from benchmarks.selection import tic_and_gap
 from qcassay.analysis.selection import Comparison, score
 from qcassay.analysis.selection.error_models import ERROR_MODELS
 from qcassay.analysis.selection.fitting import fit_errors

@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from benchmarks.simulated_study import hydrogen_clusters, pair_sums, planted, simulated_results
 
+from benchmarks.simulated_study import hydrogen_clusters, pair_sums, planted, simulated_results
 from qcassay.analysis.selection import fit_pair_potential, rank_study
 from qcassay.analysis.selection.error_models import ERROR_MODELS, GAUSSIAN
 from qcassay.analysis.selection.likelihood import Errors, task_terms

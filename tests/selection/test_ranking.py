@@ -4,11 +4,11 @@ from itertools import combinations
 
 import numpy as np
 import pytest
-from benchmarks.simulated_study import hydrogen_clusters, simulated_results
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from benchmarks.simulated_study import hydrogen_clusters, simulated_results
 from qcassay.analysis.selection import Comparison, rank, rank_study, score
 from qcassay.analysis.selection.options import RankingOptions
 from qcassay.analysis.selection.ranking import as_ranking

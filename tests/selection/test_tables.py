@@ -3,8 +3,8 @@ import csv
 import numpy as np
 import openpyxl
 import pytest
-from benchmarks.selection import rank_conformers, spearman_gaps
 
+from benchmarks.selection import rank_conformers, spearman_gaps
 from qcassay.analysis.selection import rank_table
 from qcassay.core.errors import InputError
 

@@ -3,11 +3,11 @@ from datetime import timedelta
 
 import httpx
 import pytest
-from tests.service.studies import scan
 
 from qcassay.client import Client
 from qcassay.core.errors import InputError
 from qcassay.core.limits import MAX_BODY_BYTES, MAX_JSON_VALUES, MAX_SMALL_BODY_BYTES
+from tests.service.studies import scan
 
 ALLOWED = {
     "read": {"read"},

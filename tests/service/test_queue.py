@@ -2,7 +2,6 @@ import threading
 import time
 
 import pytest
-from tests.service.studies import counts, drain, energies, offer, report, scan
 
 from qcassay.client.queue import HttpQueue
 from qcassay.core.errors import UnavailableError
@@ -12,6 +11,7 @@ from qcassay.workers.daemon import work
 from qcassay.workers.outbox import Outbox
 from qcassay.workers.runner import BrokenNodeError
 from qcassay.workers.settings import WorkerSettings
+from tests.service.studies import counts, drain, energies, offer, report, scan
 
 
 def let_leases_lapse(store):

@@ -4,7 +4,6 @@ from urllib.parse import quote
 import psutil
 import pymongo
 import pytest
-from tests.service.studies import counts, drain, energies, offer, report, scan
 
 from qcassay.core.data_folder import DataFolder
 from qcassay.core.errors import ConflictError, InputError
@@ -12,6 +11,7 @@ from qcassay.core.submission import Submission, build_study
 from qcassay.store import Store
 from qcassay.store.backup import back_up, restore
 from qcassay.store.folder import hold, visit
+from tests.service.studies import counts, drain, energies, offer, report, scan
 
 
 def test_the_embedded_database_is_private_held_once_and_stopped(tmp_path):

@@ -4,9 +4,9 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from tests.service.studies import counts, drain, energies, hydrogen, offer, report, scan
 
 from qcassay.core.errors import InputError, NotFoundError
+from tests.service.studies import counts, drain, energies, hydrogen, offer, report, scan
 
 
 def test_a_study_runs_from_post_to_ranking(served):
