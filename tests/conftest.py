@@ -1,5 +1,6 @@
 import contextlib
 import json
+import os
 import secrets
 import threading
 from dataclasses import dataclass
@@ -12,6 +13,9 @@ from click.testing import CliRunner
 from qcassay.cli.main import main
 
 ROOT = Path(__file__).parent.parent
+
+# As in a worker. With tests on every core, threads that spin while they wait make an engine a hundred times slower.
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 
 @pytest.fixture(scope="session")
