@@ -79,10 +79,21 @@ def _stock_rate(folder: Path) -> float:
 
 def _our_rate(folder: Path) -> tuple[float, float]:
     """Calculations a second from POST to finished, and the CPU milliseconds that all processes spend on each."""
-    structures = [{"symbols": ["O", "H", "H"], "coordinates_angstrom": xyz} for xyz in geometries(CALCULATIONS, 1)]
+    warm_up, study = (
+        {
+            "name": "water",
+            "methods": ["gfn2"],
+            "structures": [
+                {"symbols": ["O", "H", "H"], "coordinates_angstrom": xyz} for xyz in geometries(count, seed)
+            ],
+        }
+        for count, seed in ((2000, 2), (CALCULATIONS, 1))
+    )
     with serving(folder, workers=2) as (client, server):
+        # Start-up is left out, as it is for the other two: the workers have loaded their engine.
+        client.studies.wait(client.studies.submit(warm_up).id)
         started, cpu_before = time.perf_counter(), cpu_seconds(server)
-        receipt = client.studies.submit({"name": "water", "methods": ["gfn2"], "structures": structures})
+        receipt = client.studies.submit(study)
         assert client.studies.wait(receipt.id).counts.done == CALCULATIONS
         seconds = time.perf_counter() - started
         return CALCULATIONS / seconds, 1000 * (cpu_seconds(server) - cpu_before) / CALCULATIONS

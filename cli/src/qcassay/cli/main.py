@@ -1,5 +1,6 @@
 """The entry point: gathers the commands, and turns our errors into one message and an exit status."""
 
+import gc
 import importlib
 import pkgutil
 from typing import Any
@@ -33,3 +34,5 @@ class _Commands(click.Group):
 @click.version_option(package_name="qcassay")
 def main() -> None:
     """Which quantum chemistry method should I use for my problem, on my budget?"""
+    # Studies and tables are many small objects with no cycles. At the default, collecting took a third of the time.
+    gc.set_threshold(100_000)

@@ -18,4 +18,4 @@ def wait_for(look: Callable[[], Status], on_progress: Callable[[Status], None] |
             on_progress(status)
         if status.state not in ("waiting", "running"):
             return status
-        time.sleep(min(0.05 + (time.monotonic() - started) / 50, 2.0))
+        time.sleep(min(0.05 + (time.monotonic() - started) / 100, 2.0))

@@ -16,7 +16,7 @@ class Flag:
     advice: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Calculation:
     """A failed calculation has a `failure` and no energy. `provenance` holds plain JSON values."""
 

@@ -52,6 +52,10 @@ class Structure:
         structure._check_electrons()
         return structure
 
+    def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]:
+        """Several times faster than a slotted dataclass's own, and every calculation crosses a pipe."""
+        return type(self), (self.symbols, self.coordinates_angstrom, self.charge, self.multiplicity)
+
     @property
     def xyz(self) -> NDArray[np.float64]:
         """The coordinates in ångström, as a new array of shape (atoms, 3)."""

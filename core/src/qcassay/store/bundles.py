@@ -125,6 +125,8 @@ class Bundles:
 
     def record(self, report: Report) -> None:
         self._calculations.record(report.outcomes, report.work_id)
+        if report.outcomes and self._bundles.count_documents({"_id": report.work_id, "retry": True}):
+            self._meta.update_one({"_id": "store"}, {"$inc": {"retries": 1}})
 
     def advance(self, bundle_id: str, done: int, failed: int, more_seconds: float = 0.0) -> None:
         """Counts that are behind those already there are ignored, so they may come late or twice."""
@@ -133,14 +135,10 @@ class Bundles:
             not_ahead, {"$set": {"done": done, "failed": failed}, "$inc": {"seconds": more_seconds}}
         )
 
-    def recount(self, report: Report) -> bool:
-        """At the end of a claim. Returns whether the bundle still lacks anything."""
-        bundle = self.get(report.work_id)
-        if bundle is None:
-            return False
-        if bundle["retry"]:
-            self._meta.update_one({"_id": "store"}, {"$inc": {"retries": 1}})
-        return bool(self._survey(bundle, more_seconds=report.seconds).lacking)
+    def recount(self, bundle_id: str) -> bool:
+        """Returns whether the bundle still lacks anything."""
+        bundle = self.get(bundle_id)
+        return bundle is not None and bool(self._survey(bundle).lacking)
 
     def acquit(self, bundle_id: str) -> None:
         """A worker got through a calculation of this bundle and ended its claim in good order."""
@@ -162,7 +160,7 @@ class Bundles:
             outcomes = [Outcome(document["_id"].hex(), keys[failure.method], failure) for failure in failures]
             self._calculations.record(outcomes, bundle["_id"])
 
-    def _survey(self, bundle: Document, fields: Sequence[str] = (), more_seconds: float = 0.0) -> Survey:
+    def _survey(self, bundle: Document, fields: Sequence[str] = ()) -> Survey:
         """Count the bundle afresh from its structures, whose `fields` are read too."""
         lacking = {}
         done = failed = 0
@@ -180,5 +178,5 @@ class Bundles:
                     done += 1
             if missing:
                 lacking[document["_id"]] = (document, tuple(missing))
-        self.advance(bundle["_id"], done, failed, more_seconds)
+        self.advance(bundle["_id"], done, failed)
         return Survey(done, failed, list(lacking.values()))

@@ -11,7 +11,7 @@ from qcassay.core.structure import Structure
 
 _TARGET_SECONDS = 30.0
 # A Firework costs some tens of milliseconds; below this size, sharing a study among more workers gains nothing.
-_SHORTEST_SECONDS = 0.25
+_SHORTEST_SECONDS = 0.5
 _FEWEST_BUNDLES = 64
 # Status sums over a study's bundles. Workers hand a long bundle back in turns, so a huge study may have long ones.
 _MOST_BUNDLES = 8000

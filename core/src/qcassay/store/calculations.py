@@ -7,7 +7,8 @@ the bundle that tried it).
 
 import math
 import struct
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
@@ -80,17 +81,30 @@ class Calculations:
 
     def find(self, identities: Sequence[bytes], fields: Sequence[str]) -> Iterator[Document]:
         """A document for each identity, in order; empty where the structure has been deleted."""
-        for chunk in in_chunks(identities):
+
+        def fetch(chunk: Sequence[bytes]) -> list[Document]:
             found = self._structures.find({"_id": {"$in": chunk}}, fields, batch_size=len(chunk) + 1)
             by_identity = {document["_id"]: document for document in found}
-            yield from (by_identity.get(identity, {}) for identity in chunk)
+            return [by_identity.get(identity, {}) for identity in chunk]
 
-    def summaries(self, identities: Sequence[bytes], keys: Sequence[str]) -> Summaries:
+        # Two chunks at a time, so that the database reads one while Python decodes the other.
+        with ThreadPoolExecutor(2) as threads:
+            for chunks in in_chunks(list(in_chunks(identities, 2000)), 8):
+                for documents in threads.map(fetch, chunks) if len(chunks) > 1 else map(fetch, chunks):
+                    yield from documents
+
+    def summaries(
+        self, identities: Sequence[bytes], keys: Sequence[str], among: Container[bytes] | None = None
+    ) -> Summaries:
+        """Structures that are not `among` those given are known to have no calculations, and are not looked up."""
         shape = (len(identities), len(keys))
         columns = {key: column for column, key in enumerate(keys)}
+        rows = [row for row, identity in enumerate(identities) if among is None or identity in among]
         packed = bytearray()
         flag_values: dict[str, NDArray[np.float32]] = {}
-        for row, document in enumerate(self.find(identities, ["summaries", "flags"])):
+        for row, document in zip(
+            rows, self.find([identities[row] for row in rows], ["summaries", "flags"]), strict=True
+        ):
             summaries = document.get("summaries", {})
             packed += b"".join([summaries.get(key, _ABSENT) for key in keys])
             for key, flags in document.get("flags", {}).items():
@@ -98,7 +112,9 @@ class Calculations:
                     if name not in flag_values:
                         flag_values[name] = np.full(shape, np.nan, np.float32)
                     flag_values[name][row, columns[key]] = value
-        energies, seconds, multiplicities = np.frombuffer(packed, "<f8").reshape(*shape, 3).transpose(2, 0, 1).copy()
+        numbers = np.full((3, *shape), np.frombuffer(_ABSENT, "<f8")[:, None, None])
+        numbers[:, rows] = np.frombuffer(packed, "<f8").reshape(len(rows), len(keys), 3).transpose(2, 0, 1)
+        energies, seconds, multiplicities = numbers
         return Summaries(energies, seconds, multiplicities, flag_values)
 
     def _insert_new(self, study_id: str, identities: list[bytes], structures: Mapping[bytes, Structure]) -> list[bytes]:

@@ -90,29 +90,19 @@ class StoreQueue:
 
     @_repeatable
     def heartbeat(self, report: Report) -> bool:
-        self._bundles.record(report)
-        reported = [bytes.fromhex(outcome.structure_id) for outcome in report.outcomes]
-        renewal: Document = {"$inc": {"beats": 1}, "$pullAll": {"structures": reported}}
-        if report.starting:
-            renewal["$set"] = {"suspect": bytes.fromhex(report.starting)}
-        lease = self._leases.find_one_and_update({"_id": report.claim_id}, renewal)
-        if lease is None:
-            return False
-        if "plan" in lease:
-            self._count(lease, report)
-        else:
+        lease = self._take(report)
+        if lease and "plan" not in lease:
             self._jobs.report(report, "running")
-        self._workers.hear(lease["worker"])
-        return True
+        return lease is not None
 
     @_repeatable
     def finish(self, report: Report) -> None:
-        self._bundles.record(report)
-        is_open = self._bundles.recount(report) or self._jobs.report(report, "waiting")
-        if lease := self._leases.find_one({"_id": report.claim_id}, {"structures": False}):
-            if report.outcomes:
+        lease = self._take(report)
+        is_complete = lease is not None and "open" in lease and lease["done"] + lease["failed"] == lease["size"]
+        is_open = not is_complete and (self._bundles.recount(report.work_id) or self._jobs.report(report, "waiting"))
+        if lease:
+            if is_open and report.outcomes:
                 self._bundles.acquit(report.work_id)
-            self._workers.hear(lease["worker"], report.message)
             self._end(lease, is_open)
 
     @_repeatable
@@ -127,6 +117,7 @@ class StoreQueue:
         """Announce, look at the others, then read the results: in this order no two studies compute the same thing."""
         identities = split_identities(bundle["structures"])
         lease |= {"study": bundle["study"], "plan": bundle["plan"], "keys": bundle["keys"], "structures": identities}
+        lease["size"] = len(identities) * len(bundle["keys"])
         self._leases.insert_one(lease)
         rivals = {"plan": {"$ne": bundle["plan"]}, "keys": {"$in": bundle["keys"]}, "structures": {"$in": identities}}
         held = {identity for rival in self._leases.find(rivals, ["structures"]) for identity in rival["structures"]}
@@ -137,17 +128,29 @@ class StoreQueue:
         self._leases.update_one({"_id": lease["_id"]}, {"$set": counts | {"structures": taken}})
         return work if work.items else None
 
+    def _take(self, report: Report) -> Document | None:
+        """Keep the results, then renew the lease and count them on it. Returns the lease, unless it is lost."""
+        self._bundles.record(report)
+        reported = [bytes.fromhex(outcome.structure_id) for outcome in report.outcomes]
+        renewal: Document = {"$inc": {"beats": 1}, "$pull": {"structures": {"$in": reported}}}
+        if report.starting:
+            renewal["$set"] = {"suspect": bytes.fromhex(report.starting)}
+        if lease := self._leases.find_one_and_update({"_id": report.claim_id}, renewal):
+            self._workers.hear(lease["worker"], report.message)
+            if "open" in lease:
+                self._count(lease, report)
+        return lease
+
     def _count(self, lease: Document, report: Report) -> None:
         """Progress without reading the bundle's structures. One that the lease no longer lists has been counted."""
         uncounted = {identity.hex() for identity in lease["structures"]}
         fresh = [outcome.calculation for outcome in report.outcomes if outcome.structure_id in uncounted]
         failed = sum(calculation.energy_hartree is None for calculation in fresh)
-        done = len(fresh) - failed
+        change = {"open": -len(fresh), "done": len(fresh) - failed, "failed": failed}
+        lease |= {field: lease[field] + step for field, step in change.items()}
+        self._bundles.advance(lease["work"], lease["done"], lease["failed"], report.seconds)
         if fresh:
-            self._leases.update_one(
-                {"_id": lease["_id"]}, {"$inc": {"open": -len(fresh), "done": done, "failed": failed}}
-            )
-        self._bundles.advance(lease["work"], lease["done"] + done, lease["failed"] + failed, report.seconds)
+            self._leases.update_one({"_id": lease["_id"]}, {"$inc": change})
 
     def _end(self, lease: Document, is_open: bool, delay_seconds: float = 0.0) -> None:
         if lease["launch_id"] is not None:

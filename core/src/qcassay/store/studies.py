@@ -39,7 +39,9 @@ class Studies:
         self._files = files
         self._jobs = jobs
 
-    def submit(self, study: Study, idempotency_key: str | None = None, imported: Iterable[Outcome] = ()) -> Receipt:
+    def submit(
+        self, study: Study, idempotency_key: str | None = None, imported: Iterable[Outcome] | None = None
+    ) -> Receipt:
         """Queue a study. Where the key was used before, that study is resumed in place of a new one."""
         size = len(study.structures) * len(study.methods)
         keys = [method.key(study.gradients) for method in study.methods]
@@ -73,8 +75,8 @@ class Studies:
         self._studies.insert_one(document)
         self._files.write(study_id, study_file.pack(study, identities))
         before = self._calculations.register(study_id, dict(zip(identities, structures, strict=True)))
-        self._calculations.record(imported, study_id)
-        known = self._calculations.summaries(identities, keys)
+        self._calculations.record(imported or (), study_id)
+        known = self._calculations.summaries(identities, keys, among=before if imported is None else None)
         plan = self._bundles.plan(document, study.methods, structures, identities, known)
         self._studies.update_one({"_id": study_id}, {"$set": {"live": True, "plan": plan}})
         reused = known.done | known.failed | self._queued_before(identities, keys, before)
