@@ -120,6 +120,15 @@ def test_a_worker_claims_only_the_methods_and_memory_that_it_can_serve(serve):
     assert client.queue.claim(offer(categories=["pyscf"]))
 
 
+def test_work_too_large_for_a_share_gets_the_whole_memory_of_an_idle_pool(serve, tmp_path):
+    client = serve().client
+    study = client.studies.submit(scan(2)).id
+    work_until_idle(client.queue, tmp_path, memory_mb=10, idle_seconds=1.5)
+    assert counts(client, study) == (2, 0, 0, 0)
+    work_until_idle(client.queue, tmp_path, memory_mb=10, whole_memory_mb=1000, idle_seconds=1.5)
+    assert counts(client, study) == (0, 0, 2, 0)
+
+
 def test_results_wait_on_disk_through_an_outage(serve, tmp_path):
     class Down:
         def finish(self, report):

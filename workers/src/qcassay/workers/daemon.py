@@ -9,7 +9,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
 from qcassay.core.errors import UnavailableError
-from qcassay.core.queue import Offer, Queue
+from qcassay.core.queue import Claim, Offer, Queue
 from qcassay.workers.runner import BrokenNodeError, Runner
 from qcassay.workers.settings import WorkerSettings
 
@@ -24,6 +24,10 @@ class Activity:
 
     cores: int = 1
     last_busy: float = field(default_factory=time.monotonic)
+
+    @property
+    def idle_seconds(self) -> float:
+        return time.monotonic() - self.last_busy
 
 
 def work(queue: Queue, settings: WorkerSettings, stop: threading.Event, activity: Activity | None = None) -> None:
@@ -40,14 +44,19 @@ def work(queue: Queue, settings: WorkerSettings, stop: threading.Event, activity
         shared.last_busy = time.monotonic()
         return must_stop()
 
+    def claim_for(memory_mb: float) -> Claim | None:
+        return queue.claim(Offer(worker=settings.name, categories=categories, memory_mb=memory_mb))
+
     with Runner(queue, settings, must_stop_claim) as runner:
         while not must_stop():
             try:
                 runner.outbox.flush()
-                claim = queue.claim(Offer(worker=settings.name, categories=categories, memory_mb=settings.memory_mb))
-                if claim:
-                    log.debug("%s claimed %s work %s", settings.name, claim.category, claim.work_id)
+                if claim := claim_for(settings.memory_mb):
                     runner.run(claim)
+                elif (whole := settings.whole_memory_mb) and shared.idle_seconds > 1 and (claim := claim_for(whole)):
+                    with Runner(queue, replace(settings, memory_mb=whole), must_stop_claim) as large:
+                        large.run(claim)
+                if claim:
                     busy_until = shared.last_busy = time.monotonic()
                     continue
                 # A large node asks no more often than a small one.
@@ -61,7 +70,7 @@ def work(queue: Queue, settings: WorkerSettings, stop: threading.Event, activity
                     raise
                 log.error("%s claims no more of this work: %s", settings.name, error)
                 continue
-            if time.monotonic() - shared.last_busy > settings.idle_seconds:
+            if shared.idle_seconds > settings.idle_seconds:
                 return
             stop.wait(pause)
 
@@ -72,7 +81,8 @@ def pool(queue: Queue, settings: WorkerSettings, cores: int, stop: threading.Eve
     activity = Activity(cores)
     with ThreadPoolExecutor(max(cores, 1), "worker") as threads:
         try:
-            named = (replace(settings, name=f"{settings.name}/{core}") for core in range(1, cores + 1))
+            others = replace(settings, whole_memory_mb=None)
+            named = (replace(others if i else settings, name=f"{settings.name}/{i + 1}") for i in range(cores))
             yield [threads.submit(work, queue, each, stop, activity) for each in named]
         finally:
             stop.set()
