@@ -94,7 +94,7 @@ class WorkerStatus(BaseModel):
     seen: datetime
     state: Literal["working", "idle", "gone"]
     study: str | None = None
-    message: str = Field("", description="Why it last gave work back.")
+    message: str = Field("", description="A job's progress, or why it last gave work back.")
 
 
 class QueueStatus(BaseModel):

@@ -85,9 +85,8 @@ class Runner:
             batch = work.items[start : start + size]
             self._pulse(starting=batch[0].structure_id if work.careful else None)
             requests = [(item.structure, [methods[name] for name in item.methods]) for item in batch]
-            for item, calculations in zip(
-                batch, self._calculate(requests, methods.values(), work.gradient), strict=True
-            ):
+            results = self._calculate(requests, methods.values(), work.gradient)
+            for item, calculations in zip(batch, results, strict=True):
                 for name, calculation in zip(item.methods, calculations, strict=True):
                     self._outcomes.append(Outcome(item.structure_id, work.keys[name], calculation))
             start += size

@@ -126,9 +126,9 @@ def _histogram(sample: _Sample, entry: MethodScore, ranking: Ranking) -> Figure:
         *curves,
         Series("Largest", marked, 0 * marked, "points", VERMILION, tips=tips, targets=sample.targets(worst)),
     ]
-    peak = np.clip(max((np.max(curve.y) for curve in curves), default=0), counts.max(), 2 * counts.max())
+    peak = np.clip(max((np.asarray(curve.y).max() for curve in curves), default=0), counts.max(), 2 * counts.max())
     x, y = Axis(x_title, (edges[0], edges[-1])), Axis("Tasks", (0, 1.08 * peak), integers=True)
-    return chart(title, _caption(sample, unit, len(errors) - counts.sum()), x, y, series, _HEIGHT)
+    return chart(title, _caption(sample, unit, len(errors) - int(counts.sum())), x, y, series, _HEIGHT)
 
 
 def _edges(errors: Floats, epsilon: float) -> Floats:

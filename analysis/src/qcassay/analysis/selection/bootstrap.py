@@ -29,7 +29,7 @@ def resample_means(task_scores: list[Floats], weights: Floats, units: Indices) -
     """
     rng = np.random.default_rng(0)
     units = np.unique(units, return_inverse=True)[1]
-    count = min(units.max() + 1, _MOST_BLOCKS)
+    count = min(int(units.max()) + 1, _MOST_BLOCKS)
     blocks = rng.permutation(units.max() + 1)[units] % count
     draws = rng.integers(count, size=(_REPLICATES, count)) + count * np.arange(_REPLICATES)[:, None]
     times_drawn = np.bincount(draws.ravel(), minlength=draws.size).reshape(draws.shape).astype(float)

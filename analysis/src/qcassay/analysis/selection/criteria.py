@@ -120,7 +120,7 @@ def _pairs(comparison: Comparison, disjoint: bool) -> tuple[Indices, Indices]:
         left = np.flatnonzero((places % 2 == 0) & (places + 1 < sizes))
         right = left + 1
     else:
-        shifts = np.arange(1, min(counts.max(), 2 + _MOST_PAIRS // len(order)))
+        shifts = np.arange(1, min(int(counts.max()), 2 + _MOST_PAIRS // len(order)))
         left, shift = np.nonzero((places[:, None] + shifts) < sizes[:, None])
         right = left + shifts[shift]
     first, second = order[left], order[right]
