@@ -23,7 +23,7 @@ from qcassay.core.extxyz import format_frame
 from qcassay.core.readers.geometry import PERIODIC
 from qcassay.core.readers.npz import ZIP_FAULTS, archive_size, check_size, read_arrays
 from qcassay.core.readers.xyz import XyzFrame, parse_xyz
-from qcassay.core.readers.xyz_comment import comment_energy, comment_state
+from qcassay.core.readers.xyz_comment import comment_energy, comment_state, says_bohr
 from qcassay.core.training import TrainingData
 from qcassay.core.units import ANGSTROM_PER_BOHR, KCAL_MOL_PER_HARTREE, per_hartree
 
@@ -162,7 +162,7 @@ def _from_frames(frames: list[XyzFrame], name: str) -> _Written:
     conventions = {"energy_unit": unit, "derivatives": next(iter(kinds), "none"), "charge": charge or 0}
     if "properties" not in first.fields:
         conventions["derivative_length_unit"] = "bohr" if unit == "hartree" else "angstrom"
-    if first.fields.get("units", "").lower().startswith("bohr"):
+    if says_bohr(first.comment) or first.fields.get("units", "").lower().startswith("bohr"):
         conventions["length_unit"] = "bohr"
     missing = np.full((len(first.symbols), 3), np.nan)
     stacked = np.array([missing if rows is None else rows for rows in derivatives]) if kinds else None
