@@ -63,3 +63,15 @@ def test_a_backup_taken_in_mid_study_restores_whole_and_goes_on(serve, tmp_path)
         restore(target.store, path)
     assert counts(source.client, study) == (0, 1, 3, 0)
     assert len(energies(source.client, study)) == 3
+
+
+def test_a_backup_that_cannot_be_unpacked_is_refused_before_anything_is_touched(serve, tmp_path):
+    store = serve().store
+    back_up(store, path := tmp_path / "backup.zip")
+    content = bytearray(path.read_bytes())
+    # The first byte after a member's name and its zip64 field starts the stream; 255 is no valid block type.
+    content[content.index(b"tokens.bson") + len(b"tokens.bson") + 20] = 255
+    path.write_bytes(content)
+    with pytest.raises(InputError, match="damaged"):
+        restore(store, path)
+    assert store.tokens.all()

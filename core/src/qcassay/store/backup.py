@@ -10,6 +10,7 @@ from bson.raw_bson import DEFAULT_RAW_BSON_OPTIONS
 
 from qcassay.core.drafts import replacing
 from qcassay.core.errors import ConflictError, InputError
+from qcassay.core.readers.npz import ZIP_FAULTS
 from qcassay.store.store import FORMAT_VERSION, Store
 
 # Each comes before what it refers to, which is written earlier and so is there when its turn comes.
@@ -50,10 +51,11 @@ def _checked(path: Path) -> zipfile.ZipFile:
     try:
         archive = zipfile.ZipFile(path)
         version = archive.read(_VERSION_FILE).decode()
-    except (zipfile.BadZipFile, KeyError):
-        raise InputError(f"{path} is not a backup of a qcassay store, or is cut short") from None
+        damaged = archive.testzip()
+    except (*ZIP_FAULTS, KeyError, UnicodeError):
+        raise InputError(f"{path} is not a backup of a qcassay store, or is damaged or cut short") from None
     if version != str(FORMAT_VERSION):
         raise InputError(f"{path} has format version {version}, and this release reads {FORMAT_VERSION}")
-    if damaged := archive.testzip():
+    if damaged:
         raise InputError(f"{path} is damaged, in {damaged}")
     return archive
