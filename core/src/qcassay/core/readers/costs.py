@@ -6,7 +6,7 @@ from difflib import get_close_matches
 import numpy as np
 
 from qcassay.core.errors import InputError
-from qcassay.core.readers.spreadsheet import Sheet
+from qcassay.core.readers.spreadsheet import Sheet, plain_name
 from qcassay.core.readers.table import is_text, without_summaries
 from qcassay.core.validation import suggestion
 
@@ -57,4 +57,4 @@ def _mean_seconds(sheet: Sheet) -> dict[str, float]:
 
 
 def _key(name: str) -> str:
-    return re.sub(r"[\s_-]+", "", name.casefold()).replace("ω", "w")
+    return plain_name(name).replace("ω", "w")

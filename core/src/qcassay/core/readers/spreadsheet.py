@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from qcassay.core.errors import InputError
 from qcassay.core.limits import MAX_BODY_BYTES, MAX_TABLE_ROWS, MAX_UNPACKED_BYTES
+from qcassay.core.readers.npz import archive_size
 from qcassay.core.validation import suggestion
 
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -51,7 +52,7 @@ class Sheet:
 
     def find(self, *names: str) -> int | None:
         """The column with one of these names. Letter case and separators count only where two columns need them."""
-        for spelling in (str, _plain):
+        for spelling in (str, plain_name):
             header = list(map(spelling, self.header))
             for name in map(spelling, names):
                 if header.count(name) > 1:
@@ -186,8 +187,7 @@ def _workbook_rows(content: bytes, source: str, name: str | None) -> Iterable[Ro
 
     try:
         if zipfile.is_zipfile(io.BytesIO(content)):
-            members = zipfile.ZipFile(io.BytesIO(content)).infolist()
-            _check_size(f"{source}, unpacked,", sum(member.file_size for member in members), MAX_UNPACKED_BYTES)
+            _check_size(f"{source}, unpacked,", archive_size(zipfile.ZipFile(io.BytesIO(content))), MAX_UNPACKED_BYTES)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
         if name is not None and name not in workbook.sheet_names:
             raise InputError(f"{source} has no sheet {name!r}; its sheets are {', '.join(workbook.sheet_names)}")
@@ -219,5 +219,5 @@ def _check_size(what: str, size: int, limit: int) -> None:
         raise InputError(f"{what} is {size / 2**20:,.0f} MiB; the limit is {limit / 2**20:,.0f} MiB")
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
     return re.sub(r"[\s_-]+", "", name.casefold())

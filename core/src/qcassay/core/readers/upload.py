@@ -4,11 +4,9 @@ The files are copied or unpacked into a scratch folder as plain files. Whatever 
 then looked up in the list of those copies, so no text of theirs ever becomes a path.
 """
 
-import lzma
 import posixpath
 import shutil
 import zipfile
-import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -18,6 +16,7 @@ from typing import Any
 
 from qcassay.core.errors import InputError
 from qcassay.core.limits import MAX_UNPACKED_BYTES
+from qcassay.core.readers.npz import ZIP_FAULTS, archive_size
 from qcassay.core.readers.spreadsheet import WORKBOOK_SUFFIXES
 from qcassay.core.readers.structures import PARSERS
 from qcassay.core.readers.study_file import Note, ignore, parse_settings, read_toml, to_submission
@@ -26,7 +25,6 @@ from qcassay.core.submission import Submission
 MAX_UPLOADED_FILES = 100_000
 
 _TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
-_ARCHIVE_FAULTS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError, RuntimeError, ValueError)
 
 
 def read_upload(
@@ -62,7 +60,7 @@ def _gather(folder: Path, scratch: Path) -> list[Path]:
                 continue
             with zipfile.ZipFile(upload) as archive:
                 members = [member for member in archive.infolist() if not member.is_dir()]
-                budget_bytes -= sum(member.file_size for member in members)
+                budget_bytes -= archive_size(archive)
                 budget_files -= len(members)
                 if budget_bytes < 0 or budget_files < 0:
                     limit = f"{MAX_UNPACKED_BYTES // 2**20} MiB in {MAX_UPLOADED_FILES:,} files"
@@ -70,7 +68,7 @@ def _gather(folder: Path, scratch: Path) -> list[Path]:
                 for member in members:
                     with archive.open(member) as source, _vacant(scratch, member.filename).open("wb") as copy:
                         shutil.copyfileobj(source, copy)
-        except _ARCHIVE_FAULTS as error:
+        except (*ZIP_FAULTS, OSError, ValueError) as error:
             raise InputError(f"{upload.name} cannot be taken in: {error}") from None
     # macOS and Office leave hidden companions beside the real files.
     return [path for path in sorted(scratch.rglob("*")) if path.is_file() and not path.name.startswith((".", "~$"))]
