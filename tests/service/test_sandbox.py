@@ -5,6 +5,8 @@ from qcassay.core.method import parse_method
 from qcassay.core.structure import Structure
 from qcassay.workers.sandbox import Sandbox
 
+CHATTER = "from qcassay.workers.sandbox_child import tell_progress\nwhile True: tell_progress('busy')"
+
 
 @pytest.mark.parametrize(
     ("call", "cause"),
@@ -12,6 +14,7 @@ from qcassay.workers.sandbox import Sandbox
         (("os:abort",), r"died \(Aborted\)"),
         (("time:sleep", 60), "time limit of 3 s"),
         (("builtins:exec", "import time; held = b'x' * 400_000_000; time.sleep(60)"), "memory limit of 200 MB"),
+        (("builtins:exec", CHATTER), "time limit of 3 s"),
         (("math:sqrt", -1), "ValueError"),
     ],
 )

@@ -142,9 +142,9 @@ class Sandbox:
                 if kind != "progress":
                     return kind, value
                 message = value
-            elif time.monotonic() > deadline:
+            if time.monotonic() > deadline:
                 raise CalculationError(f"passed the time limit of {seconds:g} s")
-            elif child.memory_info().rss > self._memory_limit_mb * 2**20:
+            if child.memory_info().rss > self._memory_limit_mb * 2**20:
                 raise CalculationError(f"passed the memory limit of {self._memory_limit_mb:.0f} MB")
             self._pulse(message)
 
