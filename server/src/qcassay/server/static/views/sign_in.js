@@ -18,7 +18,7 @@ export async function signInView({ refusal }) {
     "section.card.sign-in",
     h("h1", "Sign in"),
     h("p.quiet", "Find out which method to use for your problem, on your budget."),
-    refusal && problem(`That link did not sign you in. It works once, and for an hour (${refusal.message}).`),
+    refusal && problem(`That link did not sign you in. It works once, and for 15 minutes (${refusal.message}).`),
     form(
       "Sign in",
       submit,
