@@ -234,6 +234,12 @@ def test_a_study_is_ranked_with_and_without_flagged_tasks(study):
         rank_study(study, drop_flags="short")
 
 
+def test_dropping_a_flag_that_is_raised_nowhere_drops_nothing(study):
+    assert rank_study(study, drop_flags="outlier,short_distance").tasks == 120
+    with pytest.raises(InputError, match="no flag 'short'"):
+        rank_study(study, drop_flags="any,short")
+
+
 def test_a_reference_method_and_a_unit(study):
     [entry] = rank_study(replace(study, reference="good"), unit="kJ/mol").methods
     in_kcal = rank_study(replace(study, reference="good")).methods[0]

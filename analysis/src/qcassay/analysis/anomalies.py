@@ -3,11 +3,13 @@
 Each rule gives a table of shape (structures, methods): the flag's value where it is raised, and NaN elsewhere.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from qcassay.core.errors import InputError
 from qcassay.core.flags import RULES
 from qcassay.core.method import WAVEFUNCTION_CHAIN
 from qcassay.core.results import Results, StructureArrays
@@ -29,6 +31,17 @@ def with_study_flags(results: Results) -> Results:
         if not np.isnan(table).all():
             values[name] = np.where(np.isnan(table), values[name], table) if name in values else table
     return replace(results, flag_values=values)
+
+
+def raised_flags(results: Results, flags: Sequence[str]) -> NDArray[np.bool_]:
+    """(structures, methods): where one of these flags is raised. `any` stands for all of them."""
+    if unknown := [name for name in flags if name not in ("any", *RULES)]:
+        raise InputError(f"there is no flag {unknown[0]!r}; use any, {', '.join(RULES)}")
+    raised = np.zeros(results.failed.shape, bool)
+    for name, values in results.flag_values.items():
+        if name in flags or "any" in flags:
+            raised |= ~np.isnan(values)
+    return raised
 
 
 def _spin_mismatch(results: Results) -> Table:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from qcassay.analysis.anomalies import raised_flags
 from qcassay.analysis.selection.comparison import BASELINE, Comparison
 from qcassay.analysis.selection.likelihood import Indices, Mask
 from qcassay.analysis.selection.options import StudyOptions, split_names
@@ -51,14 +52,14 @@ def compare_study(
         bounds=tasks.bounds,
         weights=tasks.weights,
     )
-    raised = _raised(results, ["any"])
+    raised = raised_flags(results, ["any"])
     flagged = {name: touched(raised, [column, *reference_column]) for name, column in columns.items()}
     involved = [*columns.values(), *reference_column]
     waiting = touched(np.isnan(results.energies_hartree) & ~results.failed, involved)
     if waiting.all():
         raise ConflictError("no task has all of its calculations yet")
     comparison = replace(comparison, cost_of=cost_of, flagged=flagged).drop(waiting, "calculations still to come")
-    unwanted = touched(_raised(results, split_names(options.drop_flags)), involved)
+    unwanted = touched(raised_flags(results, split_names(options.drop_flags)), involved)
     comparison = comparison.drop(unwanted[comparison.rows], "a flagged calculation")
     fits = {
         f"{fit.potential.method}+pp:{key}": fit
@@ -102,13 +103,3 @@ def _columns(results: Results, options: StudyOptions) -> Mapping[str, int]:
             hint = suggestion(name, columns) or f"; it ranks {', '.join(columns)}"
             raise InputError(f"this study does not rank {name!r}{hint}")
     return {name: columns[name] for name in wanted}
-
-
-def _raised(results: Results, flags: list[str]) -> Mask:
-    """(structures, methods): where one of these flags is raised."""
-    raised = np.zeros(results.failed.shape, bool)
-    for flag in results.flag_values if "any" in flags else flags:
-        if flag not in results.flag_values:
-            raise InputError(f"this study has no flag {flag!r}; use {', '.join([*results.flag_values, 'any'])}")
-        raised |= ~np.isnan(results.flag_values[flag])
-    return raised

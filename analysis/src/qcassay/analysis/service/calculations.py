@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 from pydantic_core import from_json
 
-from qcassay.analysis.anomalies import with_study_flags
+from qcassay.analysis.anomalies import raised_flags, with_study_flags
 from qcassay.core.errors import InputError, NotFoundError
-from qcassay.core.flags import RULES, flag
+from qcassay.core.flags import flag
 from qcassay.core.results import Results
 from qcassay.core.status import FlagCounts, StudyStructure
 from qcassay.store import Store
@@ -81,13 +81,7 @@ def _passing(results: Results, wanted: CalculationFilter) -> NDArray[np.bool_]:
             raise InputError(f"the study has no method {wanted.method!r}; it has {', '.join(results.methods)}")
         passing &= np.array(results.methods) == wanted.method.lower()
     if wanted.flag is not None:
-        if wanted.flag not in ("any", *RULES):
-            raise InputError(f"there is no flag {wanted.flag!r}; use any, {', '.join(RULES)}")
-        raised = np.zeros_like(passing)
-        for name, values in results.flag_values.items():
-            if wanted.flag in ("any", name):
-                raised |= ~np.isnan(values)
-        passing &= raised
+        passing &= raised_flags(results, [wanted.flag])
     return passing
 
 
