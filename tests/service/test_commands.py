@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from benchmarks.processes import QCASSAY
+from qcassay.cli.output import print_table
 from qcassay.client import Client
 from tests.service.studies import drain, scan
 
@@ -18,6 +19,13 @@ distributions = ["dense"]
 sequences = 6
 max_atoms = 3
 """
+
+
+def test_a_printed_name_that_looks_like_a_number_stays_as_typed(capsys):
+    print_table(["task", "energy"], [("1.10", 1.0), ("12e4", None)], ".3f")
+    assert [line.split() for line in capsys.readouterr().out.splitlines()[2:]] == [["1.10", "1.000"], ["12e4", "-"]]
+    print_table(["task", "energy"], [])
+    assert capsys.readouterr().out.split()[:2] == ["task", "energy"]
 
 
 def test_an_interrupted_run_resumes_and_a_finished_one_computes_nothing(tmp_path):

@@ -20,7 +20,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]], formats
     """`formats` is the format of every float, or one for each column. None prints as a dash."""
     from tabulate import tabulate
 
-    click.echo(tabulate(list(rows), header, floatfmt=formats, missingval="-"))
+    rows = list(rows)
+    # Otherwise a name such as 1.10 or 12e4 would be printed as a number.
+    texts = [place for place, cells in enumerate(zip(*rows, strict=True)) if any(isinstance(c, str) for c in cells)]
+    click.echo(tabulate(rows, header, floatfmt=formats, missingval="-", disable_numparse=texts))
 
 
 def note(message: str) -> None:

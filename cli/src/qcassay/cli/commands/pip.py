@@ -161,11 +161,9 @@ def _describe(surface: "Surface", as_json: bool) -> None:
 
 
 def _print_errors(columns: "dict[str, Errors | None]") -> None:
-    from tabulate import tabulate
-
     def shown(key: str, value: float | None) -> str:
         return "-" if value is None else format(value, "," if "frames" in key else ".8f" if "r2" in key else ".4g")
 
     present = {name: errors for name, errors in columns.items() if errors}
     rows = [[label, *(shown(key, getattr(e, key)) for e in present.values())] for key, label in _ERROR_ROWS.items()]
-    click.echo(tabulate([row for row in rows if set(row[1:]) != {"-"}], ["", *present], disable_numparse=True))
+    print_table(["", *present], [row for row in rows if set(row[1:]) != {"-"}])
