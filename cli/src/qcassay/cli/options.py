@@ -15,6 +15,8 @@ from qcassay.core.errors import InputError
 if TYPE_CHECKING:
     from qcassay.core.submission import Submission
 
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
 
 class _File(click.Path):
     """An output that could not be written, or would destroy another file of the command, is refused before any work."""
@@ -49,8 +51,18 @@ def read_study_file(path: Path, need_values: bool = True) -> "Submission":
     return read_study(path, note, need_values, on_file=_claim)
 
 
+def stacked(*decorators: Decorator) -> Decorator:
+    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return decorate
+
+
 INPUT_FILE = _File(exists=True, dir_okay=False, path_type=Path)
 OUTPUT_FILE = _File(dir_okay=False, writable=True, path_type=Path)
+POSITIVE = click.FloatRange(0, min_open=True)
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON value in place of the text.")
 

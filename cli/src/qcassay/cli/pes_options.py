@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from qcassay.cli.options import INPUT_FILE, OUTPUT_FILE
+from qcassay.cli.options import INPUT_FILE, OUTPUT_FILE, stacked
 from qcassay.cli.output import note
 from qcassay.core.errors import InputError
 
@@ -39,21 +39,18 @@ def figure_option(command: Command) -> Command:
     return click.option("--figure", type=OUTPUT_FILE, callback=checked, help=text)(command)
 
 
-def scan_options(command: Command) -> Command:
-    for option in (
-        click.option("--relaxed", is_flag=True, help="Minimise all other coordinates at each point."),
-        click.option("--points", type=int, show_default="73"),
-        click.option("--stop", type=float, help="In ångström or degrees."),
-        click.option("--start", type=float, help="In ångström or degrees. By default the range is chosen."),
-        click.option(
-            "--atoms",
-            required=True,
-            callback=lambda _, __, text: re.split("[-–, ]+", text.strip()),
-            help="Counted from 1: a bond such as 1,2, an angle 1,2,3 or a dihedral 1,2,3,4. The last one moves.",
-        ),
-    ):
-        command = option(command)
-    return command
+scan_options = stacked(
+    click.option(
+        "--atoms",
+        required=True,
+        callback=lambda _, __, text: re.split("[-–, ]+", text.strip()),
+        help="Counted from 1: a bond such as 1,2, an angle 1,2,3 or a dihedral 1,2,3,4. The last one moves.",
+    ),
+    click.option("--start", type=float, help="In ångström or degrees. By default the range is chosen."),
+    click.option("--stop", type=float, help="In ångström or degrees."),
+    click.option("--points", type=int, show_default="73"),
+    click.option("--relaxed", is_flag=True, help="Minimise all other coordinates at each point."),
+)
 
 
 def with_molecule(command: Command) -> Command:

@@ -1,29 +1,17 @@
 """A ranking for a person to read, and the options and output that the ranking commands share."""
 
 import textwrap
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from qcassay.cli.options import OUTPUT_FILE, json_option
+from qcassay.cli.options import OUTPUT_FILE, json_option, stacked
 from qcassay.cli.output import note, print_json, print_table
 
 if TYPE_CHECKING:
     from qcassay.analysis.selection.ranking import Ranking
     from qcassay.client import Client
-
-Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
-
-
-def stacked(*decorators: Decorator) -> Decorator:
-    def decorate(command: Callable[..., Any]) -> Callable[..., Any]:
-        for decorator in reversed(decorators):
-            command = decorator(command)
-        return command
-
-    return decorate
 
 
 def given(options: dict[str, Any]) -> dict[str, Any]:

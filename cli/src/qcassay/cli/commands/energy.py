@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from qcassay.cli.options import INPUT_FILE, json_option
+from qcassay.cli.options import INPUT_FILE, POSITIVE, json_option
 from qcassay.cli.output import note, print_json, print_table, progress_bars
 from qcassay.core.errors import InputError
 
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
     from qcassay.core.structure import Structure
     from qcassay.workers.sandbox import Sandbox
 
-_POSITIVE = click.FloatRange(0, min_open=True)
 _FILE_IN_NAME = re.compile(r"(^pip:|\+pp:)(.+?)(?=\+pp:|$)", re.IGNORECASE)
 _COMMA_BETWEEN_NAMES = re.compile(r",(?![^(]*\))")
 
@@ -28,8 +27,8 @@ _COMMA_BETWEEN_NAMES = re.compile(r",(?![^(]*\))")
 @click.option("--charge", type=int, help="In place of the file's.")
 @click.option("--multiplicity", type=int, help="In place of the file's. With none, the ground state is searched for.")
 @click.option("--gradient", is_flag=True, help="Also work out the gradients.")
-@click.option("--time-limit", type=_POSITIVE, metavar="SECONDS", help="For each calculation.")
-@click.option("--memory-limit", type=_POSITIVE, metavar="MB", default=4000, help="For each calculation.")
+@click.option("--time-limit", type=POSITIVE, metavar="SECONDS", help="For each calculation.")
+@click.option("--memory-limit", type=POSITIVE, metavar="MB", default=4000, help="For each calculation.")
 @json_option
 def energy(
     file: Path,

@@ -1,12 +1,11 @@
 """`qcassay pip`: generate bases, fit surfaces, and test them."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from qcassay.cli.options import INPUT_FILE, OUTPUT_FILE, json_option
+from qcassay.cli.options import INPUT_FILE, OUTPUT_FILE, json_option, stacked
 from qcassay.cli.output import note, print_json, print_table, progress_bars
 
 if TYPE_CHECKING:
@@ -32,21 +31,18 @@ _ERROR_ROWS = {
 }
 
 
-def _convention_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in (
-        click.option("--multiplicity", type=int, help="The spin multiplicity, if the file does not give it."),
-        click.option("--charge", type=int, help="The molecule's charge, if the file does not give it."),
-        click.option("--derivative-length-unit", type=_LENGTH, help="The length that the derivatives are per."),
-        click.option(
-            "--derivatives",
-            type=click.Choice(["forces", "gradients", "none"], case_sensitive=False),
-            help="What the file's derivatives are; none leaves them out.",
-        ),
-        click.option("--length-unit", type=_LENGTH, help="The unit of the coordinates."),
-        click.option("--energy-unit", help="hartree, ev, mev, kcal/mol, kj/mol or cm-1; also of the derivatives."),
-    ):
-        command = option(command)
-    return command
+_convention_options = stacked(
+    click.option("--energy-unit", help="hartree, ev, mev, kcal/mol, kj/mol or cm-1; also of the derivatives."),
+    click.option("--length-unit", type=_LENGTH, help="The unit of the coordinates."),
+    click.option(
+        "--derivatives",
+        type=click.Choice(["forces", "gradients", "none"], case_sensitive=False),
+        help="What the file's derivatives are; none leaves them out.",
+    ),
+    click.option("--derivative-length-unit", type=_LENGTH, help="The length that the derivatives are per."),
+    click.option("--charge", type=int, help="The molecule's charge, if the file does not give it."),
+    click.option("--multiplicity", type=int, help="The spin multiplicity, if the file does not give it."),
+)
 
 
 @click.group()

@@ -3,9 +3,7 @@ from pathlib import Path
 
 import click
 
-from qcassay.cli.options import OUTPUT_FILE, server_option
-
-_POSITIVE = click.FloatRange(0, min_open=True)
+from qcassay.cli.options import OUTPUT_FILE, POSITIVE, server_option
 
 only_option = click.option(
     "--only",
@@ -26,8 +24,8 @@ def duration(text: str) -> float:
 @click.command()
 @server_option
 @click.option("--cores", type=click.IntRange(1, 1024), show_default="all granted", help="One calculation runs on each.")
-@click.option("--memory-limit", type=_POSITIVE, metavar="MB", show_default="an equal share", help="For each core.")
-@click.option("--time-limit", type=_POSITIVE, metavar="SECONDS", default=86400, help="For each calculation.")
+@click.option("--memory-limit", type=POSITIVE, metavar="MB", show_default="an equal share", help="For each core.")
+@click.option("--time-limit", type=POSITIVE, metavar="SECONDS", default=86400, help="For each calculation.")
 @click.option("--walltime", type=duration, show_default="the batch job's", help="Stop before it: seconds or H:MM:SS.")
 @click.option("--idle-exit", type=click.FloatRange(0), metavar="SECONDS", help="Exit after so long with no work.")
 @only_option
