@@ -9,11 +9,10 @@ from ase import geometry
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
-from qcassay.analysis.pip.bonds import covalent_lengths
+from qcassay.analysis.pip.bonds import BONDED, covalent_lengths
 from qcassay.analysis.pip.definition import Floats, Integers, distances, pair_matrix
 from qcassay.core.errors import InputError
 
-_BONDED = 1.3
 _KINDS = {2: "bond", 3: "angle", 4: "dihedral"}
 
 
@@ -79,7 +78,7 @@ class Coordinate:
 
 
 def bond_matrix(symbols: Sequence[str], xyz: Floats) -> NDArray[np.bool_]:
-    return pair_matrix(distances(xyz) < _BONDED * covalent_lengths(symbols), len(symbols))
+    return pair_matrix(distances(xyz) < BONDED * covalent_lengths(symbols), len(symbols))
 
 
 def measure(atoms: Integers, xyz: Floats) -> Floats:

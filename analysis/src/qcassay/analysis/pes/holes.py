@@ -12,7 +12,7 @@ from qcassay.analysis.pes.molecule import Molecule
 from qcassay.analysis.pes.options import HoleOptions
 from qcassay.analysis.pes.stationary import Point, minimize
 from qcassay.analysis.pes.vibrations import internal_motions
-from qcassay.analysis.pip.bonds import covalent_lengths
+from qcassay.analysis.pip.bonds import BROKEN, covalent_lengths
 from qcassay.analysis.pip.definition import Floats, pair_matrix
 from qcassay.core.errors import CalculationError
 from qcassay.core.units import CM1_PER_HARTREE
@@ -24,8 +24,6 @@ MOST_HOLES = 50
 _DISTORTIONS_ANGSTROM = 0.02, 0.5
 _BATCH = 2000
 _STEPS_PER_LOOK = 25
-# As a multiple of two covalent radii.
-_BROKEN = 1.9
 
 
 @dataclass(frozen=True)
@@ -125,7 +123,7 @@ class _Search:
         per_kelvin = internal_motions(molecule.xyz, molecule.masses_amu).shape[1] * dynamics.HARTREE_PER_KELVIN
         velocities = dynamics.random_velocities(molecule, np.full(count, per_kelvin * self.options.kelvin), self.random)
         first, second = molecule.order[molecule.surface.bonds].T
-        longest = _BROKEN * pair_matrix(covalent_lengths(molecule.symbols), len(molecule.xyz))[first, second]
+        longest = BROKEN * pair_matrix(covalent_lengths(molecule.symbols), len(molecule.xyz))[first, second]
         fallen, broken = np.zeros((2, count), bool)
         tenths, kinetic, outside = np.zeros((10, count)), np.zeros(count), 0.0
         for look, now in enumerate(dynamics.run_trajectories(molecule, velocities, looks, _STEPS_PER_LOOK)):

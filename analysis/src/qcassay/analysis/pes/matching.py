@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qcassay.analysis.pip import Surface
-from qcassay.analysis.pip.bonds import covalent_lengths
+from qcassay.analysis.pip.bonds import BROKEN, covalent_lengths
 from qcassay.analysis.pip.definition import Floats, Integers, distances, pair_matrix
 from qcassay.analysis.pip.symmetry import of_like_atoms
 from qcassay.core.errors import InputError
 from qcassay.core.structure import Structure, hill_formula
 
-# As multiples of two covalent radii: a bond is whole below the first, and no new one has formed above the second.
-_WHOLE, _NOT_FORMED = 1.9, 1.2
+# No new bond has formed above this multiple of two covalent radii.
+_NOT_FORMED = 1.2
 _SLACKS_ANGSTROM = (0.0, 0.1, 0.3, 1.0, np.inf)
 _MOST_GUESSES = 5000
 
@@ -34,7 +34,7 @@ def match(surface: Surface, structure: Structure) -> Integers:
     r = pair_matrix(distances(structure.xyz), atoms)
     nearest = np.minimum(seen.shortest_angstrom, _NOT_FORMED * lengths)
     nearest[seen.shortest_angstrom < _NOT_FORMED * lengths] = 1e-6
-    farthest = np.where(seen.longest_angstrom < _WHOLE * lengths, _WHOLE * lengths, np.inf)
+    farthest = np.where(seen.longest_angstrom < BROKEN * lengths, BROKEN * lengths, np.inf)
     like = np.equal.outer(surface.symbols, structure.symbols)
     for slack in _SLACKS_ANGSTROM:
         low = pair_matrix(np.maximum(seen.shortest_angstrom - slack, nearest), atoms)

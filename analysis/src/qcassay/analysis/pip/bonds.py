@@ -13,7 +13,7 @@ from qcassay.analysis.pip.definition import Floats, Integers, pair_atoms, pair_m
 SMALL_MOLECULE_ATOMS = 5
 
 # Distances as multiples of the sum of two covalent radii.
-_FORMED, _BONDED, _BROKEN = 1.1, 1.3, 1.9
+_FORMED, BONDED, BROKEN = 1.1, 1.3, 1.9
 
 
 def covalent_lengths(symbols: Sequence[str]) -> Floats:
@@ -24,7 +24,7 @@ def covalent_lengths(symbols: Sequence[str]) -> Floats:
 def lasting_bonds(symbols: Sequence[str], r: Floats) -> NDArray[np.bool_]:
     """Which pairs are bonded in all frames, given the distances (frames, pairs)."""
     lengths = covalent_lengths(symbols)
-    return (np.median(r, axis=0) < _BONDED * lengths) & (r.max(axis=0) < _BROKEN * lengths)
+    return (np.median(r, axis=0) < BONDED * lengths) & (r.max(axis=0) < BROKEN * lengths)
 
 
 def find_symmetry(symbols: Sequence[str], r: Floats) -> symmetry.Symmetry:
