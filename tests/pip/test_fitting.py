@@ -86,6 +86,15 @@ def test_the_defaults_fit_with_and_without_gradients(water, water_data):
     assert alone.errors(water_data).force_mae_mev_per_angstrom < 5
 
 
+def test_errors_need_frames_of_the_surfaces_own_state(water, water_data):
+    singlet = replace(water, multiplicity=1)
+    assert singlet.errors(replace(water_data, multiplicity=None)) == water.errors(water_data)
+    with pytest.raises(InputError, match="multiplicity 3, but the surface has multiplicity 1"):
+        singlet.errors(replace(water_data, multiplicity=3))
+    with pytest.raises(InputError, match="no frames"):
+        water.errors(water_data.take(slice(0)))
+
+
 def test_the_users_atom_order_is_kept(oxirane_data):
     order = [4, 0, 6, 2, 3, 1, 5]
     xyz, gradients = oxirane_data.coordinates_angstrom, oxirane_data.gradients_hartree_per_angstrom

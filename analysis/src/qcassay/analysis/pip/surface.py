@@ -103,6 +103,12 @@ class Surface:
             )
         if data.charge != self.charge:
             raise InputError(f"the data have charge {data.charge}, but the surface has charge {self.charge}")
+        if data.multiplicity and self.multiplicity and data.multiplicity != self.multiplicity:
+            raise InputError(
+                f"the data have multiplicity {data.multiplicity}, but the surface has multiplicity {self.multiplicity}"
+            )
+        if not len(data):
+            raise InputError("the data have no frames")
         weights = Weights(self.training_range.lowest_hartree, self.delta_hartree, np.ones(len(self.symbols)))
         return compare(self.kernel, data).errors(weights.of_frames(data.energies_hartree))
 
