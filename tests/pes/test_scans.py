@@ -119,3 +119,9 @@ def test_a_linear_molecule_can_be_bent(carbon_dioxide, relaxed):
 def test_a_stretch_has_the_same_levels_whichever_atom_is_named_first(methanol):
     one, other = (pes.levels(pes.scan(pes.place(methanol), ScanOptions(atoms=atoms))) for atoms in ((2, 4), (4, 2)))
     assert one.energies_cm1 == pytest.approx(other.energies_cm1, abs=1e-3)
+
+
+@pytest.mark.parametrize("count", [0, -1])
+def test_a_count_of_levels_must_be_positive(morse_surface, count):
+    with pytest.raises(InputError, match="at least one"):
+        pes.levels(pes.scan(pes.place(morse_surface), ScanOptions(atoms=(1, 2))), count)

@@ -73,6 +73,8 @@ def solve(path_sqrt_amu_angstrom: Floats, potential_cm1: Floats, periodic: bool)
 
 def levels(scan: Scan, count: int = 10) -> Levels:
     """At most `count` levels: those that feel the ends of a bounded scan are left out."""
+    if count < 1:
+        raise InputError(f"{count} levels; ask for at least one")
     part = _smooth_part(scan)
     path = scan.path_sqrt_amu_angstrom[part]
     energies, amplitudes, grid, potential = solve(path, scan.energies_cm1[part], scan.periodic)
