@@ -6,10 +6,8 @@ The default aspirin and ethanol surfaces are fitted first, unless `--surfaces` n
 import ctypes
 import json
 import subprocess
-import sys
 import tempfile
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -24,6 +22,7 @@ from ase.vibrations import Vibrations
 from tblite.ase import TBLite
 
 from benchmarks.pip_fits import rmd17
+from benchmarks.processes import QCASSAY, timed
 from benchmarks.report import Row, argument_parser, print_rows
 from qcassay.analysis import pes
 from qcassay.analysis.pes import dynamics, monte_carlo
@@ -38,11 +37,6 @@ from qcassay.core.units import CM1_PER_HARTREE, EV_PER_HARTREE
 GOLDEN = Path(__file__).parent.parent / "tests" / "golden"
 # A Morse bond between two atoms of 2 amu: hartree, 1/Å and Å.
 DEPTH, STEEPNESS, REST = 0.2, 2.2, 0.75
-
-
-def timed(call: Callable[[], Any]) -> tuple[Any, float]:
-    start = time.process_time()
-    return call(), time.process_time() - start
 
 
 def morse_hartree(r: np.ndarray) -> np.ndarray:
@@ -156,7 +150,7 @@ def speed_rows(surface: Surface) -> Iterator[Row]:
             16,
         ),
     ):
-        own, peer = 1000 * timed(ours)[1] / share, 1000 * timed(theirs)[1]
+        own, peer = 1000 * timed(ours)[0] / share, 1000 * timed(theirs)[0]
         yield Row(f"aspirin: {what}", f"{own:.0f} ms", f"ASE on the same surface {peer:.0f} ms", f"{peer / own:.0f}×")
 
 
@@ -183,7 +177,7 @@ def export_rows(name: str, surface: Surface) -> Iterator[Row]:
         [array.ctypes.data_as(ctypes.c_void_p) for array in row]
         for row in zip(geometries, energies, gradients, strict=True)
     ]
-    seconds = timed(lambda: [evaluate(*arguments) for arguments in calls])[1]
+    seconds = timed(lambda: [evaluate(*arguments) for arguments in calls])[0]
     error = np.abs(energies[:, 0] - surface.energy(geometries)).max()
     yield Row(
         f"{name}: exported C on 2,000 distorted geometries", f"within {error:.0e} hartree, {500 * seconds:.0f} µs each"
@@ -195,7 +189,7 @@ def loop_rows() -> Iterator[Row]:
     for name in "H2O", "H2CO":
         with tempfile.TemporaryDirectory() as folder:
             (atoms := ase_molecule(name)).write(f"{folder}/start.xyz")
-            command = [sys.executable, "-m", "qcassay.cli", "pes", "learn", "start.xyz", "-m", "gfn2", "-o", "out.pip"]
+            command = [*QCASSAY, "pes", "learn", "start.xyz", "-m", "gfn2", "-o", "out.pip"]
             command += ["--data", "data", "--workers", "1", "--json"]
             done = subprocess.run(command, cwd=folder, check=True, capture_output=True)
             loop, molecule = json.loads(done.stdout), pes.place(load(Path(folder, "out.pip")))

@@ -6,13 +6,12 @@ With `--paper-fit`, also the 49,978-term fit, which takes 11 GB and about a quar
 import resource
 import time
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from multiprocessing import get_context
 from pathlib import Path
 
 import numpy as np
 
+from benchmarks.processes import in_new_process
 from benchmarks.report import Row, argument_parser, print_rows
 from qcassay.analysis.pip import Errors, FitOptions, fit
 from qcassay.analysis.pip.plan import make_plan
@@ -46,12 +45,6 @@ def _fit_and_test(train: TrainingData, test: TrainingData, options: FitOptions) 
     return surface.errors(test), f"{surface.report.terms:,} terms, {seconds:.0f} CPU-s, {peak_gb:.1f} GB"
 
 
-def fit_and_test(train: TrainingData, test: TrainingData, options: FitOptions) -> tuple[Errors, str]:
-    """In a process of its own, so that the peak memory is this fit's."""
-    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(_fit_and_test, train, test, options).result()
-
-
 def basis_rows(data: Path) -> Iterator[Row]:
     aspirin = rmd17(data, "aspirin", "train")
     for what, changes, minutes in (
@@ -65,7 +58,7 @@ def basis_rows(data: Path) -> Iterator[Row]:
 
 
 def rmd17_row(data: Path, molecule: str, what: str, options: FitOptions) -> Row:
-    errors, cost = fit_and_test(rmd17(data, molecule, "train"), rmd17(data, molecule, "test"), options)
+    errors, cost = in_new_process(_fit_and_test, rmd17(data, molecule, "train"), rmd17(data, molecule, "test"), options)
     ours, ace = (errors.energy_mae_mev, errors.force_mae_mev_per_angstrom), LINEAR_ACE[molecule]
     return Row(
         f"rMD17 {molecule}, {what}, test MAE",
@@ -82,7 +75,7 @@ def qm22_rows(data: Path, name: str) -> Iterator[Row]:
     train = frames.take(~unseen)
     cases = {"with gradients": train} if train.has_gradient.any() else {}
     for what, given in (cases | {"energies alone": replace(train, gradients_hartree_per_angstrom=None)}).items():
-        errors, cost = fit_and_test(given, frames.take(unseen), FitOptions())
+        errors, cost = in_new_process(_fit_and_test, given, frames.take(unseen), FitOptions())
         forces = f", {errors.force_rmse_cm1_per_bohr:.3g} cm⁻¹/bohr" if errors.gradient_frames else ""
         yield Row(
             f"QM-22 {name}, {what}, test error",

@@ -1,11 +1,15 @@
-"""A real `qcassay serve`, as a process of its own."""
+"""Processes: a real `qcassay serve`, work in a fresh interpreter, and the CPU time and memory that they take."""
 
 import contextlib
+import multiprocessing
+import resource
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import psutil
 
@@ -30,6 +34,24 @@ def serving(data: Path, workers: int) -> Iterator[tuple[Client, psutil.Popen]]:
     finally:
         server.terminate()
         server.wait()
+
+
+def in_new_process(work: Callable[..., Any], *arguments: object) -> Any:
+    """So that the peak memory is this work's alone."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(work, *arguments).result()
+
+
+def timed(work: Callable[[], Any]) -> tuple[float, Any]:
+    """This process's CPU seconds, and the result."""
+    start = time.process_time()
+    result = work()
+    return time.process_time() - start, result
+
+
+def children_cpu_seconds() -> float:
+    """Of the child processes that have ended."""
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
 
 
 def cpu_seconds(process: psutil.Process) -> float:

@@ -1,12 +1,8 @@
 """Model selection: its speed at the paper's size, its statistics on simulated data, and the public tables."""
 
 import csv
-import multiprocessing
-import resource
 import subprocess
-import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,7 +10,7 @@ import numpy as np
 import psutil
 from scipy import optimize, special, stats
 
-from benchmarks.processes import QCASSAY, peak_memory_gb
+from benchmarks.processes import QCASSAY, children_cpu_seconds, in_new_process, peak_memory_gb, timed
 from benchmarks.report import Row, main
 from benchmarks.simulated_study import hydrogen_clusters, pair_sums, planted, simulated_results
 from qcassay.analysis.selection import Comparison, Ranking, compare_study, fit_pair_potential, rank_study, rank_table
@@ -31,9 +27,7 @@ CONFORMER_COST_NAMES = "wb97=wb97x,gfn1=gfn,pm7E=pm7,pm7HOF=pm7,ani1cc=ani-1ccx,
 def measure(data: Path | None) -> Iterator[Row]:
     with TemporaryDirectory() as folder:
         table = Path(folder) / "table.csv"
-        # In a process of its own, so that the peak memory is this work's alone.
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            yield from pool.submit(_at_the_papers_size, table).result()
+        yield from in_new_process(_at_the_papers_size, table)
         yield Row("`qcassay rank`, the same as a CSV file", _command(table, "--group", "group", "--bound", "bound"))
     yield Row("`qcassay rank`, 360 rows, from a cold start", _command(Path("tests/golden/success_table.csv")))
     for name, distribution in (("Gaussian", stats.norm()), ("Laplace", stats.laplace(scale=0.5**0.5))):
@@ -49,22 +43,22 @@ def _at_the_papers_size(table: Path) -> list[Row]:
     rng, count = np.random.default_rng(0), len(structures.names)
     errors = {f"m{i}": 0.3 * 1.6**i * (rng.standard_t(4, count) + structures.charges) for i in range(11)}
     results = simulated_results(structures, tasks, errors)
-    seconds = _timed(lambda: rank_study(results))[0]
+    seconds = timed(lambda: rank_study(results))[0]
     size = f"{PAPER_TASKS:,} tasks"
     rows = [Row(f"ranking 11 methods on {size}", f"{seconds:.1f} s, {peak_memory_gb(psutil.Process()):.2f} GB")]
 
     noise = rng.normal(0, 1.5, PAPER_TASKS)
     corrected = simulated_results(structures, tasks, {"m": -pair_sums(structures, planted)}, noise)
-    seconds, fit = _timed(lambda: fit_pair_potential(corrected, "m"))
+    seconds, fit = timed(lambda: fit_pair_potential(corrected, "m"))
     found = f"degree {fit.sweeps[0].degree}, {fit.potential.curves[0].cutoff_angstrom:.3f} Å"
     figures = f"{seconds:.0f} s, {peak_memory_gb(psutil.Process()):.2f} GB; {found}"
     rows.append(Row(f"sweep to degree 100 on {size}, cutoff fitted", figures, "planted: degree 4, 2.5 Å"))
 
     comparison = compare_study(results, StudyOptions())
     one = comparison.errors(comparison.predictions["m5"], 1.0)
-    ours, fit = _timed(lambda: fit_errors(one))
+    ours, fit = timed(lambda: fit_errors(one))
     for analytic, gradient in ((False, "its own finite differences"), (True, "an analytic gradient")):
-        peer, d_hat = _timed(lambda analytic=analytic: bfgs(one, analytic))
+        peer, d_hat = timed(lambda analytic=analytic: bfgs(one, analytic))
         figures = f"{ours:.2f} s, D̂ {fit.d_hat.sum():.2f}", f"SciPy's BFGS with {gradient}: {peer:.1f} s, D̂ {d_hat:.2f}"
         rows.append(Row(f"six-group fit with its TIC on {size}", *figures, f"{peer / ours:.0f}×"))
 
@@ -148,10 +142,10 @@ def spearman_gaps(ranking: Ranking, tables: Path) -> dict[str, float]:
 
 def _public_tables(tables: Path) -> Iterator[Row]:
     path = tables / "gscdb137_Reaction_Energies.xlsx"
-    seconds, ranking = _timed(lambda: rank_table(path, reference="Reference", group="Dataset"))
+    seconds, ranking = timed(lambda: rank_table(path, reference="Reference", group="Dataset"))
     leaders = ", ".join(f"{entry.method} {entry.success_probability:.0%}" for entry in ranking.methods[:3])
     yield Row("GSCDB137 by data set", f"{leaders}; {seconds:.1f} s")
-    seconds, ranking = _timed(lambda: rank_conformers(tables))
+    seconds, ranking = timed(lambda: rank_conformers(tables))
     gaps = spearman_gaps(ranking, tables)
     same, worst = sum(gap < 5e-4 for gap in gaps.values()), max(gaps, key=gaps.__getitem__)
     agreement = f"{same} of {len(gaps)} equal to 3 decimals; the largest gap is {gaps[worst]:.3f} ({worst})"
@@ -160,15 +154,9 @@ def _public_tables(tables: Path) -> Iterator[Row]:
 
 
 def _command(table: Path, *options: str) -> str:
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    before = children_cpu_seconds()
     subprocess.run([*QCASSAY, "rank", table, "--reference", "reference", *options], check=True, capture_output=True)
-    return f"{sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before:.1f} s"
-
-
-def _timed(work: Callable[[], object]) -> tuple[float, object]:
-    start = time.process_time()
-    result = work()
-    return time.process_time() - start, result
+    return f"{children_cpu_seconds() - before:.1f} s"
 
 
 if __name__ == "__main__":

@@ -1,17 +1,14 @@
 """Reading structure files, and checking a study of the model-selection paper's size."""
 
-import multiprocessing
 import random
 import resource
 import subprocess
 import sys
-import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
+from benchmarks.processes import children_cpu_seconds, in_new_process, timed
 from benchmarks.report import Row, main
 from qcassay.core.clusters import Clusters
 from qcassay.core.extxyz import format_frame
@@ -35,8 +32,8 @@ def measure(data: Path | None) -> Iterator[Row]:
     with TemporaryDirectory() as scratch:
         body = Path(scratch) / "body.json"
         for form, write in (("`clusters`", _write_clusters), ("explicit JSON", _write_explicit)):
-            _in_new_process(write, body)
-            seconds, peak_gb = _in_new_process(_check, body)
+            in_new_process(write, body)
+            seconds, peak_gb = in_new_process(_check, body)
             yield Row(f"check 360,003 structures × 11 methods, as {form}", f"{seconds:.1f} s, {peak_gb:.2f} GB")
         # A new process starts from its parent's peak memory, so this comes last.
         yield from _reading(Path(scratch))
@@ -53,10 +50,10 @@ def _reading(folder: Path) -> Iterator[Row]:
     one, many = folder / "one.xyz", folder / "many.xyz"
     one.write_text(frames[0])
     many.write_text("".join(frames))
-    peer = _seconds(lambda: ase.io.read(many, ":"))
-    parsed = _seconds(lambda: parse_xyz(many.read_text(), many.name))
+    peer = timed(lambda: ase.io.read(many, ":"))[0]
+    parsed = timed(lambda: parse_xyz(many.read_text(), many.name))[0]
     yield _row(f"parse {FRAMES:,} frames of benzene with forces", parsed, peer)
-    yield _row("the same, with every frame checked", _seconds(lambda: read_structures(many)), peer)
+    yield _row("the same, with every frame checked", timed(lambda: read_structures(many))[0], peer)
     ours = _process_seconds("-m", "qcassay.cli", "inspect", str(one))
     yield _row(
         "`qcassay inspect`, one frame", ours, _process_seconds("-c", f"import ase.io; ase.io.read({str(one)!r})")
@@ -67,23 +64,12 @@ def _row(what: str, ours: float, peer: float) -> Row:
     return Row(what, f"{ours:.2f} s", f"ASE `read`: {peer:.2f} s", f"{peer / ours:.1f}×")
 
 
-def _seconds(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
 def _process_seconds(*arguments: str) -> float:
     """The mean CPU time of five runs of Python with these arguments."""
-    start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    start = children_cpu_seconds()
     for _ in range(5):
         subprocess.run([sys.executable, *arguments], check=True, capture_output=True)
-    return (sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - start) / 5
-
-
-def _in_new_process(work: Callable[[Path], Any], path: Path) -> Any:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(work, path).result()
+    return (children_cpu_seconds() - start) / 5
 
 
 def _write_clusters(path: Path) -> None:
@@ -109,7 +95,7 @@ def _write_explicit(path: Path) -> None:
 def _check(path: Path) -> tuple[float, float]:
     """CPU seconds from the body's bytes to a `Study`, and the process's peak memory in GB, the body included."""
     body = path.read_bytes()
-    seconds = _seconds(lambda: build_study(parse_submission(body)))
+    seconds = timed(lambda: build_study(parse_submission(body)))[0]
     return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (
         1e9 if sys.platform == "darwin" else 1e9 / 1024
     )
