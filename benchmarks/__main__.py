@@ -14,6 +14,8 @@ subjects = [name for name in modules if hasattr(importlib.import_module(f"benchm
 parser = argument_parser()
 parser.add_argument("subjects", nargs="*", metavar="SUBJECT", help=f"any of {', '.join(subjects)}")
 arguments = parser.parse_args()
+if unknown := [subject for subject in arguments.subjects if subject not in subjects]:
+    parser.error(f"there is no benchmark {unknown[0]!r}; choose from {', '.join(subjects)}")
 for subject in arguments.subjects or subjects:
     print(f"\n## {subject}\n", flush=True)
     # A process for each, so that one's threads and peak memory do not count for the next.

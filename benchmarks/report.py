@@ -21,7 +21,7 @@ def print_rows(rows: Iterable[Row]) -> None:
 
 def argument_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--data", type=Path, help="the folder of public data sets; rows that need it are left out")
+    parser.add_argument("--data", type=Path, help="the folder of public data sets; without it, their rows are left out")
     return parser
 
 
