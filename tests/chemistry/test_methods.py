@@ -58,9 +58,9 @@ def test_a_file_named_like_a_basis_is_not_read(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("name", "atom"), [("am1", "Fe"), ("pm7", "Po"), ("gfn2", "U"), ("hf/cc-pvdz", "I")])
 def test_elements_outside_a_method_are_refused(molecule, name, atom):
-    parse_method(name).check(molecule("water"), gradient=True)
+    parse_method(name).check(molecule("water"))
     with pytest.raises(InputError, match=atom):
-        parse_method(name).check(molecule(f"{atom} 0 0 0"), gradient=False)
+        parse_method(name).check(molecule(f"{atom} 0 0 0"))
 
 
 def test_families_and_files():

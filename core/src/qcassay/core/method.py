@@ -89,8 +89,8 @@ class Method:
         """With a structure's identity, the identity of a calculation."""
         return hashlib.blake2b(f"{self.name}|{gradient}|{self.settings}".encode(), digest_size=6).hexdigest()
 
-    def check(self, structure: Structure, gradient: bool) -> None:
-        """Raise an `InputError` if this method is known not to cover the structure. Every method has gradients."""
+    def check(self, structure: Structure) -> None:
+        """Raise an `InputError` if this method is known not to cover the structure."""
         for symbol in dict.fromkeys(structure.symbols):
             if self.basis and not atomic_basis(self.basis, symbol):
                 raise InputError(f"the basis {self.basis} does not cover {symbol}")

@@ -113,7 +113,7 @@ def build_study(submission: Submission) -> Study:
         structures = _checked_structures(submission.structures)
         _check_tasks(submission.tasks, structures, need_values=reference is None)
         tasks = [_with_omitted_protons(task, structures) for task in submission.tasks]
-    _check_coverage(methods, structures, submission.gradients)
+    _check_coverage(methods, structures)
     return Study(
         name=submission.name,
         methods=methods,
@@ -182,7 +182,7 @@ def _check_tasks(tasks: list[Task], structures: dict[str, Structure], need_value
             raise InputError(f"task {task.name!r} has no reference value, and the study has no reference method")
 
 
-def _check_coverage(methods: tuple[Method, ...], structures: dict[str, Structure], gradients: bool) -> None:
+def _check_coverage(methods: tuple[Method, ...], structures: dict[str, Structure]) -> None:
     """Whether a method covers a structure does not depend on the coordinates, so each kind is checked once."""
     seen = set()
     for name, structure in structures.items():
@@ -191,6 +191,6 @@ def _check_coverage(methods: tuple[Method, ...], structures: dict[str, Structure
             seen.add(kind)
             try:
                 for method in methods:
-                    method.check(structure, gradients)
+                    method.check(structure)
             except InputError as error:
                 raise InputError(f"structure {name!r}: {error}") from None

@@ -60,7 +60,7 @@ def energy(
             note(f"Note: {text}")
         for method in methods:
             try:
-                method.check(frame.structure, gradient)
+                method.check(frame.structure)
             except InputError as error:
                 raise InputError(f"{file}, frame {number}: {error}") from None
     structures = [frame.structure for frame in frames]

@@ -37,7 +37,7 @@ def calculate(
     done: dict[str, Calculation] = {}
     seconds, started = 0.0, time.process_time()
     try:
-        first.check(structure, gradient)
+        first.check(structure)
         for level, solution in solve(structure, first, gradient, files):
             seconds += time.process_time() - started
             for method in methods:
