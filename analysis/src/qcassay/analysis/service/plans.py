@@ -90,12 +90,14 @@ def predictions(store: Store, plan_id: str) -> list[Prediction]:
     found = {}
     for method, study_id in store.jobs.get(PLAN, plan_id).result["studies"].items():
         results, models = study_results(store, study_id), record["error_models"].get(method, {})
+        # Beside other groups, `all` is merely the tasks that named none, and says nothing about a new group.
+        for_other_groups = models["all"] if models.keys() == {"all"} else (math.nan, math.nan)
         tasks, uses = results.tasks, abs(results.tasks.coefficients)
         failed = uses @ results.failed[:, 0] > 0
         flagged = {name: uses @ ~np.isnan(values[:, 0]) > 0 for name, values in results.flag_values.items()}
         columns = (tasks.names, tasks.groups, tasks.bounds, results.task_energies_kcal_mol()[:, 0])
         for row, (name, group, bound, energy) in enumerate(zip(*(c.tolist() for c in columns), strict=True)):
-            mu, sigma = models.get(group) or models.get("all") or (math.nan, math.nan)
+            mu, sigma = models.get(group, for_other_groups)
             corrected = 0.0 if (energy + mu) * bound_sign(bound) < 0 else energy + mu
             energy, corrected, sigma = (None if math.isnan(value) else value for value in (energy, corrected, sigma))
             flags = [flag for flag, raised in flagged.items() if raised[row]]
