@@ -96,7 +96,7 @@ def test_a_body_that_is_no_json_object_is_refused(body):
 
 def test_each_kind_of_structure_is_checked_once(monkeypatch):
     checked = []
-    monkeypatch.setattr(Method, "check", lambda self, structure, gradient: checked.append(structure.charge))
+    monkeypatch.setattr(Method, "check", lambda self, structure: checked.append(structure.charge))
     study(structures=[hydrogens(f"s{index}", 2, charge=index % 2) for index in range(10)])
     assert checked == [0, 1]
 
