@@ -20,7 +20,6 @@ from qcassay.store.launchpad import Fireworks, Ticket
 from qcassay.store.study_file import split_identities
 
 DEATHS_BEFORE_SETTING_ASIDE = 3
-_TALLIED = ("done", "failed", "seconds")
 
 
 class Tally(NamedTuple):
@@ -45,7 +44,7 @@ class Bundles:
         self._fireworks = fireworks
 
     def prepare(self) -> None:
-        self._bundles.create_index(["plan", *_TALLIED])
+        self._bundles.create_index(["plan", *Tally._fields])
 
     def plan(
         self,
@@ -89,9 +88,9 @@ class Bundles:
         return {"id": plan_id, "needed": int(needed.sum()), **rest}
 
     def tally(self, plan_id: str) -> Tally:
-        sums = {"_id": None, **{field: {"$sum": f"${field}"} for field in _TALLIED}}
+        sums = {"_id": None, **{field: {"$sum": f"${field}"} for field in Tally._fields}}
         found = self._bundles.aggregate([{"$match": {"plan": plan_id}}, {"$group": sums}])
-        return next((Tally(*(row[field] for field in _TALLIED)) for row in found), Tally())
+        return next((Tally(*(row[field] for field in Tally._fields)) for row in found), Tally())
 
     def withdraw(self, plan_id: str) -> None:
         """Take the plan off the queue. Its workers hear of it at their next heartbeat."""

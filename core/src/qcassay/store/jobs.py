@@ -40,14 +40,14 @@ class Jobs:
         return self._insert(job_id, kind, name, options or {}, state="finished", inputs=[], result=to_json(result))
 
     def get(self, kind: str, job_id: str) -> Job:
-        return _job(self._get(kind, job_id))
+        return as_job(self._get(kind, job_id))
 
     def is_finished(self, kind: str, job_id: str) -> bool:
         return bool(self._jobs.count_documents({"_id": job_id, "kind": kind, "state": "finished"}))
 
     def latest(self, kind: str, offset: int = 0, limit: int = 100, name: str | None = None) -> list[Job]:
         wanted = {"kind": kind} | ({} if name is None else {"name": name})
-        return [_job(job) for job in self._jobs.find(wanted, sort=[("created", -1)], skip=offset, limit=limit)]
+        return [as_job(job) for job in self._jobs.find(wanted, sort=[("created", -1)], skip=offset, limit=limit)]
 
     def output(self, kind: str, job_id: str) -> bytes:
         job = self._get(kind, job_id)
@@ -110,7 +110,7 @@ class Jobs:
         # Options and results are kept as JSON text, so that no key of a user's can mean anything to MongoDB.
         job = {"_id": job_id, "kind": kind, "name": name, "created": now(), "options": to_json(options), **fields}
         self._jobs.insert_one(job)
-        return _job(job)
+        return as_job(job)
 
     def _get(self, kind: str, job_id: str) -> Document:
         if job := self._jobs.find_one({"_id": job_id, "kind": kind}):
@@ -118,6 +118,6 @@ class Jobs:
         raise NotFoundError(f"there is no {kind.replace('_', ' ')} {job_id!r}")
 
 
-def _job(job: Document) -> Job:
+def as_job(job: Document) -> Job:
     parsed = {field: json.loads(job[field]) for field in ("options", "result") if field in job}
     return Job.model_validate(job | parsed | {"id": job["_id"]})

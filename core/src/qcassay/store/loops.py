@@ -1,12 +1,12 @@
 """Learning loops. A loop has no Firework of its own: it waits for a study or a job, and the server moves it on."""
 
 import hashlib
-import json
 
 from qcassay.core.errors import NotFoundError
 from qcassay.core.jsonable import to_json
 from qcassay.core.status import Job
 from qcassay.store.documents import Database, Document, new_id, now
+from qcassay.store.jobs import as_job
 
 
 class Loops:
@@ -50,5 +50,4 @@ def _key(request: bytes) -> str:
 
 
 def _job(loop: Document) -> Job:
-    parsed = {field: json.loads(loop[field]) for field in ("options", "result")}
-    return Job.model_validate(loop | parsed | {"id": loop["_id"], "kind": "loop"})
+    return as_job(loop | {"kind": "loop"})

@@ -40,11 +40,11 @@ class StoreQueue:
     """Implements `qcassay.core.queue.Queue`."""
 
     def __init__(
-        self, database: Database, fireworks: Fireworks, bundles: Bundles, jobs: Jobs, workers: Workers
+        self, database: Database, files: Files, fireworks: Fireworks, bundles: Bundles, jobs: Jobs, workers: Workers
     ) -> None:
         self._leases = database.leases
         self._meta = database.meta
-        self._files = Files(database)
+        self._files = files
         self._fireworks = fireworks
         self._bundles = bundles
         self._jobs = jobs

@@ -36,7 +36,7 @@ class Store:
         self.loops = Loops(database)
         self.tokens = Tokens(database)
         self.workers = Workers(database)
-        self.queue = StoreQueue(database, self.fireworks, self.bundles, self.jobs, self.workers)
+        self.queue = StoreQueue(database, self.files, self.fireworks, self.bundles, self.jobs, self.workers)
 
     @classmethod
     def connect(cls, uri: str) -> Self:
