@@ -21,6 +21,9 @@ def blocks(page):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
 def test_the_examples_run(page, served, tmp_path):
+    found = blocks(page)
+    if not shutil.which("curl") and any("curl " in code for _, code in found):
+        pytest.skip("this page's examples need curl, which is absent")
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     environment = os.environ | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
@@ -29,7 +32,6 @@ def test_the_examples_run(page, served, tmp_path):
     }
     python_so_far = tmp_path / "page.py"
     python_so_far.touch()
-    found = blocks(page)
     for index, (language, code) in enumerate(found):
         code = code.replace("http://127.0.0.1:8400", served.service.url)
         command = ["bash", "-euo", "pipefail", "-c", code]
