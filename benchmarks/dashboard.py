@@ -18,10 +18,10 @@ from benchmarks.scale import METHODS, SEQUENCES, made_up
 from qcassay.core.clusters import Clusters
 from qcassay.core.data_folder import DataFolder
 from qcassay.core.flags import raised
-from qcassay.core.method import parse_method
 from qcassay.core.queue import Outcome
 from qcassay.core.structure import Structure
 from qcassay.core.study import Study
+from qcassay.methods import parse_method
 from qcassay.store.folder import visit
 
 TASKS = 344_513

@@ -17,9 +17,9 @@ from threadpoolctl import threadpool_limits
 from benchmarks import baseline
 from benchmarks.report import Row, argument_parser, print_rows
 from qcassay.core.clusters import Clusters
-from qcassay.core.method import WAVEFUNCTION_CHAIN, parse_method
 from qcassay.core.structure import Structure
 from qcassay.core.units import KCAL_MOL_PER_HARTREE
+from qcassay.methods.method import WAVEFUNCTION_CHAIN, parse_method
 from qcassay.workers.engines import calculate
 from qcassay.workers.sandbox import Sandbox
 

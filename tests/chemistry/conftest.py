@@ -1,7 +1,7 @@
 import pytest
 
-from qcassay.core.method import parse_method
 from qcassay.core.structure import Structure
+from qcassay.methods import parse_method
 from qcassay.workers.engines import calculate
 
 GEOMETRIES = {

@@ -10,9 +10,9 @@ from mopactools import api
 from pyscf import dft, gto
 from tblite.interface import Calculator
 
-from qcassay.core.method import WAVEFUNCTION_CHAIN, parse_method
 from qcassay.core.structure import as_vectors
 from qcassay.core.units import ANGSTROM_PER_BOHR, KCAL_MOL_PER_HARTREE
+from qcassay.methods.method import WAVEFUNCTION_CHAIN, parse_method
 from qcassay.workers.engines import calculate, correlation
 from qcassay.workers.search.integrals import Integrals
 
@@ -129,7 +129,7 @@ def test_engines_print_nothing_and_leave_no_files(tmp_path):
     """O2 also overruns MOPAC's heap with its own length of the DIIS history, which ends in a crash at exit."""
     script = """
 from qcassay.workers.engines import Structure, calculate
-from qcassay.core.method import parse_method
+from qcassay.methods import parse_method
 oxygen = Structure.checked("OO", [[0, 0, 0], [0, 0, 1.21]])
 for name in ("am1", "pm7", "gfn2", "mp2/sto-3g", "ccsd(t)/sto-3g"):
     assert calculate(oxygen, [parse_method(name)], gradient=True)[0].failure is None

@@ -3,7 +3,7 @@ import pytest
 from qcassay.core import protocol
 from qcassay.core.basis import atomic_basis
 from qcassay.core.errors import InputError
-from qcassay.core.method import Method, parse_method
+from qcassay.methods import Method, parse_method
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ from pyscf import ao2mo, dft, fci
 from scipy.spatial.transform import Rotation
 
 from qcassay.core.clusters import Clusters
-from qcassay.core.method import parse_method
 from qcassay.core.structure import Structure, as_vectors
 from qcassay.core.units import KCAL_MOL_PER_HARTREE
+from qcassay.methods import parse_method
 from qcassay.workers.engines import calculate
 from qcassay.workers.search import minimise
 from qcassay.workers.search.determinant import Determinant

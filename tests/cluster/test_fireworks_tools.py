@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from qcassay.core.method import parse_method
 from qcassay.core.structure import Structure
+from qcassay.methods import parse_method
 from qcassay.workers.engines import calculate
 
 

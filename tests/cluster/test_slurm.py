@@ -9,8 +9,8 @@ import time
 
 import pytest
 
-from qcassay.core.method import parse_method
 from qcassay.core.structure import Structure
+from qcassay.methods import parse_method
 from qcassay.workers.engines import calculate
 
 pytestmark = [

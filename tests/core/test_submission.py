@@ -4,9 +4,9 @@ import math
 import pytest
 
 from qcassay.core.errors import InputError
-from qcassay.core.method import Method
 from qcassay.core.structure import PROTON
 from qcassay.core.submission import Submission, build_study, parse_submission
+from qcassay.methods import Method
 
 
 def hydrogens(name, atoms, **fields):

@@ -7,10 +7,10 @@ from ase.build import molecule as ase_molecule
 from qcassay.analysis.pes.holes import distorted
 from qcassay.analysis.pip import FitOptions, fit
 from qcassay.analysis.pip.guard import open_guard
-from qcassay.core.method import parse_method
 from qcassay.core.structure import Structure
 from qcassay.core.training import TrainingData
 from qcassay.core.units import ANGSTROM_PER_BOHR, CM1_PER_HARTREE
+from qcassay.methods import parse_method
 from qcassay.workers.engines import calculate
 
 

@@ -7,9 +7,9 @@ from ase import Atoms
 from qcassay.analysis import pes
 from qcassay.analysis.pes.calculator import OutsideTrainingWarning
 from qcassay.analysis.pes.holes import distorted
-from qcassay.core.method import parse_method
 from qcassay.core.structure import Structure
 from qcassay.core.units import EV_PER_HARTREE
+from qcassay.methods import parse_method
 from qcassay.workers.engines import calculate
 
 

@@ -1,8 +1,8 @@
 import pytest
 
 from qcassay.core.errors import CalculationError
-from qcassay.core.method import parse_method
 from qcassay.core.structure import Structure
+from qcassay.methods import parse_method
 from qcassay.workers.sandbox import Sandbox
 
 CHATTER = "from qcassay.workers.sandbox_child import tell_progress\nwhile True: tell_progress('busy')"

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from qcassay.core.errors import InputError
 from qcassay.core.flags import RULES
-from qcassay.core.method import WAVEFUNCTION_CHAIN
 from qcassay.core.results import Results, StructureArrays
 from qcassay.core.units import KCAL_MOL_PER_HARTREE
+from qcassay.methods.method import WAVEFUNCTION_CHAIN
 
 Table = NDArray[np.float32]
 

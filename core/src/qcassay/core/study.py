@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from qcassay.core.method import Method
 from qcassay.core.structure import Structure
 from qcassay.core.task import Task
+from qcassay.methods import Method
 
 
 @dataclass(frozen=True, slots=True)

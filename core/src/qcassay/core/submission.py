@@ -16,11 +16,11 @@ from qcassay.core.limits import (
     MAX_STUDY_STRUCTURES,
     MAX_STUDY_TASKS,
 )
-from qcassay.core.method import Method, parse_method
 from qcassay.core.structure import Structure
 from qcassay.core.study import Study
 from qcassay.core.task import BALANCED, Name, Task, excess_atoms, with_protons
 from qcassay.core.validation import validated
+from qcassay.methods import Method, parse_method
 
 _Coordinate = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 

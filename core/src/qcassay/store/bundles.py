@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from qcassay.core.calculation import Calculation
-from qcassay.core.method import Method
 from qcassay.core.queue import BundleWork, Item, Outcome, Report
 from qcassay.core.structure import Structure
+from qcassay.methods import Method
 from qcassay.store.bundling import cut_bundles
 from qcassay.store.calculations import GEOMETRY, Calculations, Summaries, structure_of
 from qcassay.store.documents import Database, Document, in_chunks, new_id

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from qcassay.core.method import Method
 from qcassay.core.structure import Structure
+from qcassay.methods import Method
 
 _TARGET_SECONDS = 30.0
 # A Firework costs some tens of milliseconds; below this size, sharing a study among more workers gains nothing.

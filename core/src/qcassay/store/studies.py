@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qcassay.core.errors import InputError, NotFoundError
-from qcassay.core.method import Method, parse_method
 from qcassay.core.queue import Outcome
 from qcassay.core.results import Results
 from qcassay.core.status import Counts, Receipt, StudyStatus
 from qcassay.core.structure import Structure
 from qcassay.core.study import Study
+from qcassay.methods import Method, parse_method
 from qcassay.store import study_file
 from qcassay.store.bundles import Bundles
 from qcassay.store.calculations import GEOMETRY, Calculations, structure_of

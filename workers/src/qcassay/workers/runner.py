@@ -8,9 +8,9 @@ from typing import Any, Self
 
 from qcassay.core.calculation import Calculation
 from qcassay.core.errors import CalculationError, InputError, NotFoundError, QcassayError, UnavailableError
-from qcassay.core.method import Method, parse_method
 from qcassay.core.queue import BundleWork, Claim, JobWork, Outcome, Queue, Report
 from qcassay.core.structure import Structure
+from qcassay.methods import Method, parse_method
 from qcassay.workers.allocation import granted_memory_mb
 from qcassay.workers.outbox import Outbox
 from qcassay.workers.sandbox import CALCULATE, Sandbox

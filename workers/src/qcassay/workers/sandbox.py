@@ -18,8 +18,8 @@ import psutil
 
 from qcassay.core.calculation import Calculation
 from qcassay.core.errors import CalculationError
-from qcassay.core.method import Method
 from qcassay.core.structure import Structure
+from qcassay.methods import Method
 
 CALCULATE = "qcassay.workers.engines:calculate"
 

@@ -10,9 +10,9 @@ from ase.data import chemical_symbols
 from qcassay.analysis.selection.advice import cpu_time
 from qcassay.analysis.selection.bootstrap import TAILS
 from qcassay.analysis.selection.error_models import Floats
-from qcassay.core.method import parse_method
 from qcassay.core.results import Results
 from qcassay.core.structure import Structure
+from qcassay.methods import parse_method
 
 # What the cost is taken to depend on: the atoms, the charge and the multiplicity. The geometry is left out.
 Kind = tuple[tuple[str, ...], int, int | None]

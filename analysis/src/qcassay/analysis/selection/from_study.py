@@ -9,13 +9,14 @@ import numpy as np
 from qcassay.analysis.anomalies import raised_flags
 from qcassay.analysis.selection.comparison import BASELINE, Comparison
 from qcassay.analysis.selection.likelihood import Indices, Mask
-from qcassay.analysis.selection.options import StudyOptions, split_names
+from qcassay.analysis.selection.options import StudyOptions
 from qcassay.analysis.selection.pair_distances import task_energies_hartree
 from qcassay.analysis.selection.pair_report import PairFit
 from qcassay.core.errors import ConflictError, InputError
 from qcassay.core.results import Results
 from qcassay.core.units import KCAL_MOL_PER_HARTREE, per_hartree
 from qcassay.core.validation import suggestion
+from qcassay.methods.names import split_names
 
 
 def compare_study(

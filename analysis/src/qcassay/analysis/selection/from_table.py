@@ -8,11 +8,12 @@ import numpy as np
 from qcassay.analysis.selection.comparison import BASELINE, Comparison, bound_sign, listed
 from qcassay.analysis.selection.criteria import Orders
 from qcassay.analysis.selection.error_models import Floats
-from qcassay.analysis.selection.options import TableOptions, split_names
+from qcassay.analysis.selection.options import TableOptions
 from qcassay.core.errors import InputError
 from qcassay.core.readers.costs import read_costs
 from qcassay.core.readers.spreadsheet import Sheet, read_sheet
 from qcassay.core.readers.table import read_table
+from qcassay.methods.names import split_names
 
 # Chance alone puts a useless method this many standard errors below zero once in 30,000 times.
 _ANTICORRELATED = -4.0

@@ -109,15 +109,3 @@ class Budget(Options):
         le=10**15,
         description="The number of tasks that the budget is for. Default: as many as were ranked.",
     )
-
-
-def split_names(given: list[str], known: list[str] | tuple[str, ...] = ()) -> list[str]:
-    """Names from words that may each hold several. A comma within brackets, as in 6-31g(d,p), does not separate."""
-    names: list[str] = []
-    for word in given:
-        for part in [word] if word in known else word.split(","):
-            if names and names[-1].count("(") > names[-1].count(")"):
-                names[-1] += f",{part}"
-            else:
-                names.append(part)
-    return list(dict.fromkeys(filter(None, map(str.strip, names))))

@@ -18,9 +18,9 @@ from qcassay.analysis.pip.definition import Floats
 from qcassay.analysis.service import surfaces
 from qcassay.core.errors import CalculationError, ConflictError, InputError, NotFoundError
 from qcassay.core.limits import MAX_NAME_LENGTH
-from qcassay.core.method import parse_method
 from qcassay.core.status import Job
 from qcassay.core.submission import build_study
+from qcassay.methods import parse_method
 from qcassay.store import Store
 
 _ROUND = "learning_round"

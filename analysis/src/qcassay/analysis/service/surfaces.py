@@ -11,10 +11,10 @@ from qcassay.analysis import pip
 from qcassay.analysis.pip import FitOptions
 from qcassay.analysis.pip.report import Sample
 from qcassay.core.errors import ConflictError, InputError
-from qcassay.core.method import parse_method
 from qcassay.core.readers.training import DataConventions, read_training_data, unpacked_bytes, write_training_data
 from qcassay.core.status import Job
 from qcassay.core.training import TrainingData
+from qcassay.methods import parse_method
 from qcassay.store import Store
 
 KIND = "surface"

@@ -12,8 +12,8 @@ from qcassay.core.errors import InputError
 
 if TYPE_CHECKING:
     from qcassay.core.calculation import Calculation
-    from qcassay.core.method import Method
     from qcassay.core.structure import Structure
+    from qcassay.methods import Method
     from qcassay.workers.sandbox import Sandbox
 
 _FILE_IN_NAME = re.compile(r"(^pip:|\+pp:)(.+?)(?=\+pp:|$)", re.IGNORECASE)
@@ -79,7 +79,7 @@ def energy(
 
 def _parse(name: str, files: dict[str, Path]) -> tuple["Method", str]:
     """The method and the name to show for it. Each file that the name mentions gets an id in `files`."""
-    from qcassay.core.method import parse_method
+    from qcassay.methods import parse_method
 
     typed: dict[str, str] = {}
 

@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING
 from qcassay.core.calculation import Calculation
 from qcassay.core.errors import CalculationError, QcassayError
 from qcassay.core.flags import raised
-from qcassay.core.method import Method
 from qcassay.core.structure import Structure, as_vectors
+from qcassay.methods import Method
 from qcassay.workers.engines.solution import AnomalyError, Solution
 
 if TYPE_CHECKING:

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from qcassay.core.functional import parse_functional
-from qcassay.core.method import Method
 from qcassay.core.structure import Structure
+from qcassay.methods import Method
 from qcassay.workers.engines.pyscf_solver import check_against_search_basis, mean_field_solution
 from qcassay.workers.engines.solution import Solution
 from qcassay.workers.search.determinant import Array, Determinant

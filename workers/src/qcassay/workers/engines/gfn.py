@@ -10,9 +10,9 @@ from tblite.exceptions import TBLiteRuntimeError
 from tblite.interface import Calculator, Result
 from tblite.library import get_version
 
-from qcassay.core.method import Method
 from qcassay.core.structure import Structure
 from qcassay.core.units import ANGSTROM_PER_BOHR
+from qcassay.methods import Method
 from qcassay.workers.engines.solution import Solution, not_converged
 from qcassay.workers.search.guesses import spin_states
 

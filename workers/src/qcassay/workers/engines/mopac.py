@@ -5,8 +5,8 @@ from functools import cache, partial
 
 import numpy as np
 
-from qcassay.core.method import Method
 from qcassay.core.structure import Structure, Vectors
+from qcassay.methods import Method
 from qcassay.workers.engines.mopac_library import Scf, run_scf, version
 from qcassay.workers.engines.solution import Solution, not_converged, spin_measures
 from qcassay.workers.search import guesses

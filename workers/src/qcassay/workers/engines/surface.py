@@ -9,8 +9,8 @@ from qcassay.analysis.pes.matching import multiplicity
 from qcassay.analysis.pes.molecule import place
 from qcassay.analysis.pes.trust import hole_error
 from qcassay.analysis.pip import Surface, load
-from qcassay.core.method import Method
 from qcassay.core.structure import Structure
+from qcassay.methods import Method
 from qcassay.workers.engines.solution import Solution
 
 _VERSION = f"qcassay {version('qcassay')}"

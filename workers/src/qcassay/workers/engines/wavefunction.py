@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from qcassay.core.method import WAVEFUNCTION_CHAIN, Method
 from qcassay.core.structure import Structure
 from qcassay.core.units import KCAL_MOL_PER_HARTREE
+from qcassay.methods.method import WAVEFUNCTION_CHAIN, Method
 from qcassay.workers.engines import rivals, two_electrons
 from qcassay.workers.engines.correlation import Correlated
 from qcassay.workers.engines.pyscf_solver import check_against_search_basis, mean_field_solution

@@ -1,0 +1,71 @@
+"""The grammar of a method's name: a stem, then modifiers, as in `gfn2+solvent:water+pp:1f`.
+
+Nothing here asks an engine, so it also serves the names in a stored study or a table's header.
+"""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Self
+
+from qcassay.core.errors import InputError
+
+PAIR_POTENTIAL = "pp"
+SHIFT = "shift"
+
+# The plus of a basis (6-31+g*, 6-31+gs, cc-pv(t+d)z) or of a number (+shift:+1e+2) starts no modifier.
+_MODIFIER = re.compile(r"\+(?!gss?\b)([a-z]{2,})(?::|(?=\+|$))", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class MethodName:
+    """`modifiers` maps each word to its value, which is empty for a bare one such as `+exact`."""
+
+    stem: str
+    modifiers: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def split(cls, text: str) -> Self:
+        stem, *rest = _MODIFIER.split(text)
+        words = [word.lower() for word in rest[::2]]
+        if twice := next((word for word in words if words.count(word) > 1), None):
+            raise InputError(f"the method {text!r} has +{twice} twice")
+        return cls(stem, dict(zip(words, rest[1::2], strict=True)))
+
+    def __str__(self) -> str:
+        return self.stem + "".join(
+            f"+{word}:{value}" if value else f"+{word}" for word, value in self.modifiers.items()
+        )
+
+    def without(self, *words: str) -> Self:
+        return type(self)(self.stem, {word: value for word, value in self.modifiers.items() if word not in words})
+
+    def plus(self, word: str, value: str = "") -> Self:
+        return type(self)(self.stem, self.without(word).modifiers | {word: value})
+
+
+def uncorrected(name: str) -> str:
+    """The method that a fitted pair potential or shift corrects; any other name is its own."""
+    return str(MethodName.split(name).without(PAIR_POTENTIAL, SHIFT))
+
+
+def with_pair_potential(name: str, file_id: str) -> str:
+    return str(MethodName.split(name).plus(PAIR_POTENTIAL, file_id))
+
+
+def with_shift(name: str, shift_kcal_mol: float) -> str:
+    """The method that adds this to every task's value. Six digits are kept."""
+    return str(MethodName.split(name).plus(SHIFT, f"{shift_kcal_mol:.6g}"))
+
+
+def split_names(given: Iterable[str], known: Iterable[str] = ()) -> list[str]:
+    """Names from words that may each hold several. A comma within brackets, as in 6-31g(d,p), does not separate."""
+    names: list[str] = []
+    whole = set(known)
+    for word in given:
+        for part in [word] if word in whole else word.split(","):
+            if names and names[-1].count("(") > names[-1].count(")"):
+                names[-1] += f",{part}"
+            else:
+                names.append(part)
+    return list(dict.fromkeys(filter(None, map(str.strip, names))))
