@@ -1,6 +1,6 @@
 import pytest
 
-from qcassay.analysis.selection.pair_potential import PairCurve, PairPotential
+from qcassay.analysis.pairs.potential import PairCurve, PairPotential
 
 HYDRIDE_AND_ATOM = "1\ncharge=-1\nH 0 0 0\n1\ncharge=0\nH 0 0 0\n"
 BENZENE_SIZED = "6\n\n" + "".join(f"C 0 {1.3 * i} {0.6 * (i % 2)}\n" for i in range(6))

@@ -5,12 +5,12 @@ import numpy as np
 import pytest
 
 from benchmarks.simulated_study import hydrogen_clusters, pair_sums, planted, simulated_results
+from qcassay.analysis.pairs.distances import task_energies_hartree
+from qcassay.analysis.pairs.linear_correction import Correction
+from qcassay.analysis.pairs.potential import PairCurve, PairPotential, parse_pair_potential
 from qcassay.analysis.selection import fit_pair_potential, rank_study
 from qcassay.analysis.selection.error_models import ERROR_MODELS, GAUSSIAN
 from qcassay.analysis.selection.likelihood import Errors, task_terms
-from qcassay.analysis.selection.linear_correction import Correction
-from qcassay.analysis.selection.pair_distances import task_energies_hartree
-from qcassay.analysis.selection.pair_potential import PairCurve, PairPotential, parse_pair_potential
 from qcassay.core.errors import InputError
 from qcassay.core.units import KCAL_MOL_PER_HARTREE
 

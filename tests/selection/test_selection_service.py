@@ -76,7 +76,7 @@ def test_nothing_is_ranked_or_quoted_before_any_result(serve):
 
 
 def test_a_fitted_pair_potential_is_ranked_and_runs_as_a_method(served, command, study_id, tmp_path):
-    from qcassay.analysis.selection.pair_potential import load_pair_potential
+    from qcassay.analysis.pairs.potential import load_pair_potential
 
     fit = command("pairs", "fit", study_id, "-m", "AM1", "-o", tmp_path / "pp.json", "--figure", tmp_path / "pp.svg")
     assert fit["success_after"] > fit["success_before"]

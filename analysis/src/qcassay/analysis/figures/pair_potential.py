@@ -4,7 +4,7 @@ import numpy as np
 
 from qcassay.analysis.figures import Axis, Figure, Series, chart
 from qcassay.analysis.figures.theme import BLUE, GREEN, GREY, VERMILION
-from qcassay.analysis.selection.pair_report import PairFit, Sweep
+from qcassay.analysis.pairs.report import PairFit, Sweep
 
 
 def pair_figures(fit: PairFit) -> list[Figure]:

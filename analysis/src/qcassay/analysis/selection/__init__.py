@@ -1,70 +1,9 @@
 """Statistical model selection (Moussa, "Model selection in atomistic simulation"): which method will succeed?
 
-Equation, figure and section numbers in this package are that paper's.
+Equation, figure and section numbers in this package are that paper's. `__init__.pyi` lists the names.
 """
 
-from collections.abc import Mapping
-from pathlib import Path
-from typing import Any
+import lazy_loader
 
-from numpy.typing import ArrayLike
-
-from qcassay.analysis.selection.budget import plan_budget
-from qcassay.analysis.selection.comparison import Comparison
-from qcassay.analysis.selection.from_study import compare_study
-from qcassay.analysis.selection.from_table import compare_table, read_comparison
-from qcassay.analysis.selection.options import PairOptions, RankingOptions, StudyOptions, TableOptions
-from qcassay.analysis.selection.pair_report import PairFit
-from qcassay.analysis.selection.ranker import rank
-from qcassay.analysis.selection.ranking import MethodScore, Ranking
-from qcassay.core.results import Results
-from qcassay.core.validation import validated
-
-__all__ = [
-    "Comparison",
-    "Ranking",
-    "compare_study",
-    "compare_table",
-    "fit_pair_potential",
-    "plan_budget",
-    "rank",
-    "rank_study",
-    "rank_table",
-    "read_comparison",
-    "score",
-]
-
-
-def score(
-    reference: ArrayLike,
-    prediction: ArrayLike,
-    *,
-    groups: ArrayLike = "all",
-    bounds: ArrayLike = "none",
-    weights: ArrayLike = 1.0,
-    **options: Any,
-) -> MethodScore:
-    """One method's predictions against their reference values. `options` are those of `RankingOptions`."""
-    comparison = Comparison.of(reference, {"prediction": prediction}, groups=groups, bounds=bounds, weights=weights)
-    return rank(comparison, validated(RankingOptions, options)).methods[0]
-
-
-def rank_table(path: str | Path, *, costs: str | Path | None = None, **options: Any) -> Ranking:
-    """A CSV file or workbook with a row for each task. `options` are those of `TableOptions`."""
-    chosen = validated(TableOptions, options)
-    return rank(read_comparison(Path(path), chosen, Path(costs) if costs else None), chosen)
-
-
-def rank_study(results: Results, pair_fits: Mapping[str, PairFit] | None = None, **options: Any) -> Ranking:
-    """`options` are those of `StudyOptions`. `pair_fits`, by id, are those of this study; each adds a method."""
-    chosen = validated(StudyOptions, options)
-    return rank(compare_study(results, chosen, pair_fits), chosen)
-
-
-def fit_pair_potential(results: Results, method: str, **options: Any) -> PairFit:
-    """`options` are those of `PairOptions`."""
-    # SciPy's optimisers take a third of a second to import, which a ranking should not pay.
-    from qcassay.analysis.selection.pair_fit import PairTasks, fit_pairs
-
-    chosen = validated(PairOptions, {"method": method, **options})
-    return fit_pairs(PairTasks.of(results, chosen), chosen)
+# Commands need the options' models without the time that SciPy takes to import.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

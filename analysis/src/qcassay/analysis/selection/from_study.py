@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from qcassay.analysis.anomalies import raised_flags
+from qcassay.analysis.pairs.distances import task_energies_hartree
+from qcassay.analysis.pairs.report import PairFit
 from qcassay.analysis.selection.comparison import BASELINE, Comparison
 from qcassay.analysis.selection.likelihood import Indices, Mask
 from qcassay.analysis.selection.options import StudyOptions
-from qcassay.analysis.selection.pair_distances import task_energies_hartree
-from qcassay.analysis.selection.pair_report import PairFit
 from qcassay.core.errors import ConflictError, InputError
 from qcassay.core.results import Results
 from qcassay.core.units import KCAL_MOL_PER_HARTREE, per_hartree

@@ -4,11 +4,10 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
+from qcassay.analysis.pairs.potential import HIGHEST_DEGREE
 from qcassay.analysis.selection.error_models import ErrorModelName
 from qcassay.core.errors import InputError
 from qcassay.core.units import KCAL_MOL_PER_HARTREE, per_hartree
-
-HIGHEST_DEGREE = 100
 
 Positive = Annotated[float, Field(ge=1e-12, le=1e15)]
 Share = Annotated[float, Field(gt=0, lt=1)]

@@ -102,7 +102,7 @@ def _check_file(path: Path, is_surface: bool) -> None:
 
         load(path)
     else:
-        from qcassay.analysis.selection.pair_potential import load_pair_potential
+        from qcassay.analysis.pairs.potential import load_pair_potential
 
         load_pair_potential(path)
 

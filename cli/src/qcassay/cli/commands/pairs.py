@@ -97,7 +97,7 @@ def delete(client: "Client", potential_id: str) -> None:
 
 def _draw(result: dict[str, Any], path: Path) -> None:
     from qcassay.analysis.figures.pair_potential import pair_figures
-    from qcassay.analysis.selection.pair_report import as_pair_fit
+    from qcassay.analysis.pairs.report import as_pair_fit
 
     for number, figure in enumerate(pair_figures(as_pair_fit(result)), 1):
         figure.save(path.with_stem(f"{path.stem}-{number}"))

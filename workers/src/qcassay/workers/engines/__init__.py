@@ -20,7 +20,7 @@ from qcassay.methods import Method
 from qcassay.workers.engines.solution import AnomalyError, Solution
 
 if TYPE_CHECKING:
-    from qcassay.analysis.selection.pair_potential import PairPotential
+    from qcassay.analysis.pairs.potential import PairPotential
 
 _ADAPTERS = {"tblite": "gfn", "mopac": "mopac", "pyscf": "wavefunction", "pip": "surface"}
 
@@ -100,6 +100,6 @@ def _adapter(name: str) -> Callable[..., Iterator[tuple[str, Solution]]]:
 
 @lru_cache(maxsize=16)
 def _pair_potential(path: Path) -> "PairPotential":
-    from qcassay.analysis.selection.pair_potential import load_pair_potential
+    from qcassay.analysis.pairs.potential import load_pair_potential
 
     return load_pair_potential(path)

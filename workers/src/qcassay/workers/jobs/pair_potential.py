@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
+from qcassay.analysis.pairs.fitting import fit_pairs
+from qcassay.analysis.pairs.report import PairFit
+from qcassay.analysis.pairs.tasks import PairTasks
 from qcassay.analysis.selection.options import PairOptions
-from qcassay.analysis.selection.pair_fit import fit_pairs
-from qcassay.analysis.selection.pair_report import PairFit
-from qcassay.analysis.selection.pair_tasks import PairTasks
 
 
 def run(options: dict[str, Any], inputs: Mapping[str, Path], output: Path, progress: Callable[[str], None]) -> PairFit:

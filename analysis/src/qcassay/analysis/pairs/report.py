@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pydantic import TypeAdapter
 
-from qcassay.analysis.selection.pair_potential import PairPotential
+from qcassay.analysis.pairs.potential import PairPotential
 
 
 @dataclass(frozen=True)

@@ -6,27 +6,33 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 from numpy.polynomial import chebyshev
-from numpy.typing import ArrayLike
-from pydantic import Field, model_validator
+from numpy.typing import ArrayLike, NDArray
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import from_json
 
-from qcassay.analysis.selection.error_models import Floats
-from qcassay.analysis.selection.options import HIGHEST_DEGREE, Options, Positive
 from qcassay.core.errors import InputError
 from qcassay.core.validation import validated
 
+HIGHEST_DEGREE = 100
+
+Floats = NDArray[np.float64]
+_Distance = Annotated[float, Field(ge=1e-12, le=1e15)]
 _Symbol = Annotated[str, Field(pattern=r"^[A-Z][a-z]?$")]
 
 
-class PairCurve(Options):
+class _FilePart(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class PairCurve(_FilePart):
     """V(r) = (1 − x)/2 · Σ cₖ Tₖ(x), where x runs from −1 at the shortest distance to 1 at the cutoff.
 
     V is zero beyond the cutoff. Below the shortest distance, where a polynomial would run wild, it goes on straight.
     """
 
     elements: tuple[_Symbol, _Symbol]
-    shortest_angstrom: Positive
-    cutoff_angstrom: Positive
+    shortest_angstrom: _Distance
+    cutoff_angstrom: _Distance
     coefficients_hartree: list[Annotated[float, Field(ge=-1e12, le=1e12)]] = Field(
         min_length=1, max_length=HIGHEST_DEGREE
     )
@@ -47,7 +53,7 @@ class PairCurve(Options):
         return chebyshev.chebval(inside, series) * (x < 1) + slope * (x - inside), slope / half_range
 
 
-class PairPotential(Options):
+class PairPotential(_FilePart):
     """A correction to add to the energy of `method`. Pairs of elements without a curve add nothing."""
 
     format: Literal["qcassay pair potential"] = "qcassay pair potential"

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.optimize import minimize_scalar
 
+from qcassay.analysis.pairs.distances import PairDistances
+from qcassay.analysis.pairs.linear_correction import Correction
 from qcassay.analysis.selection.error_models import Floats
-from qcassay.analysis.selection.linear_correction import Correction
-from qcassay.analysis.selection.pair_distances import PairDistances
 
 LONGEST_CUTOFF_ANGSTROM = 6.0
 CUTOFFS_TRIED = 12

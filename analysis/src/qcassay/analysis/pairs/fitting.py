@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from qcassay.analysis.pairs.distances import PairDistances, pair_distances
+from qcassay.analysis.pairs.linear_correction import Correction
+from qcassay.analysis.pairs.potential import PairCurve, PairPotential
+from qcassay.analysis.pairs.report import PairFit, Sweep
+from qcassay.analysis.pairs.sweep import CUTOFFS_TRIED, LONGEST_CUTOFF_ANGSTROM, PairModel, sweep
+from qcassay.analysis.pairs.tasks import PairTasks
 from qcassay.analysis.selection.advice import percent
 from qcassay.analysis.selection.comparison import listed
 from qcassay.analysis.selection.error_models import ERROR_MODELS, Floats
 from qcassay.analysis.selection.fitting import fit_errors
 from qcassay.analysis.selection.likelihood import Indices
-from qcassay.analysis.selection.linear_correction import Correction
 from qcassay.analysis.selection.options import PairOptions
-from qcassay.analysis.selection.pair_distances import PairDistances, pair_distances
-from qcassay.analysis.selection.pair_potential import PairCurve, PairPotential
-from qcassay.analysis.selection.pair_report import PairFit, Sweep
-from qcassay.analysis.selection.pair_sweep import CUTOFFS_TRIED, LONGEST_CUTOFF_ANGSTROM, PairModel, sweep
-from qcassay.analysis.selection.pair_tasks import PairTasks
 from qcassay.analysis.selection.scoring import success_probability
 from qcassay.core.errors import InputError
 from qcassay.core.units import KCAL_MOL_PER_HARTREE, per_hartree

@@ -7,8 +7,8 @@ import numpy as np
 from ase.data import chemical_symbols
 from scipy.sparse import csc_array, csr_array
 
+from qcassay.analysis.pairs.potential import PairPotential
 from qcassay.analysis.selection.error_models import Floats
-from qcassay.analysis.selection.pair_potential import PairPotential
 from qcassay.core.results import StructureArrays
 
 _PAIRS_AT_ONCE = 1_000_000
