@@ -1,9 +1,5 @@
 import pytest
 
-from qcassay.analysis.pip import FitOptions
-from qcassay.cli.commands.pip import fit
-from qcassay.core.readers.training import DataConventions
-
 
 def test_basis(cli_json):
     assert cli_json("pip", "basis", "--symmetry", "3 2 1 1 1 1", "--order", 3)["terms"] == 1898
@@ -18,10 +14,6 @@ def test_fit_show_and_test(cli, cli_json, water_file, tmp_path):
     assert cli_json("pip", "show", surface) == fitted
     assert cli_json("pip", "test", surface, water_file) == pytest.approx(fitted["training"])
     assert "a group of order 2" in cli("pip", "show", surface).stdout
-
-
-def test_the_command_has_every_option_of_the_models():
-    assert {option.name for option in fit.params} >= {*FitOptions.model_fields, *DataConventions.model_fields}
 
 
 @pytest.mark.parametrize(

@@ -1,27 +1,22 @@
 """The arguments that the `qcassay pes` commands share."""
 
 import functools
-import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from qcassay.cli.options import INPUT_FILE, OUTPUT_FILE, stacked
+from qcassay.cli.options import INPUT_FILE, OUTPUT_FILE
 from qcassay.cli.output import note
 from qcassay.core.errors import InputError
 
 if TYPE_CHECKING:
-    from pydantic import BaseModel
-
     from qcassay.core.structure import Structure
 
 Command = Callable[..., None]
-Model = TypeVar("Model", bound="BaseModel")
 
 frame_option = click.option("--frame", type=click.IntRange(1), help="Which of FILE's structures, counted from 1.")
-mode_option = click.option("--mode", type=int, help="Climb only this normal mode, counted from the softest.")
 
 
 def output_option(what: str, required: bool = False) -> Callable[[Command], Command]:
@@ -37,20 +32,6 @@ def figure_option(command: Command) -> Command:
 
     text = "Draw it in this SVG, PNG or PDF file."
     return click.option("--figure", type=OUTPUT_FILE, callback=checked, help=text)(command)
-
-
-scan_options = stacked(
-    click.option(
-        "--atoms",
-        required=True,
-        callback=lambda _, __, text: re.split("[-–, ]+", text.strip()),
-        help="Counted from 1: a bond such as 1,2, an angle 1,2,3 or a dihedral 1,2,3,4. The last one moves.",
-    ),
-    click.option("--start", type=float, help="In ångström or degrees. By default the range is chosen."),
-    click.option("--stop", type=float, help="In ångström or degrees."),
-    click.option("--points", type=int, show_default="73"),
-    click.option("--relaxed", is_flag=True, help="Minimise all other coordinates at each point."),
-)
 
 
 def with_molecule(command: Command) -> Command:
@@ -93,9 +74,3 @@ def one_structure(
     for remark in chosen.notes:
         note(remark)
     return chosen.structure
-
-
-def given_options(model: type[Model], given: dict[str, Any]) -> Model:
-    from qcassay.core.validation import validated
-
-    return validated(model, {key: given[key] for key in model.model_fields if given[key] is not None})

@@ -1,6 +1,8 @@
 """The stated limits on input. docs/limits.md lists them for users."""
 
 MAX_ATOMS = 500
+MAX_SURFACE_ATOMS = 64
+MAX_SURFACE_DEGREE = 16
 MAX_METHODS = 100
 MAX_STUDY_STRUCTURES = 1_000_000
 MAX_STUDY_TASKS = 1_000_000

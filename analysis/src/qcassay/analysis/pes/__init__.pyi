@@ -10,6 +10,8 @@ from .molecule import Molecule as Molecule
 from .molecule import place as place
 from .options import HoleOptions as HoleOptions
 from .options import LearningOptions as LearningOptions
+from .options import LevelOptions as LevelOptions
+from .options import SaddleOptions as SaddleOptions
 from .options import ScanOptions as ScanOptions
 from .paths import reaction_path as reaction_path
 from .reference import reference_study as reference_study

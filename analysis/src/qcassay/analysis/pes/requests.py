@@ -3,8 +3,8 @@
 from pydantic import BaseModel, ConfigDict, Field
 
 from qcassay.analysis import pes, pip
-from qcassay.analysis.pes.options import MOST_LEVELS, HoleOptions, LearningOptions, ScanOptions
-from qcassay.analysis.pip.definition import MAX_SURFACE_ATOMS
+from qcassay.analysis.pes.options import HoleOptions, LearningOptions, LevelOptions, SaddleOptions, ScanOptions
+from qcassay.core.limits import MAX_SURFACE_ATOMS
 from qcassay.core.structure import Structure
 from qcassay.core.task import Name
 
@@ -34,8 +34,8 @@ class Start(BaseModel):
         return pes.place(surface, self.structure.checked(surface.charge) if self.structure else None, self.isotopes)
 
 
-class SaddleRequest(Start):
-    mode: int | None = Field(None, description="The normal mode to climb, counted from 1.")
+class SaddleRequest(Start, SaddleOptions):
+    pass
 
 
 class ScanRequest(Start, ScanOptions):
@@ -46,8 +46,8 @@ class ReferenceRequest(ScanRequest):
     method: Name
 
 
-class LevelsRequest(ScanRequest):
-    count: int = Field(10, ge=1, le=MOST_LEVELS)
+class LevelsRequest(ScanRequest, LevelOptions):
+    pass
 
 
 class HolesRequest(Start, HoleOptions):

@@ -8,10 +8,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from qcassay.analysis.pip.definition import MAX_DEGREE, MAX_MONOMIALS, MAX_SURFACE_ATOMS, NO_FACTOR, Floats, Integers
+from qcassay.analysis.pip.definition import MAX_MONOMIALS, NO_FACTOR, Floats, Integers
 from qcassay.analysis.pip.jit import jit
 from qcassay.analysis.pip.symmetry import Symmetry, orbit_labels
 from qcassay.core.errors import InputError
+from qcassay.core.limits import MAX_SURFACE_ATOMS, MAX_SURFACE_DEGREE
 
 # A monomial is known by the wrapping sum of its factors' random keys, whatever their order. `NO_FACTOR` finds the zero.
 FACTOR_KEYS = np.append(
@@ -118,8 +119,8 @@ def products(monomials: Integers, wanted: NDArray[np.bool_]) -> Integers:
 def full_basis(symmetry: Symmetry, order: int) -> Basis:
     """Every term up to a total degree, by rising degree; the constant comes first."""
     pairs = comb(symmetry.atoms, 2)
-    if not 0 <= order <= MAX_DEGREE:
-        raise InputError(f"order {order}; the order is 0 to {MAX_DEGREE}")
+    if not 0 <= order <= MAX_SURFACE_DEGREE:
+        raise InputError(f"order {order}; the order is 0 to {MAX_SURFACE_DEGREE}")
     if (count := comb(pairs + order, order)) > MAX_MONOMIALS:
         raise InputError(
             f"order {order} in {pairs} distances has {count:,} monomials, and the limit is {MAX_MONOMIALS:,}; "

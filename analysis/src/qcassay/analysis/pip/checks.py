@@ -4,11 +4,12 @@ import numpy as np
 from scipy.special import stdtrit
 
 from qcassay.analysis.pip.bonds import covalent_lengths, lasting_bonds
-from qcassay.analysis.pip.definition import MAX_SURFACE_ATOMS, distances, pair_atoms, pair_vectors
+from qcassay.analysis.pip.definition import distances, pair_atoms, pair_vectors
 from qcassay.analysis.pip.design import Design, Weights, standardised
 from qcassay.analysis.pip.local import Molecule, local_basis
 from qcassay.analysis.pip.symmetry import from_groups
 from qcassay.core.errors import InputError
+from qcassay.core.limits import MAX_SURFACE_ATOMS
 from qcassay.core.structure import COINCIDING_ANGSTROM
 from qcassay.core.training import TrainingData
 

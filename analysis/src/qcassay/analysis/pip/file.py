@@ -11,20 +11,12 @@ from ase.data import chemical_symbols
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import from_json
 
-from qcassay.analysis.pip.definition import (
-    MAX_DEGREE,
-    MAX_MONOMIALS,
-    MAX_SURFACE_ATOMS,
-    NO_FACTOR,
-    Definition,
-    Guard,
-    Variables,
-    pair_atoms,
-)
+from qcassay.analysis.pip.definition import MAX_MONOMIALS, NO_FACTOR, Definition, Guard, Variables, pair_atoms
 from qcassay.analysis.pip.report import SAMPLE_POINTS, FitReport
 from qcassay.analysis.pip.surface import File, Surface, TrainingRange
 from qcassay.analysis.pip.symmetry import Symmetry
 from qcassay.core.errors import InputError
+from qcassay.core.limits import MAX_SURFACE_ATOMS, MAX_SURFACE_DEGREE
 from qcassay.core.readers.npz import read_arrays
 
 FORMAT, VERSION = "qcassay surface", 1
@@ -135,7 +127,9 @@ def _surface(header: _Header, arrays: dict[str, np.ndarray]) -> Surface:
     symbols = np.array(header.symbols)
     if (np.sort(generators, axis=1) != np.arange(atoms)).any() or (symbols[generators] != symbols).any():
         raise ValueError("its symmetry is not made of permutations of like atoms")
-    monomials = array("monomials", np.int64, (range(1, MAX_MONOMIALS + 1), range(MAX_DEGREE + 1)), NO_FACTOR, pairs - 1)
+    monomials = array(
+        "monomials", np.int64, (range(1, MAX_MONOMIALS + 1), range(MAX_SURFACE_DEGREE + 1)), NO_FACTOR, pairs - 1
+    )
     if (np.diff((monomials == NO_FACTOR).view(np.int8), axis=1) < 0).any():
         raise ValueError("a monomial has a gap between its factors")
     bridges = array("bridges", np.int64, (range(atoms),), 0, pairs - 1)

@@ -15,8 +15,9 @@ from scipy.sparse.csgraph import shortest_path
 
 from qcassay.analysis.pip.basis import Basis, products
 from qcassay.analysis.pip.bonds import lasting_bonds
-from qcassay.analysis.pip.definition import MAX_DEGREE, NO_FACTOR, Floats, Integers, pair_atoms, pair_matrix
+from qcassay.analysis.pip.definition import NO_FACTOR, Floats, Integers, pair_atoms, pair_matrix
 from qcassay.analysis.pip.symmetry import Symmetry
+from qcassay.core.limits import MAX_SURFACE_DEGREE
 
 MOST_MONOMIALS = 400_000
 
@@ -103,7 +104,7 @@ def local_basis(molecule: Molecule, size: int) -> Basis:
     # A product costs about its factor more than its parent, or less if its orbit is larger or its tree shorter.
     steps = np.where(lengths <= reach, molecule.factor_costs(KEEP) - 1.0, np.inf).astype(np.float32)
     basis, costs, dearest = Basis.constant(), np.array([-100.0]), 1e9
-    for degree in range(1, MAX_DEGREE + 1):
+    for degree in range(1, MAX_SURFACE_DEGREE + 1):
         growing = ((basis.degrees == degree - 1) & (costs + steps.min() <= dearest))[basis.terms]
         bounds = costs[basis.terms[growing], None].astype(np.float32) + steps
         wanted = bounds <= min(dearest, _nth_lowest(bounds, _MOST_PRODUCTS))

@@ -2,23 +2,26 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
-from qcassay.analysis.pip.definition import MAX_DEGREE, MAX_SURFACE_ATOMS
+from qcassay.core.limits import MAX_SURFACE_ATOMS, MAX_SURFACE_DEGREE
+from qcassay.core.options import Options
 
 
-class FitOptions(BaseModel):
+class FitOptions(Options):
     """With an `order`, the fit follows the paper. Without one it uses a local basis. What is left out is chosen."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    symmetry: str | None = Field(None, max_length=200, description='Sizes of groups of like atoms, such as "3 2 1 1".')
+    symmetry: str | None = Field(
+        None,
+        max_length=200,
+        description='Sizes of groups of like atoms, such as "4 1"; by default found from the data.',
+    )
     atom_order: tuple[int, ...] | None = Field(
         None,
         max_length=MAX_SURFACE_ATOMS,
         description="The data's atoms, counted from 1, in the order that the symmetry takes them.",
     )
-    order: int | None = Field(None, ge=1, le=MAX_DEGREE, description="Fit the full basis up to this degree.")
+    order: int | None = Field(None, ge=1, le=MAX_SURFACE_DEGREE, description="Fit the full basis up to this degree.")
     terms: int | None = Field(
         None, ge=2, le=10**6, description="The size of the basis. A full basis is pruned or augmented to it."
     )

@@ -3,9 +3,10 @@
 import numpy as np
 
 from qcassay.analysis.pip.basis import Basis, products
-from qcassay.analysis.pip.definition import MAX_DEGREE, Floats
+from qcassay.analysis.pip.definition import Floats
 from qcassay.analysis.pip.symmetry import Symmetry
 from qcassay.core.errors import InputError
+from qcassay.core.limits import MAX_SURFACE_DEGREE
 
 _FRAMES = 1000
 _PRODUCTS_PER_MONOMIAL = 20
@@ -21,7 +22,7 @@ def augmented(basis: Basis, symmetry: Symmetry, y: Floats, size: int) -> Basis:
     peaks, order = symmetry.pooled(lambda values: values.sum(axis=1).max(), y), basis.monomials.shape[1]
     parents = basis.take(np.flatnonzero(basis.degrees == order))
     added, values, room = Basis.constant().take(np.empty(0, np.int64)), np.empty(0), size - len(basis)
-    for degree in range(order + 1, MAX_DEGREE + 1):
+    for degree in range(order + 1, MAX_SURFACE_DEGREE + 1):
         # A new term is part of the product of a parent and a term of degree 1, so their largest values bound its own.
         bounds = largest_values(parents, y)[parents.terms, None] * peaks
         tried = min(bounds.size, _PRODUCTS_PER_MONOMIAL * int(room * parents.sizes.mean() + 1))
@@ -35,7 +36,9 @@ def augmented(basis: Basis, symmetry: Symmetry, y: Floats, size: int) -> Basis:
         if not len(parents := added.take(np.flatnonzero(added.degrees == degree))):
             break
     if len(added) < room:
-        raise InputError(f"there are only {len(basis) + len(added):,} terms up to degree {MAX_DEGREE}, not {size:,}")
+        raise InputError(
+            f"there are only {len(basis) + len(added):,} terms up to degree {MAX_SURFACE_DEGREE}, not {size:,}"
+        )
     return basis + added
 
 

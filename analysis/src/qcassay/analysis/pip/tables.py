@@ -15,8 +15,9 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from qcassay.analysis.pip.basis import FACTOR_KEYS, keys
-from qcassay.analysis.pip.definition import MAX_DEGREE, NO_FACTOR, Floats, Integers
+from qcassay.analysis.pip.definition import NO_FACTOR, Floats, Integers
 from qcassay.analysis.pip.lanes import aligned_empty
+from qcassay.core.limits import MAX_SURFACE_DEGREE
 
 Indices = NDArray[np.uint32]
 
@@ -95,7 +96,7 @@ def lay_out(steps: Integers, matrix: csr_array, height: int) -> Tables:
     band_ends = np.searchsorted(tiles, np.arange(1, -(-prefixes // height) + 1) * pairs)
 
     degrees = np.zeros(prefixes, np.int64)
-    for _ in range(MAX_DEGREE):
+    for _ in range(MAX_SURFACE_DEGREE):
         degrees[steps[:, 0]] = degrees[steps[:, 1]] + 1
     groups, links = degrees[steps[:, 0]] * pairs + steps[:, 2], places[steps[:, :2]]
     distinct, counts = np.unique(groups, return_counts=True)

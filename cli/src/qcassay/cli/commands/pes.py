@@ -1,12 +1,13 @@
 """`qcassay pes`: put a surface to work."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from qcassay.analysis import pes as use
 from qcassay.cli import pes_output as show
+from qcassay.cli.model_options import ModelGroup, options_from
 from qcassay.cli.options import (
     INPUT_FILE,
     data_option,
@@ -19,11 +20,8 @@ from qcassay.cli.output import note, print_json, progress_bars
 from qcassay.cli.pes_options import (
     figure_option,
     frame_option,
-    given_options,
-    mode_option,
     one_structure,
     output_option,
-    scan_options,
     with_molecule,
 )
 
@@ -31,7 +29,10 @@ if TYPE_CHECKING:
     from qcassay.client import Client
 
 
-@click.group()
+_OPTIONS = "qcassay.analysis.pes.options"
+
+
+@click.group(cls=ModelGroup)
 def pes() -> None:
     """Put a surface to work: minima, barriers, spectra, holes; or grow one from a single structure.
 
@@ -52,12 +53,12 @@ def minimize(molecule: "use.Molecule", output: Path | None, as_json: bool) -> No
 
 @pes.command()
 @with_molecule
-@mode_option
+@options_from(f"{_OPTIONS}:SaddleOptions")
 @output_option("the saddle point")
 @json_option
-def saddle(molecule: "use.Molecule", mode: int | None, output: Path | None, as_json: bool) -> None:
+def saddle(molecule: "use.Molecule", options: "use.SaddleOptions", output: Path | None, as_json: bool) -> None:
     """The saddle point near FILE, and its barrier. From a minimum, or with no FILE, the lowest that is found."""
-    point = use.find_saddle(molecule, mode)
+    point = use.find_saddle(molecule, options.mode)
     show.save(molecule, [point.coordinates_angstrom], output)
     show.stationary(point, as_json)
 
@@ -72,13 +73,15 @@ def frequencies(molecule: "use.Molecule", as_json: bool) -> None:
 
 @pes.command()
 @with_molecule
-@mode_option
+@options_from(f"{_OPTIONS}:SaddleOptions")
 @output_option("the path")
 @figure_option
 @json_option
-def irc(molecule: "use.Molecule", mode: int | None, output: Path | None, figure: Path | None, as_json: bool) -> None:
+def irc(
+    molecule: "use.Molecule", options: "use.SaddleOptions", output: Path | None, figure: Path | None, as_json: bool
+) -> None:
     """The reaction path down both sides of the saddle point that `saddle` finds."""
-    path = use.reaction_path(molecule, mode)
+    path = use.reaction_path(molecule, options.mode)
     show.save(molecule, path.coordinates_angstrom, output)
     if figure:
         use.path_figure(path).save(figure)
@@ -87,7 +90,7 @@ def irc(molecule: "use.Molecule", mode: int | None, output: Path | None, figure:
 
 @pes.command()
 @with_molecule
-@scan_options
+@options_from(f"{_OPTIONS}:ScanOptions")
 @click.option("--reference", metavar="METHOD", help="Have the workers compute the same geometries with this method.")
 @data_option
 @server_option
@@ -97,19 +100,22 @@ def irc(molecule: "use.Molecule", mode: int | None, output: Path | None, figure:
 @json_option
 def scan(
     molecule: "use.Molecule",
+    options: "use.ScanOptions",
     reference: str | None,
+    data: Path,
+    server: str | None,
+    workers: int | None,
     output: Path | None,
     figure: Path | None,
     as_json: bool,
-    **given: Any,
 ) -> None:
     """The energy along a bond, an angle or a dihedral."""
-    result = use.scan(molecule, given_options(use.ScanOptions, given))
+    result = use.scan(molecule, options)
     if reference:
         from qcassay.cli.service import connected, follow_study, submit_study
 
         submission = use.reference_study(molecule.surface, result, reference)
-        with connected(given["data"], given["server"], given["workers"]) as client:
+        with connected(data, server, workers) as client:
             study = follow_study(client, submit_study(client, submission).id)
             energies = [calculation.energy_hartree for calculation in client.studies.calculations(study.id)]
         result = use.with_reference(result, study.methods[0], study.id, energies)
@@ -121,13 +127,12 @@ def scan(
 
 @pes.command()
 @with_molecule
-@scan_options
-@click.option("--count", type=click.IntRange(1, 100), default=10, help="The most levels to give.")
+@options_from(f"{_OPTIONS}:LevelOptions")
 @figure_option
 @json_option
-def levels(molecule: "use.Molecule", count: int, figure: Path | None, as_json: bool, **given: Any) -> None:
+def levels(molecule: "use.Molecule", options: "use.LevelOptions", figure: Path | None, as_json: bool) -> None:
     """The vibrational levels along a scan. A dihedral's full turn is periodic, and any other range is bounded."""
-    result = use.levels(use.scan(molecule, given_options(use.ScanOptions, given)), count)
+    result = use.levels(use.scan(molecule, options), options.count)
     if figure:
         use.levels_figure(result).save(figure)
     show.levels(result, as_json)
@@ -135,18 +140,11 @@ def levels(molecule: "use.Molecule", count: int, figure: Path | None, as_json: b
 
 @pes.command()
 @with_molecule
-@click.option("--distortions", type=int, show_default="20000", help="Randomly distorted geometries.")
-@click.option("--trajectories", type=int, show_default="16", help="Trajectories at constant energy.")
-@click.option("--picoseconds", type=float, show_default="10", help="The length of each trajectory.")
-@click.option("--kelvin", type=float, show_default="500", help="The temperature of the trajectories.")
-@click.option("--walkers", type=int, show_default="1024", help="Walkers of diffusion Monte Carlo.")
-@click.option("--steps", type=int, show_default="2000", help="Steps of diffusion Monte Carlo.")
-@click.option("--seed", type=int, show_default="0")
+@options_from(f"{_OPTIONS}:HoleOptions")
 @output_option("the holes")
 @json_option
-def holes(molecule: "use.Molecule", output: Path | None, as_json: bool, **given: Any) -> None:
+def holes(molecule: "use.Molecule", options: "use.HoleOptions", output: Path | None, as_json: bool) -> None:
     """Search for holes, and find the anharmonic zero-point energy. A count of 0 leaves a search out."""
-    options = given_options(use.HoleOptions, given)
     with progress_bars() as bars:
         bar = bars.add_task("Searching")
         report = use.find_holes(
@@ -165,20 +163,27 @@ def holes(molecule: "use.Molecule", output: Path | None, as_json: bool, **given:
 @click.option("--charge", type=int, help="The charge, if FILE does not give it.")
 @click.option("--multiplicity", type=int, help="By default FILE's, or else that of its ground state.")
 @frame_option
-@click.option("--target-cm1", type=float, show_default="1 for each vibration", help="The RMSE at which to stop.")
-@click.option("--budget", type=int, show_default="2000", help="The most geometries to label.")
-@click.option("--ceiling-cm1", type=float, show_default="twice the zero-point energy", help="How high to sample.")
-@click.option("--seed", type=int, show_default="0")
+@options_from(f"{_OPTIONS}:LearningOptions")
 @json_option
 @workers_option
 @with_creating_client
-def learn(client: "Client", file: Path, method: str, output: Path, as_json: bool, **given: Any) -> None:
+def learn(
+    client: "Client",
+    file: Path,
+    method: str,
+    output: Path,
+    charge: int | None,
+    multiplicity: int | None,
+    frame: int | None,
+    options: "use.LearningOptions",
+    as_json: bool,
+) -> None:
     """Grow a surface from the structure in FILE: sample, label, fit and look for holes, round after round.
 
     After an interruption, the same command goes on where it stopped.
     """
-    structure = one_structure(file, given["frame"], given["charge"], given["multiplicity"])
-    loop = client.loops.start(structure, method, **given_options(use.LearningOptions, given).model_dump())
+    structure = one_structure(file, frame, charge, multiplicity)
+    loop = client.loops.start(structure, method, **options.model_dump())
     note(f"Loop {loop.id}")
     with progress_bars() as bars:
         loop = client.loops.wait(loop.id, show.loop_progress(bars))

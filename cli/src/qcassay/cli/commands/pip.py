@@ -1,18 +1,18 @@
 """`qcassay pip`: generate bases, fit surfaces, and test them."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
-from qcassay.cli.options import INPUT_FILE, OUTPUT_FILE, json_option, stacked
+from qcassay.cli.model_options import ModelGroup, options_from
+from qcassay.cli.options import INPUT_FILE, OUTPUT_FILE, json_option
 from qcassay.cli.output import note, print_json, print_table, progress_bars
 
 if TYPE_CHECKING:
-    from qcassay.analysis.pip import Errors, Surface
-    from qcassay.core.training import TrainingData
+    from qcassay.analysis.pip import Errors, FitOptions, Surface
+    from qcassay.core.conventions import DataConventions
 
-_LENGTH = click.Choice(["angstrom", "bohr"], case_sensitive=False)
 _ERROR_ROWS = {
     "frames": "frames",
     "gradient_frames": "frames with gradients",
@@ -31,21 +31,10 @@ _ERROR_ROWS = {
 }
 
 
-_convention_options = stacked(
-    click.option("--energy-unit", help="hartree, ev, mev, kcal/mol, kj/mol or cm-1; also of the derivatives."),
-    click.option("--length-unit", type=_LENGTH, help="The unit of the coordinates."),
-    click.option(
-        "--derivatives",
-        type=click.Choice(["forces", "gradients", "none"], case_sensitive=False),
-        help="What the file's derivatives are; none leaves them out.",
-    ),
-    click.option("--derivative-length-unit", type=_LENGTH, help="The length that the derivatives are per."),
-    click.option("--charge", type=int, help="The molecule's charge, if the file does not give it."),
-    click.option("--multiplicity", type=int, help="The spin multiplicity, if the file does not give it."),
-)
+_conventions = options_from("qcassay.core.conventions:DataConventions", "conventions")
 
 
-@click.group()
+@click.group(cls=ModelGroup)
 def pip() -> None:
     """Fit and test potential energy surfaces of permutationally invariant polynomials."""
 
@@ -73,32 +62,16 @@ def basis(symmetry: str, order: int, as_json: bool) -> None:
 @pip.command()
 @click.argument("data", type=INPUT_FILE)
 @click.option("-o", "--output", type=OUTPUT_FILE, required=True, help="The surface file to write.")
-@click.option("--symmetry", help='Sizes of groups of like atoms, such as "4 1"; by default found from the data.')
-@click.option("--atom-order", help="The data's atoms, counted from 1, in the order that the symmetry takes them.")
-@click.option("--order", type=int, help="Fit the paper's full basis up to this degree.")
-@click.option("--terms", type=int, help="The size of the basis. A full basis is pruned or augmented to it.")
-@click.option("--variables", type=click.Choice(["morse", "reciprocal"]), help="exp(−r/a), the default, or 1/r.")
-@click.option("--range-bohr", type=float, help="The a of Morse variables; 2 with an order.")
-@click.option("--delta-hartree", type=float, help="Weight each frame by Δ/(Δ + E − lowest E).")
-@click.option("--gradient-weight", type=float, help="The weight of gradients in hartree/bohr; 1 with an order.")
-@click.option("--gradient-frames", type=int, help="Use the gradients of only this many lowest frames.")
-@click.option("--ridge", type=float, help="The strength of the regularisation.")
-@click.option("--validation-fraction", type=float, help="The share of frames held out for choices; 0.1 by default.")
-@click.option("--seed", type=int, help="Decides which frames are held out.")
-@click.option("--memory-gb", type=float, help="The most memory to use; by default, what is free.")
-@_convention_options
+@options_from("qcassay.analysis.pip.options:FitOptions")
+@_conventions
 @json_option
-def fit(data: Path, output: Path, as_json: bool, **given: Any) -> None:
+def fit(data: Path, output: Path, options: "FitOptions", conventions: "DataConventions", as_json: bool) -> None:
     """Fit a surface to DATA: Bowman points (also zipped), extended XYZ, or rMD17 npz."""
-    from qcassay.analysis.pip import FitOptions
     from qcassay.analysis.pip.fitting import carry_out
     from qcassay.analysis.pip.plan import make_plan
-    from qcassay.core.validation import validated
+    from qcassay.core.readers.training import read_training_data
 
-    if given["atom_order"]:
-        given["atom_order"] = given["atom_order"].replace(",", " ").split()
-    options = validated(FitOptions, {key: given[key] for key in FitOptions.model_fields if given[key] is not None})
-    plan = make_plan(_read(data, given), options)
+    plan = make_plan(read_training_data(data, conventions), options)
     for doubt in plan.doubts:
         note(doubt)
     note(f"This fit needs about {plan.memory_gb:.1f} GB and {plan.cpu_seconds:,.0f} CPU-seconds.")
@@ -114,13 +87,14 @@ def fit(data: Path, output: Path, as_json: bool, **given: Any) -> None:
 @pip.command()
 @click.argument("surface", type=INPUT_FILE)
 @click.argument("data", type=INPUT_FILE)
-@_convention_options
+@_conventions
 @json_option
-def test(surface: Path, data: Path, as_json: bool, **given: Any) -> None:
+def test(surface: Path, data: Path, conventions: "DataConventions", as_json: bool) -> None:
     """The errors of SURFACE on DATA."""
     from qcassay.analysis.pip import load
+    from qcassay.core.readers.training import read_training_data
 
-    errors = load(surface).errors(_read(data, given))
+    errors = load(surface).errors(read_training_data(data, conventions))
     if as_json:
         print_json(errors)
     else:
@@ -135,15 +109,6 @@ def show(surface: Path, as_json: bool) -> None:
     from qcassay.analysis.pip import load
 
     _describe(load(surface), as_json)
-
-
-def _read(path: Path, given: dict[str, Any]) -> "TrainingData":
-    from qcassay.core.readers.training import DataConventions, read_training_data
-    from qcassay.core.validation import validated
-
-    return read_training_data(
-        path, validated(DataConventions, {key: given[key] for key in DataConventions.model_fields})
-    )
 
 
 def _describe(surface: "Surface", as_json: bool) -> None:

@@ -10,14 +10,14 @@ import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 from ase.data import atomic_numbers, chemical_symbols
 from numpy.typing import NDArray
-from pydantic import BaseModel, ConfigDict, Field
 
+from qcassay.core.conventions import DataConventions, Derivatives
 from qcassay.core.errors import InputError
 from qcassay.core.extxyz import format_frame
 from qcassay.core.readers.geometry import PERIODIC
@@ -27,27 +27,11 @@ from qcassay.core.readers.xyz_comment import comment_energy, comment_state, says
 from qcassay.core.training import TrainingData
 from qcassay.core.units import ANGSTROM_PER_BOHR, KCAL_MOL_PER_HARTREE, per_hartree
 
-Length = Literal["angstrom", "bohr"]
-Derivatives = Literal["forces", "gradients", "none"]
-
 _ANGSTROMS = {"angstrom": 1.0, "bohr": ANGSTROM_PER_BOHR}
 _COLUMNS: dict[str, Derivatives] = {
     **dict.fromkeys(("forces", "force", "ref_forces"), "forces"),
     **dict.fromkeys(("gradients", "gradient"), "gradients"),
 }
-
-
-class DataConventions(BaseModel):
-    """What a file does not say, or says wrongly. What is left out follows the file and its format."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    energy_unit: str | None = Field(None, max_length=20, description="Of the energies and their derivatives.")
-    length_unit: Length | None = Field(None, description="Of the coordinates.")
-    derivatives: Derivatives | None = Field(None, description="What the derivatives are; none leaves them out.")
-    derivative_length_unit: Length | None = Field(None, description="The length that the derivatives are per.")
-    charge: int | None = Field(None, ge=-1000, le=1000, description="The molecule's charge.")
-    multiplicity: int | None = Field(None, ge=1, le=1000, description="Its spin multiplicity.")
 
 
 @dataclass(frozen=True)
