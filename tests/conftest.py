@@ -71,8 +71,12 @@ class Running:
         return self.service.store
 
 
+def new_database(mongod):
+    return mongod.uri.replace("/qcassay?", f"/test{secrets.token_hex(4)}?")
+
+
 @contextlib.contextmanager
-def running_service(mongod, data, workers, **options):
+def running_service(mongod, data, workers, uri=None, **options):
     from qcassay.client import Client
     from qcassay.core.data_folder import URI_VARIABLE, DataFolder
     from qcassay.server.service import run_service
@@ -81,7 +85,7 @@ def running_service(mongod, data, workers, **options):
 
     with contextlib.ExitStack() as stack:
         with pytest.MonkeyPatch.context() as patch:
-            patch.setenv(URI_VARIABLE, mongod.uri.replace("/qcassay?", f"/test{secrets.token_hex(4)}?"))
+            patch.setenv(URI_VARIABLE, uri or new_database(mongod))
             service = stack.enter_context(run_service(DataFolder(data), **options))
         settings = WorkerSettings("test", data / "spool", memory_mb=4000)
         running = stack.enter_context(pool(service.store.queue, settings, workers, threading.Event()))
