@@ -13,7 +13,7 @@ from qcassay.core.errors import InputError
 from qcassay.core.jsonable import to_json
 from qcassay.core.limits import MAX_BODY_BYTES, MAX_JSON_VALUES
 from qcassay.core.submission import Submission, parse_submission
-from qcassay.server.guard import needs
+from qcassay.server.access import needs
 
 Model = TypeVar("Model", bound=BaseModel)
 

@@ -3,8 +3,8 @@
 from fastapi import APIRouter, Response
 
 from qcassay.core.status import Job
+from qcassay.server.access import TheStore
 from qcassay.server.bodies import Limit, Offset, download
-from qcassay.server.guard import TheStore
 
 
 def add_job_routes(router: APIRouter, collection: str, kind: str, suffix: str) -> None:

@@ -19,8 +19,8 @@ from qcassay.core.addresses import is_loopback
 from qcassay.core.data_folder import DataFolder
 from qcassay.core.errors import InputError, UnavailableError
 from qcassay.core.secrets import write_secret
+from qcassay.server.access import SIGN_IN
 from qcassay.server.app import create_app
-from qcassay.server.guard import SIGN_IN
 from qcassay.store import DatabaseError, Store
 from qcassay.store.folder import hold
 from qcassay.store.reaper import Reaper

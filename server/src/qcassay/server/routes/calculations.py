@@ -6,8 +6,8 @@ from fastapi import Query, Response
 
 from qcassay.analysis.service.calculations import CalculationFilter, count_flags, find_structure, select_calculations
 from qcassay.core.status import FlagCounts, StudyCalculation, StudyStructure
+from qcassay.server.access import TheStore, api_router
 from qcassay.server.bodies import json_lines
-from qcassay.server.guard import TheStore, api_router
 
 router = api_router("calculations")
 

@@ -18,8 +18,8 @@ from qcassay.analysis.service.calculations import find_structure, study_results
 from qcassay.analysis.service.pair_potentials import PAIR_POTENTIAL, load_fit
 from qcassay.analysis.service.pes import placed, stored_surface
 from qcassay.analysis.service.rankings import StudyQuery, TableQuery
+from qcassay.server.access import TheStore, api_router
 from qcassay.server.bodies import download, part_of
-from qcassay.server.guard import TheStore, api_router
 
 router = api_router("figures")
 

@@ -3,8 +3,8 @@
 from qcassay.analysis.pes.requests import LoopRequest
 from qcassay.analysis.service import loops
 from qcassay.core.status import Job
+from qcassay.server.access import TheStore, api_router
 from qcassay.server.bodies import Limit, Offset
-from qcassay.server.guard import TheStore, api_router
 
 router = api_router("loops")
 

@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, ProcessCollector, generate_latest
 
 from qcassay.core.queue import CATEGORIES
-from qcassay.server.guard import TheStore, api_router
+from qcassay.server.access import TheStore, api_router
 
 router = APIRouter(tags=["monitoring"])
 _guarded = api_router("monitoring", prefix="")

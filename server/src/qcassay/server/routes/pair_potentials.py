@@ -6,7 +6,7 @@ from qcassay.analysis.selection.options import PairOptions
 from qcassay.analysis.service.pair_potentials import PAIR_POTENTIAL, jobs_of_study, keep_pair_potential, submit_fit
 from qcassay.core.limits import MAX_SMALL_BODY_BYTES
 from qcassay.core.status import Job
-from qcassay.server.guard import TheStore, api_router, needs
+from qcassay.server.access import TheStore, api_router, needs
 from qcassay.server.job_routes import add_job_routes
 
 router = api_router("pair potentials")

@@ -16,8 +16,8 @@ from qcassay.analysis.pes.requests import (
 )
 from qcassay.analysis.service.pes import HOLES_KIND, placed, reference_scan, search_holes, stored_surface
 from qcassay.core.status import Job
+from qcassay.server.access import TheStore, api_router, needs
 from qcassay.server.bodies import download, json_response
-from qcassay.server.guard import TheStore, api_router, needs
 from qcassay.server.job_routes import add_job_routes
 
 router = api_router("using surfaces")

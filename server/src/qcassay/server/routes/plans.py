@@ -7,8 +7,8 @@ from fastapi import Query, Response
 from qcassay.analysis.selection.costs import Quote
 from qcassay.analysis.service import plans
 from qcassay.core.status import Job
+from qcassay.server.access import TheStore, api_router
 from qcassay.server.bodies import TAKES_SUBMISSION, SubmissionBody, json_response
-from qcassay.server.guard import TheStore, api_router
 from qcassay.server.job_routes import add_job_routes
 
 router = api_router("plans and quotes")

@@ -6,8 +6,8 @@ from fastapi import Query, Response
 
 from qcassay.analysis.selection.ranking import Ranking, ranking_csv
 from qcassay.analysis.service.rankings import StudyQuery, study_ranking
+from qcassay.server.access import TheStore, api_router
 from qcassay.server.bodies import download, json_response
-from qcassay.server.guard import TheStore, api_router
 
 router = api_router("rankings")
 

@@ -13,8 +13,8 @@ from qcassay.core.limits import MAX_NAME_LENGTH
 from qcassay.core.readers.upload import read_upload
 from qcassay.core.status import Receipt, StudyStatus
 from qcassay.core.submission import Submission, build_study
+from qcassay.server.access import TheStore, api_router, needs
 from qcassay.server.bodies import TAKES_SUBMISSION, Limit, Offset, SubmissionBody, download
-from qcassay.server.guard import TheStore, api_router, needs
 from qcassay.store.exchange import export_study, import_study
 
 router = api_router("studies")

@@ -12,8 +12,8 @@ from qcassay.core.limits import MAX_NAME_LENGTH
 from qcassay.core.readers.training import DataConventions
 from qcassay.core.status import Job
 from qcassay.core.task import Name
+from qcassay.server.access import TheStore, api_router
 from qcassay.server.bodies import download, part_of
-from qcassay.server.guard import TheStore, api_router
 from qcassay.server.job_routes import add_job_routes
 
 router = api_router("surfaces")

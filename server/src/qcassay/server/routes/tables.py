@@ -7,8 +7,8 @@ from fastapi import Query, Response, UploadFile
 from qcassay.analysis.selection.ranking import Ranking, ranking_csv
 from qcassay.analysis.service.rankings import TABLE, TableQuery, keep_table, table_ranking
 from qcassay.core.status import Job
+from qcassay.server.access import TheStore, api_router
 from qcassay.server.bodies import download, json_response
-from qcassay.server.guard import TheStore, api_router
 from qcassay.server.job_routes import add_job_routes
 
 router = api_router("tables")

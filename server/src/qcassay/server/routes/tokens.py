@@ -8,7 +8,7 @@ from fastapi import Body, HTTPException
 from qcassay.core.errors import NotFoundError
 from qcassay.core.status import NewToken, Role, TokenInfo
 from qcassay.core.task import Name
-from qcassay.server.guard import SIGN_IN, TheStore, TheToken, api_router, needs
+from qcassay.server.access import SIGN_IN, TheStore, TheToken, api_router, needs
 
 router = api_router("tokens")
 

@@ -4,7 +4,7 @@ from fastapi import Response, UploadFile
 
 from qcassay.core.queue import CATEGORIES, Claim, Demand, Offer, Report
 from qcassay.core.status import QueueStatus
-from qcassay.server.guard import TheStore, api_router, needs
+from qcassay.server.access import TheStore, api_router, needs
 
 router = api_router("workers")
 

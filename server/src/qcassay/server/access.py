@@ -29,10 +29,10 @@ def needs(role: str, max_body_bytes: int | None = None) -> dict[str, Any]:
 
 
 def api_router(tag: str, prefix: str = "/v1") -> APIRouter:
-    return APIRouter(prefix=prefix, tags=[tag], route_class=_GuardedRoute)
+    return APIRouter(prefix=prefix, tags=[tag], route_class=_CheckedRoute)
 
 
-class _GuardedRoute(APIRoute):
+class _CheckedRoute(APIRoute):
     """A dependency would be too late: FastAPI parses the body before it runs them."""
 
     def __init__(self, *arguments: Any, openapi_extra: dict[str, Any] | None = None, **keywords: Any) -> None:
@@ -46,11 +46,11 @@ class _GuardedRoute(APIRoute):
         takes_files = self.body_field is not None and isinstance(self.body_field.field_info, params.Form)
         limit = extra.get("x-max-body-bytes", MAX_BODY_BYTES if takes_files else MAX_SMALL_BODY_BYTES)
 
-        async def guarded(request: Request) -> Response:
+        async def checked(request: Request) -> Response:
             request.state.token = await run_in_threadpool(_authorise, request, extra["x-role"])
             return await handler(_limited(request, limit))
 
-        return guarded
+        return checked
 
 
 def _authorise(request: Request, role: str) -> TokenInfo:
