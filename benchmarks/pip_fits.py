@@ -14,11 +14,11 @@ import numpy as np
 from benchmarks.processes import in_new_process
 from benchmarks.report import Row, argument_parser, print_rows
 from qcassay.analysis.pip import Errors, FitOptions, fit
-from qcassay.analysis.pip.plan import make_plan
+from qcassay.analysis.pip.fitting.setup import set_up
 from qcassay.core.readers.training import read_training_data
 from qcassay.core.training import TrainingData
 
-# Table 1 and Section 2.2 of the paper. No matrix is made until a fit starts, so the plan may claim any memory.
+# Table 1 and Section 2.2 of the paper. No matrix is made until a fit starts, so the setup may claim any memory.
 ASPIRIN_PAPER = FitOptions(
     symmetry="322221111111111",
     atom_order=(19, 20, 21, 8, 10, 3, 4, 1, 2, 15, 16, 17, 18, 5, 6, 7, 11, 12, 9, 13, 14),
@@ -52,7 +52,7 @@ def basis_rows(data: Path) -> Iterator[Row]:
         ("augment aspirin's 6,766 terms to 25,001", {"order": 2, "terms": 25_001}, 53),
     ):
         start = time.process_time()
-        make_plan(aspirin, ASPIRIN_PAPER.model_copy(update=changes))
+        set_up(aspirin, ASPIRIN_PAPER.model_copy(update=changes))
         seconds = time.process_time() - start
         yield Row(what, f"{seconds:.1f} CPU-s", f"the paper: {minutes} min", f"{60 * minutes / seconds:.0f}×")
 

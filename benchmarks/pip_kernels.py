@@ -16,8 +16,8 @@ import numpy as np
 from benchmarks.pip_fits import ASPIRIN_PAPER, rmd17
 from benchmarks.report import Row, main
 from qcassay.analysis.pip import FitOptions, Surface, fit
-from qcassay.analysis.pip.lanes import LANES, load, multiply_add, spread, store
-from qcassay.analysis.pip.plan import Plan, make_plan
+from qcassay.analysis.pip.fitting.setup import Setup, set_up
+from qcassay.analysis.pip.kernel.lanes import LANES, load, multiply_add, spread, store
 from qcassay.core.training import TrainingData
 
 ETHANOL_CUBIC = FitOptions(symmetry="3 2 1 1 1 1", atom_order=(6, 7, 8, 4, 5, 1, 2, 3, 9), order=3)
@@ -56,15 +56,15 @@ def peak_per_microsecond() -> float:
     return 6 * LANES * 100_000 / microseconds(lambda: _multiply_adds(memory, 100_000))[0]
 
 
-def with_terms_of(plan: Plan) -> Surface:
-    small = fit(plan.data, FitOptions(terms=50, validation_fraction=0))
-    basis = plan.design.basis
+def with_terms_of(setup: Setup) -> Surface:
+    small = fit(setup.data, FitOptions(terms=50, validation_fraction=0))
+    basis = setup.design.basis
     coefficients = np.random.default_rng(0).normal(scale=1e-6, size=len(basis))[basis.terms]
-    changes = {"variables": plan.design.variables, "monomials": basis.monomials, "coefficients": coefficients}
+    changes = {"variables": setup.design.variables, "monomials": basis.monomials, "coefficients": coefficients}
     return replace(small, definition=replace(small.definition, **changes))
 
 
-def jaxpip_calls(plan: Plan, xyz: np.ndarray) -> list[Callable[[], object]]:
+def jaxpip_calls(setup: Setup, xyz: np.ndarray) -> list[Callable[[], object]]:
     """Compiled, in double precision, with the geometries already on its device."""
     import jax
 
@@ -72,10 +72,10 @@ def jaxpip_calls(plan: Plan, xyz: np.ndarray) -> list[Callable[[], object]]:
     from jaxpip.descriptor import PolynomialDescriptor
     from jaxpip.model import PolynomialLinearModel
 
-    basis, pairs = plan.design.basis, len(plan.design.variables.centre)
+    basis, pairs = setup.design.basis, len(setup.design.variables.centre)
     exponents = (basis.monomials[..., None] == np.arange(pairs)).sum(axis=1)
     terms = [part.tolist() for part in np.split(exponents, basis.starts[1:])]
-    descriptor = PolynomialDescriptor(terms, alpha=plan.design.variables.range_angstrom)
+    descriptor = PolynomialDescriptor(terms, alpha=setup.design.variables.range_angstrom)
     model = PolynomialLinearModel(descriptor, np.random.default_rng(0).normal(size=len(basis)))
     one = jax.jit(lambda x: model.get_energy_and_forces(x))
     batch = jax.jit(jax.vmap(lambda x: model.get_energy_and_forces(x)))
@@ -84,15 +84,15 @@ def jaxpip_calls(plan: Plan, xyz: np.ndarray) -> list[Callable[[], object]]:
 
 
 def rows(name: str, data: TrainingData, options: FitOptions, peak: float, peer: bool = False) -> Iterator[Row]:
-    plan = make_plan(data, options)
-    surface, xyz = with_terms_of(plan), data.coordinates_angstrom[:256]
+    setup = set_up(data, options)
+    surface, xyz = with_terms_of(setup), data.coordinates_angstrom[:256]
     first = xyz[0]
     calls = [lambda: surface.energy_and_gradient(first), lambda: surface.energy_and_gradient(xyz)]
-    times = np.reshape(microseconds(*calls, *(jaxpip_calls(plan, xyz) if peer else [])), (-1, 2)) / [1, len(xyz)]
+    times = np.reshape(microseconds(*calls, *(jaxpip_calls(setup, xyz) if peer else [])), (-1, 2)) / [1, len(xyz)]
     bound = surface.kernel.multiply_adds / peak
     for how, (ours, *theirs) in zip(("one geometry", "batched"), times.T, strict=True):
         yield Row(
-            f"{name}, {len(plan.design.basis):,} terms, energy and gradient, {how}",
+            f"{name}, {len(setup.design.basis):,} terms, energy and gradient, {how}",
             f"{ours:.3g} µs, {bound / ours:.0%} of the multiply-add bound",
             *([f"jaxpip {theirs[0]:.0f} µs", f"{theirs[0] / ours:.0f}×"] if theirs else []),
         )

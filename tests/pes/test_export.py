@@ -16,7 +16,7 @@ pytestmark = pytest.mark.skipif(not shutil.which("gcc"), reason="gcc is absent")
 
 @pytest.fixture(scope="module")
 def reciprocal(methanol):
-    frames = methanol.training_range.frames_angstrom
+    frames = methanol.domain.frames_angstrom
     data = TrainingData(methanol.symbols, frames, *methanol.energy_and_gradient(frames))
     return fit(data, FitOptions(variables="reciprocal", terms=100))
 

@@ -7,7 +7,7 @@ from ase.optimize import BFGS
 from qcassay.analysis import pes
 from qcassay.analysis.pes import ScanOptions
 from qcassay.analysis.pes.dvr import solve
-from qcassay.analysis.pip.definition import distances
+from qcassay.analysis.potential.distances import distances
 from qcassay.core.errors import InputError
 from qcassay.core.structure import Structure
 from qcassay.core.units import EV_PER_HARTREE
@@ -62,7 +62,7 @@ def test_a_rigid_scan_sets_its_value_and_keeps_the_other_bonds(methanol, atoms):
     frames = [Atoms(result.symbols, xyz) for xyz in result.coordinates_angstrom]
     measured = np.array([getattr(frame, getter)(*np.subtract(atoms, 1)) for frame in frames])
     assert np.exp(1j * np.radians(measured)) == pytest.approx(np.exp(1j * np.radians(result.values)), abs=1e-7)
-    for bond in methanol.bonds:
+    for bond in methanol.domain.bonds:
         if set(bond + 1) != set(atoms):
             assert np.ptp([frame.get_distance(*bond) for frame in frames]) < 1e-9
 
@@ -84,13 +84,13 @@ def test_atoms_are_counted_in_the_structures_own_order(methanol):
     one, other = pes.scan(molecule, ScanOptions(atoms=(2, 4))), pes.scan(shuffled, ScanOptions(atoms=(3, 1)))
     assert other.name == "O3–H1"
     assert other.energies_cm1 == pytest.approx(one.energies_cm1, abs=1e-5)
-    lengths = np.linalg.norm(np.diff(methanol.training_range.frames_angstrom[:, [1, 3]], axis=1), axis=2)
+    lengths = np.linalg.norm(np.diff(methanol.domain.frames_angstrom[:, [1, 3]], axis=1), axis=2)
     assert (other.histogram_counts == np.histogram(lengths, other.histogram_edges)[0]).all()
 
 
 def test_points_beyond_the_data_are_marked(methanol):
     result = pes.scan(pes.place(methanol), ScanOptions(atoms=(2, 4), start=0.3, stop=4))
-    longest = distances(methanol.training_range.frames_angstrom[:, [1, 3]]).max()
+    longest = distances(methanol.domain.frames_angstrom[:, [1, 3]]).max()
     assert (result.outside_angstrom >= result.values - longest - 1e-6).all()
     assert result.outside_angstrom[result.energies_cm1.argmin()] == 0
     assert min(result.energies_cm1[[0, -1]]) > 20_000

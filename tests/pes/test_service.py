@@ -49,7 +49,7 @@ def test_the_workers_compute_a_scans_reference(served, stored, ammonia, saved, c
 
 
 def test_a_surface_is_ranked_beside_other_methods(served, stored, ammonia):
-    frames = ammonia.training_range.frames_angstrom[::30, ::-1]
+    frames = ammonia.domain.frames_angstrom[::30, ::-1]
     study = {
         "name": "conformers",
         "methods": [f"pip:{stored}", "gfn1"],

@@ -94,7 +94,7 @@ def test_the_path_follows_the_mass_weighted_gradient(ammonia):
 
 
 def test_a_barrier_that_the_data_do_not_reach_is_not_reported(ammonia):
-    seen = replace(ammonia.training_range, highest_hartree=ammonia.training_range.lowest_hartree + 0.005)
+    seen = replace(ammonia.domain, highest_hartree=ammonia.domain.lowest_hartree + 0.005)
     top = pes.find_saddle(pes.place(ammonia)).coordinates_angstrom
     with pytest.raises(CalculationError, match="no saddle point"):
-        pes.find_saddle(pes.place(replace(ammonia, training_range=seen)).at(top))
+        pes.find_saddle(pes.place(replace(ammonia, domain=seen)).at(top))

@@ -5,12 +5,12 @@ import pytest
 from ase.build import molecule
 from scipy.sparse.csgraph import minimum_spanning_tree
 
-from qcassay.analysis.pip import local
-from qcassay.analysis.pip.basis import full_basis
-from qcassay.analysis.pip.bonds import find_symmetry
-from qcassay.analysis.pip.definition import distances, pair_atoms, pair_matrix
-from qcassay.analysis.pip.resizing import augmented, pruned
-from qcassay.analysis.pip.symmetry import from_string, of_bond_graph
+from qcassay.analysis.pip.basis import local
+from qcassay.analysis.pip.basis.resizing import augmented, pruned
+from qcassay.analysis.pip.basis.terms import full_basis
+from qcassay.analysis.potential.bonds import find_symmetry
+from qcassay.analysis.potential.distances import distances, pair_atoms, pair_matrix
+from qcassay.analysis.potential.symmetry import from_string, of_bond_graph
 from qcassay.core.errors import InputError
 
 # By Burnside's lemma, for orders 0, 1, 2, …
@@ -101,7 +101,7 @@ def test_augmenting_adds_the_largest_terms_of_higher_degree():
 def test_the_local_basis_is_whole_distinct_orbits_in_order_of_cost(oxirane_data):
     r = distances(oxirane_data.coordinates_angstrom)
     symmetry = find_symmetry(oxirane_data.symbols, r)
-    molecule = local.Molecule(oxirane_data.symbols, symmetry, r)
+    molecule = local.TermCosts(oxirane_data.symbols, symmetry, r)
     basis = local.local_basis(molecule, 300)
     terms = as_sets(basis)
     assert len(set(terms)) == 300

@@ -4,11 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from qcassay.analysis.pip import FitOptions, fit, triangle
-from qcassay.analysis.pip.definition import distances
-from qcassay.analysis.pip.design import Block
-from qcassay.analysis.pip.plan import make_plan
-from qcassay.analysis.pip.solvers import NormalEquations, StreamedQR
+from qcassay.analysis.pip import FitOptions, fit
+from qcassay.analysis.pip.fitting import triangle
+from qcassay.analysis.pip.fitting.design import Block
+from qcassay.analysis.pip.fitting.setup import set_up
+from qcassay.analysis.pip.fitting.solvers import NormalEquations, StreamedQR
+from qcassay.analysis.potential.distances import distances
 from qcassay.core.errors import InputError
 from qcassay.core.readers.training import read_training_data
 from qcassay.core.training import TrainingData
@@ -71,7 +72,7 @@ def test_solvers_against_the_dense_solution(kind, monkeypatch):
 
 def test_validation_errors_come_from_a_fit_without_those_frames(water_data):
     options = FitOptions(order=3, seed=4)
-    held = make_plan(water_data, options).held_out
+    held = set_up(water_data, options).held_out
     without = fit(water_data.take(~held), options.model_copy(update={"validation_fraction": 0}))
     assert without.report.validation is None
     expected = without.errors(water_data.take(held)).force_rmse_mev_per_angstrom
@@ -79,7 +80,7 @@ def test_validation_errors_come_from_a_fit_without_those_frames(water_data):
 
 
 def test_the_defaults_fit_with_and_without_gradients(water, water_data):
-    assert water.symmetry.order == 2
+    assert water.domain.symmetry.order == 2
     assert water.report.training.energy_mae_cm1 < 0.1
     alone = fit(replace(water_data, gradients_hartree_per_angstrom=None))
     assert alone.report.training.force_mae_mev_per_angstrom is None
@@ -124,7 +125,7 @@ def test_memory_does_not_grow_with_the_frames(water_data):
 def test_what_cannot_fit_is_refused_and_the_default_shrinks(oxirane_data):
     with pytest.raises(InputError, match=r"200,000 terms needs 16\d\.\d GB"):
         fit(oxirane_data, FitOptions(terms=200_000, memory_gb=8))
-    roomy, tight = (make_plan(oxirane_data, FitOptions(memory_gb=gb)) for gb in (8, 0.4))
+    roomy, tight = (set_up(oxirane_data, FitOptions(memory_gb=gb)) for gb in (8, 0.4))
     assert tight.memory_gb <= 0.4 < roomy.memory_gb
 
 

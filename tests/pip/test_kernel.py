@@ -9,7 +9,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from qcassay.analysis.pip import FitOptions, fit
-from qcassay.analysis.pip.definition import COLLISION, TETHER_ANGSTROM, distances, pair_atoms
+from qcassay.analysis.pip.kernel.definition import COLLISION, TETHER_ANGSTROM
+from qcassay.analysis.potential.distances import distances, pair_atoms
 from qcassay.core.errors import InputError
 
 
@@ -65,7 +66,7 @@ def test_gradients_against_finite_differences(surface, xyz):
 
 def test_invariance_under_the_whole_group(surface, xyz):
     group = {tuple(range(7))}
-    while new := {tuple(g[list(p)]) for g in surface.symmetry.generators for p in group} - group:
+    while new := {tuple(g[list(p)]) for g in surface.domain.symmetry.generators for p in group} - group:
         group |= new
     assert len(group) == 8
     energies, gradients = surface.energy_and_gradient(xyz)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from qcassay.analysis.pes.paths import ReactionPath
     from qcassay.analysis.pes.scans import Scan
     from qcassay.analysis.pes.stationary import Frequencies, Stationary
-    from qcassay.analysis.pip.definition import Floats
+    from qcassay.analysis.potential.distances import Floats
     from qcassay.core.status import Job
 
 _STATIONARY_GRADIENT = 1e-3

@@ -85,7 +85,7 @@ def describe_fit(surface: "Surface") -> SurfaceView:
             _correlation(sample, "forces_mev_per_angstrom", "Forces, fitted against reference", "force (meV/Å)")
         )
     errors = table("Errors", caption if report.validation else "", {"Set": ("", list(sets)), **columns})
-    lowest = describe_molecule(surface.symbols, surface.training_range.lowest_frame_angstrom)
+    lowest = describe_molecule(surface.symbols, surface.domain.lowest_frame_angstrom)
     return SurfaceView(errors, figures, lowest)
 
 

@@ -9,8 +9,8 @@ from ase import geometry
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
-from qcassay.analysis.pip.bonds import BONDED, covalent_lengths
-from qcassay.analysis.pip.definition import Floats, Integers, distances, pair_matrix
+from qcassay.analysis.potential.bonds import BONDED, covalent_lengths
+from qcassay.analysis.potential.distances import Floats, Integers, distances, pair_matrix
 from qcassay.core.errors import InputError
 
 _KINDS = {2: "bond", 3: "angle", 4: "dihedral"}

@@ -13,7 +13,7 @@ from qcassay.analysis.pes.masses import INERTIA_PER_AMU
 from qcassay.analysis.pes.options import MOST_LEVELS
 from qcassay.analysis.pes.scans import Scan
 from qcassay.analysis.pes.trust import HoleError
-from qcassay.analysis.pip.definition import Floats
+from qcassay.analysis.potential.distances import Floats
 from qcassay.core.errors import InputError
 from qcassay.core.units import CM1_PER_HARTREE
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from qcassay.analysis.pes.molecule import Molecule
 from qcassay.analysis.pes.vibrations import internal_motions
-from qcassay.analysis.pip.definition import Floats
+from qcassay.analysis.potential.distances import Floats
 
 HARTREE_PER_KELVIN = 3.166811563e-6
 

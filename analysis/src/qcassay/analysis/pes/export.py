@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qcassay.analysis.pip import Surface
-from qcassay.analysis.pip.definition import COLLISION, NO_FACTOR, TETHER_ANGSTROM, pair_atoms
-from qcassay.analysis.pip.tables import factorise
+from qcassay.analysis.pip.kernel.definition import COLLISION, NO_FACTOR, TETHER_ANGSTROM
+from qcassay.analysis.pip.kernel.tables import factorise
+from qcassay.analysis.potential.distances import pair_atoms
 from qcassay.core.errors import InputError
 from qcassay.core.structure import hill_formula
 
@@ -167,7 +168,7 @@ def c_source(surface: Surface, name: str = "surface") -> str:
     """C11 that defines `<name>_evaluate` and `<name>_outside`, so that one program can hold several surfaces."""
     if not re.fullmatch("[a-z][a-z0-9_]{0,39}", name):
         raise InputError("a name has at most 40 lower-case letters, digits and underscores, and starts with a letter")
-    definition, seen, pairs = surface.definition, surface.training_range, pair_atoms(len(surface.symbols))
+    definition, seen, pairs = surface.definition, surface.domain, pair_atoms(len(surface.symbols))
     guard, variables = definition.guard, definition.variables
     steps, matrix = factorise(definition.monomials, definition.coefficients, len(pairs))
     curves = "inner", "outer", "softness", "depth", "steepness", "rest", "tether"

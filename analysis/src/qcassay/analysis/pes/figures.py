@@ -9,7 +9,7 @@ from qcassay.analysis.figures.theme import COLOURS
 from qcassay.analysis.pes.dvr import Levels
 from qcassay.analysis.pes.paths import ReactionPath
 from qcassay.analysis.pes.scans import Scan
-from qcassay.analysis.pip.definition import Floats
+from qcassay.analysis.potential.distances import Floats
 
 _ENERGY = "Energy (cm⁻¹)"
 _SURFACE_COLOUR, _LEVEL_COLOUR = COLOURS[0], COLOURS[2]

@@ -8,7 +8,7 @@ import numpy as np
 from qcassay.analysis.pes.coordinates import bond_matrix
 from qcassay.analysis.pes.molecule import Molecule
 from qcassay.analysis.pes.vibrations import hessian, principal_curvatures
-from qcassay.analysis.pip.definition import Floats
+from qcassay.analysis.potential.distances import Floats
 
 _SOFTEST_HARTREE = 2e-4
 # Combinations of distances that vary less than this are tied to the others by geometry, and are left free.

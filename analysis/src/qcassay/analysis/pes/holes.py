@@ -12,8 +12,8 @@ from qcassay.analysis.pes.molecule import Molecule
 from qcassay.analysis.pes.options import HoleOptions
 from qcassay.analysis.pes.stationary import Point, minimize
 from qcassay.analysis.pes.vibrations import internal_motions
-from qcassay.analysis.pip.bonds import BROKEN, covalent_lengths
-from qcassay.analysis.pip.definition import Floats, pair_matrix
+from qcassay.analysis.potential.bonds import BROKEN, covalent_lengths
+from qcassay.analysis.potential.distances import Floats, pair_matrix
 from qcassay.core.errors import CalculationError
 from qcassay.core.units import CM1_PER_HARTREE
 
@@ -122,7 +122,7 @@ class _Search:
         # Each vibration gets kT, of which half turns into potential energy.
         per_kelvin = internal_motions(molecule.xyz, molecule.masses_amu).shape[1] * dynamics.HARTREE_PER_KELVIN
         velocities = dynamics.random_velocities(molecule, np.full(count, per_kelvin * self.options.kelvin), self.random)
-        first, second = molecule.order[molecule.surface.bonds].T
+        first, second = molecule.order[molecule.potential.domain.bonds].T
         longest = BROKEN * pair_matrix(covalent_lengths(molecule.symbols), len(molecule.xyz))[first, second]
         fallen, broken = np.zeros((2, count), bool)
         tenths, kinetic, outside = np.zeros((10, count)), np.zeros(count), 0.0

@@ -16,7 +16,7 @@ from qcassay.analysis.pes.options import HoleOptions, LearningOptions
 from qcassay.analysis.pes.trust import FAR_ANGSTROM, bottom
 from qcassay.analysis.pes.vibrations import harmonic_analysis
 from qcassay.analysis.pip import FitOptions, Surface, fit
-from qcassay.analysis.pip.definition import Floats, distances
+from qcassay.analysis.potential.distances import Floats, distances
 from qcassay.core.training import TrainingData
 from qcassay.core.units import CM1_PER_HARTREE
 

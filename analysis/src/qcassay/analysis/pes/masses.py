@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from ase.data import atomic_masses_common, atomic_numbers
 
-from qcassay.analysis.pip.definition import Floats
+from qcassay.analysis.potential.distances import Floats
 from qcassay.core.errors import InputError
 from qcassay.core.units import ANGSTROM_PER_BOHR
 

@@ -6,10 +6,10 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
-from qcassay.analysis.pip import Surface
-from qcassay.analysis.pip.bonds import BROKEN, covalent_lengths
-from qcassay.analysis.pip.definition import Floats, Integers, distances, pair_matrix
-from qcassay.analysis.pip.symmetry import of_like_atoms
+from qcassay.analysis.potential import Potential
+from qcassay.analysis.potential.bonds import BROKEN, covalent_lengths
+from qcassay.analysis.potential.distances import Floats, Integers, distances, pair_matrix
+from qcassay.analysis.potential.symmetry import of_like_atoms
 from qcassay.core.errors import InputError
 from qcassay.core.structure import Structure, hill_formula
 
@@ -19,23 +19,23 @@ _SLACKS_ANGSTROM = (0.0, 0.1, 0.3, 1.0, np.inf)
 _MOST_GUESSES = 5000
 
 
-def match(surface: Surface, structure: Structure) -> Integers:
+def match(potential: Potential, structure: Structure) -> Integers:
     """The `order` for which `structure.xyz[order]` is a geometry of the surface.
 
     Of the orders that give the training data's bonds, it takes the one that lies nearest to the training range.
     """
-    check_species(surface, structure)
-    by_element = np.empty(len(surface.symbols), np.int64)
-    by_element[np.argsort(surface.symbols, kind="stable")] = np.argsort(structure.symbols, kind="stable")
-    if surface.symmetry.order == of_like_atoms(surface.symbols).order:
+    check_species(potential, structure)
+    by_element = np.empty(len(potential.symbols), np.int64)
+    by_element[np.argsort(potential.symbols, kind="stable")] = np.argsort(structure.symbols, kind="stable")
+    if potential.domain.symmetry.order == of_like_atoms(potential.symbols).order:
         return by_element
 
-    atoms, seen, lengths = len(by_element), surface.training_range, covalent_lengths(surface.symbols)
+    atoms, seen, lengths = len(by_element), potential.domain, covalent_lengths(potential.symbols)
     r = pair_matrix(distances(structure.xyz), atoms)
     nearest = np.minimum(seen.shortest_angstrom, _NOT_FORMED * lengths)
     nearest[seen.shortest_angstrom < _NOT_FORMED * lengths] = 1e-6
     farthest = np.where(seen.longest_angstrom < BROKEN * lengths, BROKEN * lengths, np.inf)
-    like = np.equal.outer(surface.symbols, structure.symbols)
+    like = np.equal.outer(potential.symbols, structure.symbols)
     for slack in _SLACKS_ANGSTROM:
         low = pair_matrix(np.maximum(seen.shortest_angstrom - slack, nearest), atoms)
         high = pair_matrix(np.minimum(seen.longest_angstrom + slack, farthest), atoms)
@@ -47,22 +47,24 @@ def match(surface: Surface, structure: Structure) -> Integers:
     )
 
 
-def check_species(surface: Surface, structure: Structure) -> None:
-    if sorted(structure.symbols) != sorted(surface.symbols):
+def check_species(potential: Potential, structure: Structure) -> None:
+    if sorted(structure.symbols) != sorted(potential.symbols):
         raise InputError(
-            f"the surface is for {hill_formula(surface.symbols)}, another molecule than {structure.formula}"
+            f"the surface is for {hill_formula(potential.symbols)}, another molecule than {structure.formula}"
         )
-    if structure.charge != surface.charge:
-        raise InputError(f"the surface is for charge {surface.charge}, and the structure has charge {structure.charge}")
-    if structure.multiplicity not in (None, own := multiplicity(surface, structure)):
+    if structure.charge != potential.charge:
+        raise InputError(
+            f"the surface is for charge {potential.charge}, and the structure has charge {structure.charge}"
+        )
+    if structure.multiplicity not in (None, own := multiplicity(potential, structure)):
         raise InputError(
             f"the surface is for multiplicity {own}, and the structure has multiplicity {structure.multiplicity}"
         )
 
 
-def multiplicity(surface: Surface, structure: Structure) -> int:
+def multiplicity(potential: Potential, structure: Structure) -> int:
     """Data that state none are taken to have the lowest."""
-    return surface.multiplicity or structure.electrons % 2 + 1
+    return potential.multiplicity or structure.electrons % 2 + 1
 
 
 def _assign(

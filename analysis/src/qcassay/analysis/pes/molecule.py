@@ -10,8 +10,8 @@ from numpy.typing import ArrayLike
 from qcassay.analysis.pes.masses import INERTIA_PER_AMU, Isotopes, masses_amu
 from qcassay.analysis.pes.matching import match
 from qcassay.analysis.pes.trust import FAR_ANGSTROM, bottom
-from qcassay.analysis.pip import Surface
-from qcassay.analysis.pip.definition import Floats, Integers
+from qcassay.analysis.potential import Potential
+from qcassay.analysis.potential.distances import Floats, Integers
 from qcassay.core.extxyz import format_frame
 from qcassay.core.structure import Structure
 
@@ -23,14 +23,14 @@ class Molecule:
     `xyz[order]` is in the surface's order. Geometries are (atoms, 3) or (n, atoms, 3), in ångström.
     """
 
-    surface: Surface
+    potential: Potential
     order: Integers
     masses_amu: Floats
     xyz: Floats
 
     @property
     def symbols(self) -> tuple[str, ...]:
-        return tuple(self.surface.symbols[atom] for atom in self.order.argsort())
+        return tuple(self.potential.symbols[atom] for atom in self.order.argsort())
 
     @property
     def inertia(self) -> Floats:
@@ -41,22 +41,22 @@ class Molecule:
         return replace(self, xyz=np.array(xyz, float))
 
     def energy(self, xyz: Floats) -> Any:
-        return self.surface.energy(xyz.take(self.order, axis=-2))
+        return self.potential.energy(xyz.take(self.order, axis=-2))
 
     def energy_and_gradient(self, xyz: Floats) -> tuple[Any, Floats]:
-        energy, gradient = self.surface.energy_and_gradient(xyz.take(self.order, axis=-2))
+        energy, gradient = self.potential.energy_and_gradient(xyz.take(self.order, axis=-2))
         return energy, gradient.take(self.order.argsort(), axis=-2)
 
     def outside(self, xyz: Floats) -> Any:
         """The ångströms by which the worst pair lies outside the training distances, or zero."""
-        return self.surface.outside(xyz.take(self.order, axis=-2))
+        return self.potential.outside(xyz.take(self.order, axis=-2))
 
     def in_hole(self, xyz: Floats, energies_hartree: Floats | float) -> np.ndarray:
         """Below the floor, or below the minimum where no data say so. NaN is a hole too."""
         energies = np.asarray(energies_hartree)
-        holes = np.array(~(energies >= self.surface.training_range.lowest_hartree))
+        holes = np.array(~(energies >= self.potential.domain.lowest_hartree))
         if holes.any():
-            lowest = bottom(self.surface)
+            lowest = bottom(self.potential)
             holes[energies >= lowest.energy_hartree] = False
             low = holes.copy()
             holes[low] = ~(energies[low] >= lowest.floor_hartree) | (self.outside(xyz[low]) > FAR_ANGSTROM)
@@ -64,14 +64,14 @@ class Molecule:
 
     def as_xyz(self, geometries: Iterable[Floats]) -> str:
         """Extended XYZ, with the surface's energies."""
-        state = {"charge": self.surface.charge, "multiplicity": self.surface.multiplicity}
+        state = {"charge": self.potential.charge, "multiplicity": self.potential.multiplicity}
         return "".join(format_frame(self.symbols, xyz, self.energy(xyz), None, **state) for xyz in geometries)
 
 
-def place(surface: Surface, structure: Structure | None = None, isotopes: Isotopes | None = None) -> Molecule:
+def place(potential: Potential, structure: Structure | None = None, isotopes: Isotopes | None = None) -> Molecule:
     """With no structure, the molecule starts in the minimum that lies below the lowest training frame."""
     if structure is None:
-        order, symbols, xyz = np.arange(len(surface.symbols)), surface.symbols, bottom(surface).xyz.copy()
+        order, symbols, xyz = np.arange(len(potential.symbols)), potential.symbols, bottom(potential).xyz.copy()
     else:
-        order, symbols, xyz = match(surface, structure), structure.symbols, structure.xyz
-    return Molecule(surface, order, masses_amu(symbols, isotopes or {}), xyz)
+        order, symbols, xyz = match(potential, structure), structure.symbols, structure.xyz
+    return Molecule(potential, order, masses_amu(symbols, isotopes or {}), xyz)

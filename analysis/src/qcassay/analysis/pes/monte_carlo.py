@@ -7,7 +7,7 @@ import numpy as np
 
 from qcassay.analysis.pes.molecule import Molecule
 from qcassay.analysis.pes.vibrations import harmonic_analysis
-from qcassay.analysis.pip.definition import Floats
+from qcassay.analysis.potential.distances import Floats
 from qcassay.core.units import CM1_PER_HARTREE
 
 Guiding = Callable[[Floats], tuple[Floats, Floats]]

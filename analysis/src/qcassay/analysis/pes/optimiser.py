@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qcassay.analysis.pes.vibrations import Potential, hessian, principal_curvatures
-from qcassay.analysis.pip.definition import Floats
+from qcassay.analysis.pes.vibrations import Differentiable, hessian, principal_curvatures
+from qcassay.analysis.potential.distances import Floats
 
 _MOST_STEPS = 300
 _FIRST_RADIUS, _LARGEST_RADIUS = 0.1, 0.3
@@ -23,7 +23,9 @@ class End(NamedTuple):
     converged: bool
 
 
-def walk(potential: Potential, xyz: Floats, lost: Callable[[Floats, float], bool], uphill: Floats | None = None) -> End:
+def walk(
+    potential: Differentiable, xyz: Floats, lost: Callable[[Floats, float], bool], uphill: Floats | None = None
+) -> End:
     """To a minimum or, along the mode most like `uphill`, to a saddle point. It stops where it is `lost`."""
     energy, gradient = potential.energy_and_gradient(xyz)
     radius = _FIRST_RADIUS

@@ -8,7 +8,7 @@ from qcassay.analysis.pes.molecule import Molecule
 from qcassay.analysis.pes.stationary import Saddle, SearchError, Stationary, find_saddle, minimize
 from qcassay.analysis.pes.trust import hole_error
 from qcassay.analysis.pes.vibrations import harmonic_analysis, separation
-from qcassay.analysis.pip.definition import Floats
+from qcassay.analysis.potential.distances import Floats
 from qcassay.core.units import CM1_PER_HARTREE
 
 # The paper's values. The factors act on the kinetic energy, and the step is in atomic units.
@@ -62,7 +62,7 @@ def _side(top: Molecule, push: Floats) -> tuple[Floats, Floats, Stationary | Non
     frames = _damped_trajectory(top, push)
     energies = top.energy(frames)
     if top.in_hole(frames, energies).any():
-        raise hole_error(top.surface, "the path fell into", np.nanmin(energies))
+        raise hole_error(top.potential, "the path fell into", np.nanmin(energies))
     # A stiff mode is not fully damped, and its swings about the minimum are no part of the path.
     frames = frames[energies == np.minimum.accumulate(energies)]
     try:

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from qcassay.analysis.pes.scans import Reference, Scan
-from qcassay.analysis.pip import Surface
-from qcassay.analysis.pip.definition import Floats
+from qcassay.analysis.potential import Potential
+from qcassay.analysis.potential.distances import Floats
 from qcassay.core.limits import MAX_NAME_LENGTH
 from qcassay.core.structure import Structure, as_vectors
 from qcassay.core.submission import Submission, SubmittedStructure
@@ -25,8 +25,8 @@ def study_of(name: str, method: str, like: Structure, geometries: Floats, gradie
     return validated(Submission, fields)
 
 
-def reference_study(surface: Surface, scan: Scan, method: str) -> Submission:
-    like = Structure(scan.symbols, (), surface.charge, surface.multiplicity)
+def reference_study(potential: Potential, scan: Scan, method: str) -> Submission:
+    like = Structure(scan.symbols, (), potential.charge, potential.multiplicity)
     return study_of(f"Scan of {scan.name} in {like.formula}", method, like, scan.coordinates_angstrom, gradients=False)
 
 

@@ -11,7 +11,7 @@ from qcassay.analysis.pes.optimiser import walk
 from qcassay.analysis.pes.options import ScanOptions
 from qcassay.analysis.pes.trust import hole_error
 from qcassay.analysis.pes.vibrations import separation
-from qcassay.analysis.pip.definition import Floats
+from qcassay.analysis.potential.distances import Floats
 from qcassay.core.errors import CalculationError, InputError
 from qcassay.core.units import CM1_PER_HARTREE
 
@@ -67,7 +67,7 @@ def scan(molecule: Molecule, options: ScanOptions) -> Scan:
     energies = molecule.energy(frames)
     holes = molecule.in_hole(frames, energies)
     if holes.all():
-        raise hole_error(molecule.surface, "the whole scan lies in", energies.min())
+        raise hole_error(molecule.potential, "the whole scan lies in", energies.min())
     zero = energies[~holes].min()
     counts, edges = np.histogram(_seen(molecule, coordinate, values[0]), _BINS, (values[0], values[-1]))
     return Scan(
@@ -82,7 +82,7 @@ def scan(molecule: Molecule, options: ScanOptions) -> Scan:
         molecule.outside(frames),
         holes,
         _path(molecule, coordinate, values, frames),
-        (molecule.surface.training_range.highest_hartree - zero) * CM1_PER_HARTREE,
+        (molecule.potential.domain.highest_hartree - zero) * CM1_PER_HARTREE,
         edges,
         counts,
         molecule.symbols,
@@ -140,7 +140,7 @@ class _Held:
         for _ in range(2):
             xyz, _, converged = walk(self, xyz, lambda xyz, _: bool(molecule.in_hole(xyz, molecule.energy(xyz))))
             if molecule.in_hole(xyz, energy := molecule.energy(xyz)):
-                raise hole_error(molecule.surface, f"{where} fell into", energy)
+                raise hole_error(molecule.potential, f"{where} fell into", energy)
             if not converged:
                 raise CalculationError(f"{where} did not converge; scan a shorter range, or scan rigidly")
             self.multiplier += self.stiffness * float(coordinate.excess(xyz, value))
@@ -168,12 +168,12 @@ def _path(molecule: Molecule, coordinate: Coordinate, values: Floats, frames: Fl
 
 def _seen(molecule: Molecule, coordinate: Coordinate, start: float) -> Floats:
     """The coordinate's values in the training sample, over its images under the surface's symmetry."""
-    surface = molecule.surface
+    domain = molecule.potential.domain
     images = [tuple(molecule.order.argsort()[coordinate.atoms])]
     for image in images:
-        moved = {tuple(generator[list(image)]) for generator in surface.symmetry.generators}
+        moved = {tuple(generator[list(image)]) for generator in domain.symmetry.generators}
         images += sorted(moved.difference(images))[: _MOST_IMAGES - len(images)]
     # The shift keeps a frame whose atoms lie exactly on a line from having no dihedral at all.
-    frames = surface.training_range.frames_angstrom + np.random.default_rng(0).normal(0, 1e-9, molecule.xyz.shape)
+    frames = domain.frames_angstrom + np.random.default_rng(0).normal(0, 1e-9, molecule.xyz.shape)
     values = np.concatenate([measure(np.array(image), frames) for image in images])
     return (values - start) % 360 + start if coordinate.kind == "dihedral" else values

@@ -9,7 +9,7 @@ from qcassay.analysis.pes.molecule import Molecule
 from qcassay.analysis.pes.optimiser import End, walk
 from qcassay.analysis.pes.trust import HoleError, hole_error
 from qcassay.analysis.pes.vibrations import Vibrations, harmonic_analysis, separation
-from qcassay.analysis.pip.definition import Floats
+from qcassay.analysis.potential.distances import Floats
 from qcassay.core.errors import CalculationError, InputError
 from qcassay.core.flags import RULES
 from qcassay.core.units import CM1_PER_HARTREE
@@ -57,7 +57,7 @@ def frequencies(molecule: Molecule) -> Frequencies:
     """At the molecule's geometry, as it stands."""
     energy, gradient = molecule.energy_and_gradient(molecule.xyz)
     if molecule.in_hole(molecule.xyz, energy):
-        raise hole_error(molecule.surface, "this geometry lies in", energy)
+        raise hole_error(molecule.potential, "this geometry lies in", energy)
     point = Point(molecule.symbols, molecule.xyz, energy, float(molecule.outside(molecule.xyz)))
     vibrations = harmonic_analysis(molecule, molecule.xyz, molecule.masses_amu)
     return Frequencies(**vars(point), **vars(vibrations), gradient_hartree_per_angstrom=gradient)
@@ -133,13 +133,13 @@ def _energy_below(molecule: Molecule) -> float:
 
 def _described(molecule: Molecule, end: End, sought: str) -> Stationary:
     if molecule.in_hole(end.xyz, end.energy_hartree):
-        raise hole_error(molecule.surface, f"the search for a {sought} fell into", end.energy_hartree)
+        raise hole_error(molecule.potential, f"the search for a {sought} fell into", end.energy_hartree)
     if (outside := float(molecule.outside(end.xyz))) > RULES["extrapolation"].threshold:
         raise SearchError(
             f"the search for a {sought} ended {outside:.2f} Å outside the training range, where the surface says "
             "nothing about the molecule, so there is no result"
         )
-    if end.energy_hartree > molecule.surface.training_range.highest_hartree:
+    if end.energy_hartree > molecule.potential.domain.highest_hartree:
         raise SearchError(f"the search for a {sought} ended above every training energy, so there is no result")
     if not end.converged:
         raise SearchError(f"the search for a {sought} did not converge; start nearer to one")

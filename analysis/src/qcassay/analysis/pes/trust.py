@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from qcassay.analysis.pes.optimiser import walk
-from qcassay.analysis.pip import Surface
-from qcassay.analysis.pip.definition import Floats
+from qcassay.analysis.potential import Potential
+from qcassay.analysis.potential.distances import Floats
 from qcassay.core.errors import CalculationError
 from qcassay.core.units import CM1_PER_HARTREE
 
@@ -29,25 +29,25 @@ class Bottom(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def bottom(surface: Surface) -> Bottom:
+def bottom(potential: Potential) -> Bottom:
     """Thermal frames of a large molecule all lie far above its minimum, so the floor is set from the minimum.
 
     Another well may be deeper than this one, but not by more than the data leave room for.
     """
-    seen = surface.training_range
+    seen = potential.domain
     span = seen.highest_hartree - seen.lowest_hartree
     # With f vibrations, thermal energies lie √(f/2) standard deviations above the minimum and span at least three.
-    deepest = seen.lowest_hartree - span * np.sqrt(1.5 * len(surface.symbols)) / 3
-    end = walk(surface, seen.lowest_frame_angstrom, lambda _, energy: energy < deepest)
-    if not end.converged or surface.outside(end.xyz) > FAR_ANGSTROM:
+    deepest = seen.lowest_hartree - span * np.sqrt(1.5 * len(potential.symbols)) / 3
+    end = walk(potential, seen.lowest_frame_angstrom, lambda _, energy: energy < deepest)
+    if not end.converged or potential.outside(end.xyz) > FAR_ANGSTROM:
         start = seen.lowest_frame_angstrom
-        return Bottom(start, surface.energy(start), seen.lowest_hartree - span / 20, False)
+        return Bottom(start, potential.energy(start), seen.lowest_hartree - span / 20, False)
     room = max(seen.lowest_hartree - end.energy_hartree, 0) / 2 + span / 20
     return Bottom(end.xyz, end.energy_hartree, end.energy_hartree - room, True)
 
 
-def hole_error(surface: Surface, what: str, energy_hartree: float) -> HoleError:
-    depth = (surface.training_range.lowest_hartree - energy_hartree) * CM1_PER_HARTREE
+def hole_error(potential: Potential, what: str, energy_hartree: float) -> HoleError:
+    depth = (potential.domain.lowest_hartree - energy_hartree) * CM1_PER_HARTREE
     return HoleError(
         f"{what} a hole of the surface, {depth:,.0f} cm⁻¹ below its lowest training energy, so there is no result; "
         "add training data there"

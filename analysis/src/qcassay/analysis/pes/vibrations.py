@@ -6,7 +6,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from qcassay.analysis.pes.masses import INERTIA_PER_AMU
-from qcassay.analysis.pip.definition import Floats
+from qcassay.analysis.potential.distances import Floats
 from qcassay.core.units import CM1_PER_HARTREE
 
 _STEP_ANGSTROM = 2e-4
@@ -14,7 +14,7 @@ _STEP_ANGSTROM = 2e-4
 _LINEAR = 2e-3
 
 
-class Potential(Protocol):
+class Differentiable(Protocol):
     def energy_and_gradient(self, xyz: Floats) -> tuple[Any, Floats]:
         """For (atoms, 3) or (n, atoms, 3) in ångström: hartree and hartree/ångström."""
 
@@ -32,7 +32,7 @@ class Vibrations:
         return float(np.maximum(self.frequencies_cm1, 0).sum() / 2)
 
 
-def hessian(potential: Potential, xyz: Floats) -> Floats:
+def hessian(potential: Differentiable, xyz: Floats) -> Floats:
     """(3 atoms, 3 atoms), by central differences of one batch of gradients."""
     steps = _STEP_ANGSTROM * np.eye(xyz.size).reshape(-1, *xyz.shape)
     _, gradients = potential.energy_and_gradient(xyz + np.concatenate([steps, -steps]))
@@ -59,7 +59,7 @@ def principal_curvatures(curvature: Floats, xyz: Floats, masses: Floats) -> tupl
     return values, basis @ vectors
 
 
-def harmonic_analysis(potential: Potential, xyz: Floats, masses_amu: Floats) -> Vibrations:
+def harmonic_analysis(potential: Differentiable, xyz: Floats, masses_amu: Floats) -> Vibrations:
     curvature = hessian(potential, xyz)
     squares, vectors = principal_curvatures(curvature, xyz, masses_amu * INERTIA_PER_AMU)
     modes = vectors.T.reshape(-1, *xyz.shape) / np.sqrt(masses_amu)[:, None]

@@ -1,5 +1,5 @@
 from .file import load as load
-from .fitting import fit as fit
+from .fitting.steps import fit as fit
 from .options import FitOptions as FitOptions
 from .report import Errors as Errors
 from .report import FitReport as FitReport

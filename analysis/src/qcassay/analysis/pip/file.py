@@ -11,10 +11,12 @@ from ase.data import chemical_symbols
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import from_json
 
-from qcassay.analysis.pip.definition import MAX_MONOMIALS, NO_FACTOR, Definition, Guard, Variables, pair_atoms
+from qcassay.analysis.pip.kernel.definition import MAX_MONOMIALS, NO_FACTOR, Definition, Guard, Variables
 from qcassay.analysis.pip.report import SAMPLE_POINTS, FitReport
-from qcassay.analysis.pip.surface import File, Surface, TrainingRange
-from qcassay.analysis.pip.symmetry import Symmetry
+from qcassay.analysis.pip.surface import File, Surface
+from qcassay.analysis.potential import Domain
+from qcassay.analysis.potential.distances import pair_atoms
+from qcassay.analysis.potential.symmetry import Symmetry
 from qcassay.core.errors import InputError
 from qcassay.core.limits import MAX_SURFACE_ATOMS, MAX_SURFACE_DEGREE
 from qcassay.core.readers.npz import read_arrays
@@ -49,13 +51,13 @@ class _Header(BaseModel):
 
 
 def save(surface: Surface, file: File) -> None:
-    definition, seen = surface.definition, surface.training_range
+    definition, seen = surface.definition, surface.domain
     header = _Header(
         symbols=surface.symbols,
         charge=surface.charge,
         multiplicity=surface.multiplicity,
-        symmetry=surface.symmetry.description,
-        symmetry_order=surface.symmetry.order,
+        symmetry=seen.symmetry.description,
+        symmetry_order=seen.symmetry.order,
         range_angstrom=definition.variables.range_angstrom,
         lowest_hartree=seen.lowest_hartree,
         highest_hartree=seen.highest_hartree,
@@ -66,7 +68,7 @@ def save(surface: Surface, file: File) -> None:
     np.savez_compressed(
         packed,
         header=np.frombuffer(header.model_dump_json().encode(), np.uint8),
-        generators=surface.symmetry.generators,
+        generators=seen.symmetry.generators,
         monomials=definition.monomials.astype(np.int16),
         coefficients=definition.coefficients,
         centre=definition.variables.centre,
@@ -147,9 +149,17 @@ def _surface(header: _Header, arrays: dict[str, np.ndarray]) -> Surface:
         header.symbols,
         header.charge,
         header.multiplicity,
-        Symmetry(generators, header.symmetry_order, header.symmetry),
         Definition(Variables(header.range_angstrom, centre, scale), guard, monomials, coefficients),
-        TrainingRange(shortest, longest, header.lowest_hartree, header.highest_hartree, lowest_frame, frames),
+        Domain(
+            Symmetry(generators, header.symmetry_order, header.symmetry),
+            guard.bonds,
+            shortest,
+            longest,
+            header.lowest_hartree,
+            header.highest_hartree,
+            lowest_frame,
+            frames,
+        ),
         header.delta_hartree,
         header.report,
     )

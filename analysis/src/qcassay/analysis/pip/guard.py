@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from qcassay.analysis.pip.bonds import fragments, lasting_bonds, moving_side
-from qcassay.analysis.pip.definition import Definition, Floats, Guard, distances, pair_atoms
-from qcassay.analysis.pip.kernel import Kernel
-from qcassay.analysis.pip.symmetry import Symmetry
+from qcassay.analysis.pip.kernel.definition import Definition, Guard
+from qcassay.analysis.pip.kernel.evaluation import Kernel
+from qcassay.analysis.potential.bonds import fragments, lasting_bonds, moving_side
+from qcassay.analysis.potential.distances import Floats, distances, pair_atoms
+from qcassay.analysis.potential.symmetry import Symmetry
 from qcassay.core.training import TrainingData
 
 TETHER_HARTREE = 0.05

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from qcassay.analysis.pip.definition import Floats
+from qcassay.analysis.potential.distances import Floats
 from qcassay.core.training import TrainingData
 from qcassay.core.units import ANGSTROM_PER_BOHR, CM1_PER_HARTREE, EV_PER_HARTREE
 

@@ -8,11 +8,12 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qcassay.analysis.pip.definition import Definition, Floats, Integers, distances, pair_atoms
-from qcassay.analysis.pip.design import Weights
-from qcassay.analysis.pip.kernel import Kernel
+from qcassay.analysis.pip.fitting.design import Weights
+from qcassay.analysis.pip.kernel.definition import Definition
+from qcassay.analysis.pip.kernel.evaluation import Kernel
 from qcassay.analysis.pip.report import Comparison, Errors, FitReport, Summary
-from qcassay.analysis.pip.symmetry import Symmetry
+from qcassay.analysis.potential import Domain
+from qcassay.analysis.potential.distances import Floats, distances
 from qcassay.core.errors import InputError
 from qcassay.core.structure import hill_formula
 from qcassay.core.training import TrainingData
@@ -21,18 +22,6 @@ from qcassay.core.units import CM1_PER_HARTREE
 File = str | PathLike[str] | IO[bytes]
 
 _DOUBLE = np.dtype(np.float64)
-
-
-@dataclass(frozen=True, eq=False)
-class TrainingRange:
-    """Distances are for each pair, over all frames and the symmetry group. `frames_angstrom` is a sample."""
-
-    shortest_angstrom: Floats
-    longest_angstrom: Floats
-    lowest_hartree: float
-    highest_hartree: float
-    lowest_frame_angstrom: Floats
-    frames_angstrom: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,9 +34,8 @@ class Surface:
     symbols: tuple[str, ...]
     charge: int
     multiplicity: int | None
-    symmetry: Symmetry
     definition: Definition
-    training_range: TrainingRange
+    domain: Domain
     delta_hartree: float | None
     report: FitReport
 
@@ -56,20 +44,15 @@ class Surface:
         return Kernel(self.definition)
 
     @property
-    def bonds(self) -> Integers:
-        """(bonds, 2): the atoms that are bonded in every training frame, and stay so under the symmetry."""
-        return pair_atoms(len(self.symbols))[self.definition.guard.depth > 0]
-
-    @property
     def summary(self) -> Summary:
-        report, seen = self.report, self.training_range
+        report, seen = self.report, self.domain
         return Summary(
             formula=hill_formula(self.symbols),
             symbols=self.symbols,
             charge=self.charge,
             multiplicity=self.multiplicity,
-            symmetry=self.symmetry.description,
-            symmetry_order=self.symmetry.order,
+            symmetry=seen.symmetry.description,
+            symmetry_order=seen.symmetry.order,
             terms=report.terms,
             ridge=report.ridge,
             energy_span_cm1=(seen.highest_hartree - seen.lowest_hartree) * CM1_PER_HARTREE,
@@ -93,7 +76,7 @@ class Surface:
 
     def outside(self, xyz: ArrayLike) -> Any:
         """The ångströms by which the worst pair lies outside the training distances, or zero."""
-        r, seen = distances(self._checked(xyz)), self.training_range
+        r, seen = distances(self._checked(xyz)), self.domain
         return np.maximum(seen.shortest_angstrom - r, r - seen.longest_angstrom).max(axis=-1, initial=0.0)
 
     def errors(self, data: TrainingData) -> Errors:
@@ -109,7 +92,7 @@ class Surface:
             )
         if not len(data):
             raise InputError("the data have no frames")
-        weights = Weights(self.training_range.lowest_hartree, self.delta_hartree, np.ones(len(self.symbols)))
+        weights = Weights(self.domain.lowest_hartree, self.delta_hartree, np.ones(len(self.symbols)))
         return compare(self.kernel, data).errors(weights.of_frames(data.energies_hartree))
 
     def save(self, file: File) -> None:

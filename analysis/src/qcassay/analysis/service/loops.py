@@ -14,7 +14,7 @@ from pydantic_core import from_json
 from qcassay.analysis import pes
 from qcassay.analysis.pes.options import LearningOptions
 from qcassay.analysis.pes.requests import LoopRequest
-from qcassay.analysis.pip.definition import Floats
+from qcassay.analysis.potential.distances import Floats
 from qcassay.analysis.service import surfaces
 from qcassay.core.errors import CalculationError, ConflictError, InputError, NotFoundError
 from qcassay.core.limits import MAX_NAME_LENGTH

@@ -27,7 +27,7 @@ def reference_scan(store: Store, surface_id: str, request: ReferenceRequest) -> 
     """Queues the reference calculations, once, and holds those that are done so far."""
     molecule = placed(store, surface_id, request)
     result = pes.scan(molecule, request)
-    submission = pes.reference_study(molecule.surface, result, request.method)
+    submission = pes.reference_study(molecule.potential, result, request.method)
     study = build_study(submission)
     study_id = store.studies.submit(study, hashlib.sha256(submission.model_dump_json().encode()).hexdigest()).id
     energies = store.studies.results(study_id).energies_hartree[:, 0]

@@ -114,7 +114,7 @@ def scan(
     if reference:
         from qcassay.cli.service import connected, follow_study, submit_study
 
-        submission = use.reference_study(molecule.surface, result, reference)
+        submission = use.reference_study(molecule.potential, result, reference)
         with connected(data, server, workers) as client:
             study = follow_study(client, submit_study(client, submission).id)
             energies = [calculation.energy_hartree for calculation in client.studies.calculations(study.id)]

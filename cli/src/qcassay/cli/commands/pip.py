@@ -47,8 +47,8 @@ def basis(symmetry: str, order: int, as_json: bool) -> None:
     """Generate a full basis and count its terms, the constant included."""
     import numpy as np
 
-    from qcassay.analysis.pip.basis import full_basis
-    from qcassay.analysis.pip.symmetry import from_string
+    from qcassay.analysis.pip.basis.terms import full_basis
+    from qcassay.analysis.potential.symmetry import from_string
 
     terms = full_basis(from_string(symmetry), order)
     by_degree = np.bincount(terms.degrees).tolist()
@@ -67,18 +67,18 @@ def basis(symmetry: str, order: int, as_json: bool) -> None:
 @json_option
 def fit(data: Path, output: Path, options: "FitOptions", conventions: "DataConventions", as_json: bool) -> None:
     """Fit a surface to DATA: Bowman points (also zipped), extended XYZ, or rMD17 npz."""
-    from qcassay.analysis.pip.fitting import carry_out
-    from qcassay.analysis.pip.plan import make_plan
+    from qcassay.analysis.pip.fitting.setup import set_up
+    from qcassay.analysis.pip.fitting.steps import run_fit
     from qcassay.core.readers.training import read_training_data
 
-    plan = make_plan(read_training_data(data, conventions), options)
-    for doubt in plan.doubts:
+    setup = set_up(read_training_data(data, conventions), options)
+    for doubt in setup.doubts:
         note(doubt)
-    note(f"This fit needs about {plan.memory_gb:.1f} GB and {plan.cpu_seconds:,.0f} CPU-seconds.")
+    note(f"This fit needs about {setup.memory_gb:.1f} GB and {setup.cpu_seconds:,.0f} CPU-seconds.")
     with progress_bars() as bars:
         bar = bars.add_task("Fitting")
-        surface = carry_out(
-            plan, lambda stage, done, total: bars.update(bar, description=stage, completed=done, total=total)
+        surface = run_fit(
+            setup, lambda stage, done, total: bars.update(bar, description=stage, completed=done, total=total)
         )
     surface.save(output)
     _describe(surface, as_json)

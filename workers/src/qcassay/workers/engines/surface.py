@@ -20,10 +20,10 @@ def solve(structure: Structure, method: Method, _: bool, files: Mapping[str, Pat
     molecule = place(_surface(files[method.level]), structure)
     energy, gradient = molecule.energy_and_gradient(molecule.xyz)
     if molecule.in_hole(molecule.xyz, energy):
-        raise hole_error(molecule.surface, "this geometry lies in", energy)
+        raise hole_error(molecule.potential, "this geometry lies in", energy)
     measured = {"extrapolation": molecule.outside(molecule.xyz)}
     provenance = {"engine": _VERSION, "atom_order": (molecule.order + 1).tolist()}
-    spin = multiplicity(molecule.surface, structure)
+    spin = multiplicity(molecule.potential, structure)
     yield method.level, Solution(energy, spin, lambda: gradient, measured, provenance)
 
 

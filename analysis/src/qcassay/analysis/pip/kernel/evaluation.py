@@ -9,12 +9,13 @@ from typing import Any
 import numba
 import numpy as np
 
-from qcassay.analysis.pip import polynomial
-from qcassay.analysis.pip.definition import NO_FACTOR, Definition, Floats
-from qcassay.analysis.pip.geometry import SLOPE, WORK_ROWS, Y, constants, to_gradient, to_variables
-from qcassay.analysis.pip.jit import jit
-from qcassay.analysis.pip.lanes import LANES, aligned_empty
-from qcassay.analysis.pip.tables import BATCH_ROWS, Tables, factorise, lay_out
+from qcassay.analysis.pip.kernel import polynomial
+from qcassay.analysis.pip.kernel.definition import NO_FACTOR, Definition
+from qcassay.analysis.pip.kernel.geometry import SLOPE, WORK_ROWS, Y, constants, to_gradient, to_variables
+from qcassay.analysis.pip.kernel.jit import jit
+from qcassay.analysis.pip.kernel.lanes import LANES, aligned_empty
+from qcassay.analysis.pip.kernel.tables import BATCH_ROWS, Tables, factorise, lay_out
+from qcassay.analysis.potential.distances import Floats
 
 # Threads pay for themselves from about a millisecond of work each.
 _MULTIPLY_ADDS_PER_THREAD = 20_000_000

@@ -5,10 +5,10 @@ For a batch, a vector's lanes are geometries. For one geometry they are the rows
 
 import numpy as np
 
-from qcassay.analysis.pip.definition import Floats
-from qcassay.analysis.pip.jit import inner
-from qcassay.analysis.pip.lanes import LANES, add_lanes, load, multiply_add, spread, store
-from qcassay.analysis.pip.tables import BATCH_ROWS, Indices, Tables
+from qcassay.analysis.pip.kernel.jit import inner
+from qcassay.analysis.pip.kernel.lanes import LANES, add_lanes, load, multiply_add, spread, store
+from qcassay.analysis.pip.kernel.tables import BATCH_ROWS, Indices, Tables
+from qcassay.analysis.potential.distances import Floats
 
 
 @inner

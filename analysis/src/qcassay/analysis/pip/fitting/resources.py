@@ -4,10 +4,10 @@ from pathlib import Path
 
 import psutil
 
-from qcassay.analysis.pip.bonds import SMALL_MOLECULE_ATOMS
-from qcassay.analysis.pip.design import BLOCK_BYTES, Design
-from qcassay.analysis.pip.solvers import NormalEquations, Solver, StreamedQR
-from qcassay.analysis.pip.triangle import PANEL
+from qcassay.analysis.pip.fitting.design import BLOCK_BYTES, Design
+from qcassay.analysis.pip.fitting.solvers import NormalEquations, Solver, StreamedQR
+from qcassay.analysis.pip.fitting.triangle import PANEL
+from qcassay.analysis.potential.bonds import SMALL_MOLECULE_ATOMS
 from qcassay.core.errors import InputError
 from qcassay.core.training import TrainingData
 

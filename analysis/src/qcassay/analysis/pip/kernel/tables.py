@@ -14,9 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from qcassay.analysis.pip.basis import FACTOR_KEYS, keys
-from qcassay.analysis.pip.definition import NO_FACTOR, Floats, Integers
-from qcassay.analysis.pip.lanes import aligned_empty
+from qcassay.analysis.pip.basis.terms import FACTOR_KEYS, keys
+from qcassay.analysis.pip.kernel.definition import NO_FACTOR
+from qcassay.analysis.pip.kernel.lanes import aligned_empty
+from qcassay.analysis.potential.distances import Floats, Integers
 from qcassay.core.limits import MAX_SURFACE_DEGREE
 
 Indices = NDArray[np.uint32]

@@ -1,7 +1,7 @@
 """The default basis: terms of low degree over few, close atoms, whatever the size of the molecule.
 
-A term has two costs of the same form. `KEEP` decides whether it is in the basis. `PRIOR` is minus the logarithm of
-its expected variance, so the ridge on it goes as exp(cost). The weights of `PRIOR` maximise the Bayesian evidence,
+A term has two costs of the same form. `KEEP` decides whether it is in the basis. `SHRINK` is minus the logarithm of
+its expected variance, so the ridge on it goes as exp(cost). The weights of `SHRINK` maximise the Bayesian evidence,
 rounded, on the rMD17 training frames of aspirin and malonaldehyde. `KEEP` leans further toward low degree, since
 high powers largely repeat what the lower ones span.
 """
@@ -13,10 +13,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import shortest_path
 
-from qcassay.analysis.pip.basis import Basis, products
-from qcassay.analysis.pip.bonds import lasting_bonds
-from qcassay.analysis.pip.definition import NO_FACTOR, Floats, Integers, pair_atoms, pair_matrix
-from qcassay.analysis.pip.symmetry import Symmetry
+from qcassay.analysis.pip.basis.terms import Basis, products
+from qcassay.analysis.pip.kernel.definition import NO_FACTOR
+from qcassay.analysis.potential.bonds import lasting_bonds
+from qcassay.analysis.potential.distances import Floats, Integers, pair_atoms, pair_matrix
+from qcassay.analysis.potential.symmetry import Symmetry
 from qcassay.core.limits import MAX_SURFACE_DEGREE
 
 MOST_MONOMIALS = 400_000
@@ -25,7 +26,7 @@ _MOST_PRODUCTS = 2_000_000
 _PAIRS_PER_ATOM = 10
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class CostWeights:
     """Lengths are in ångström, a pair's being its 10th percentile in the data."""
 
@@ -47,11 +48,37 @@ class CostWeights:
     log_monomials: float
 
 
-PRIOR = CostWeights(2.35, 0.5, -0.9, 0.4, 0.7, -0.4, 0.0, 0.85, 0.5, 0.85, 1.0, -1.4)
-KEEP = CostWeights(1.95, 0.3, -0.45, 0.2, 0.35, -0.2, 0.2, 0.45, 0.75, 0.45, 0.5, -0.7)
+SHRINK = CostWeights(
+    factor=2.35,
+    length=0.5,
+    log_spread=-0.9,
+    bond_to_hydrogen=0.4,
+    pair=0.7,
+    pair_length=-0.4,
+    atom=0.0,
+    hydrogen=0.85,
+    tree_length=0.5,
+    tree_bonds=0.85,
+    diameter=1.0,
+    log_monomials=-1.4,
+)
+KEEP = CostWeights(
+    factor=1.95,
+    length=0.3,
+    log_spread=-0.45,
+    bond_to_hydrogen=0.2,
+    pair=0.35,
+    pair_length=-0.2,
+    atom=0.2,
+    hydrogen=0.45,
+    tree_length=0.75,
+    tree_bonds=0.45,
+    diameter=0.5,
+    log_monomials=-0.7,
+)
 
 
-class Molecule:
+class TermCosts:
     """What the costs need to know of the data, all of it invariant under the symmetry."""
 
     def __init__(self, symbols: Sequence[str], symmetry: Symmetry, r: Floats) -> None:
@@ -97,29 +124,29 @@ class Molecule:
         return costs
 
 
-def local_basis(molecule: Molecule, size: int) -> Basis:
+def local_basis(term_costs: TermCosts, size: int) -> Basis:
     """The constant and then the cheapest terms, in rising order, grown one degree at a time."""
-    lengths, symmetry = molecule.lengths, molecule.symmetry
+    lengths, symmetry = term_costs.lengths, term_costs.symmetry
     reach = np.sort(lengths)[: _PAIRS_PER_ATOM * symmetry.atoms][-1]
     # A product costs about its factor more than its parent, or less if its orbit is larger or its tree shorter.
-    steps = np.where(lengths <= reach, molecule.factor_costs(KEEP) - 1.0, np.inf).astype(np.float32)
-    basis, costs, dearest = Basis.constant(), np.array([-100.0]), 1e9
+    steps = np.where(lengths <= reach, term_costs.factor_costs(KEEP) - 1.0, np.inf).astype(np.float32)
+    basis, costs, highest_cost = Basis.constant(), np.array([-100.0]), 1e9
     for degree in range(1, MAX_SURFACE_DEGREE + 1):
-        growing = ((basis.degrees == degree - 1) & (costs + steps.min() <= dearest))[basis.terms]
+        growing = ((basis.degrees == degree - 1) & (costs + steps.min() <= highest_cost))[basis.terms]
         bounds = costs[basis.terms[growing], None].astype(np.float32) + steps
-        wanted = bounds <= min(dearest, _nth_lowest(bounds, _MOST_PRODUCTS))
+        wanted = bounds <= min(highest_cost, _nth_lowest(bounds, _MOST_PRODUCTS))
         monomials = products(basis.monomials[growing, : degree - 1], wanted)
         if not len(monomials):
             break
-        own = molecule.monomial_costs(monomials, KEEP)
+        own = term_costs.monomial_costs(monomials, KEEP)
         cheap = own <= _nth_lowest(own, min(MOST_MONOMIALS, size * min(symmetry.order, 50))) + 1e-9
         if not len(new := Basis.of_orbits(monomials[cheap], symmetry)):
             break
-        basis, costs = basis + new, np.append(costs, molecule.costs(new, KEEP))
+        basis, costs = basis + new, np.append(costs, term_costs.costs(new, KEEP))
         kept = np.argsort(costs.round(9), kind="stable")[:size]
         kept = kept[np.cumsum(basis.sizes[kept]) <= MOST_MONOMIALS]
         if len(kept) < len(costs):
-            dearest = costs[kept[-1]]
+            highest_cost = costs[kept[-1]]
         basis, costs = basis.take(kept), costs[kept]
     return basis.leading(len(basis))
 

@@ -3,11 +3,11 @@
 import numpy as np
 from scipy.special import stdtrit
 
-from qcassay.analysis.pip.bonds import covalent_lengths, lasting_bonds
-from qcassay.analysis.pip.definition import distances, pair_atoms, pair_vectors
-from qcassay.analysis.pip.design import Design, Weights, standardised
-from qcassay.analysis.pip.local import Molecule, local_basis
-from qcassay.analysis.pip.symmetry import from_groups
+from qcassay.analysis.pip.basis.local import TermCosts, local_basis
+from qcassay.analysis.pip.fitting.design import Design, Weights, standardised
+from qcassay.analysis.potential.bonds import covalent_lengths, lasting_bonds
+from qcassay.analysis.potential.distances import distances, pair_atoms, pair_vectors
+from qcassay.analysis.potential.symmetry import from_groups
 from qcassay.core.errors import InputError
 from qcassay.core.limits import MAX_SURFACE_ATOMS
 from qcassay.core.structure import COINCIDING_ANGSTROM
@@ -64,7 +64,7 @@ def _check_gradients(data: TrainingData) -> None:
     """A small model fitted to the gradients alone must give the energies, with a slope near 1."""
     atoms, r = len(data.symbols), distances(data.coordinates_angstrom)
     unsymmetric = from_groups([], atoms, "")
-    basis = local_basis(Molecule(data.symbols, unsymmetric, r), min(400, len(data) * atoms // 2))
+    basis = local_basis(TermCosts(data.symbols, unsymmetric, r), min(400, len(data) * atoms // 2))
     weights = Weights(data.energies_hartree.min(), None, np.ones(atoms))
     energy_rows, *blocks = Design(basis, standardised(2.0, r, unsymmetric), weights).blocks(data)
     matrix, right = np.zeros((len(basis), len(basis))), np.zeros(len(basis))

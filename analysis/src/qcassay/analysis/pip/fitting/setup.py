@@ -8,17 +8,18 @@ import numpy as np
 from ase.data import atomic_numbers
 from numpy.typing import NDArray
 
-from qcassay.analysis.pip import resources
-from qcassay.analysis.pip.basis import Basis, full_basis
-from qcassay.analysis.pip.bonds import find_symmetry
-from qcassay.analysis.pip.checks import check_data
-from qcassay.analysis.pip.definition import Floats, Variables, distances
-from qcassay.analysis.pip.design import Design, Weights, standardised
-from qcassay.analysis.pip.local import PRIOR, Molecule, local_basis
+from qcassay.analysis.pip.basis.local import SHRINK, TermCosts, local_basis
+from qcassay.analysis.pip.basis.resizing import augmented, pruned
+from qcassay.analysis.pip.basis.terms import Basis, full_basis
+from qcassay.analysis.pip.fitting import resources
+from qcassay.analysis.pip.fitting.checks import check_data
+from qcassay.analysis.pip.fitting.design import Design, Weights, standardised
+from qcassay.analysis.pip.fitting.solvers import Solver, StreamedQR
+from qcassay.analysis.pip.kernel.definition import Variables
 from qcassay.analysis.pip.options import FitOptions
-from qcassay.analysis.pip.resizing import augmented, pruned
-from qcassay.analysis.pip.solvers import Solver, StreamedQR
-from qcassay.analysis.pip.symmetry import Symmetry, from_string
+from qcassay.analysis.potential.bonds import find_symmetry
+from qcassay.analysis.potential.distances import Floats, distances
+from qcassay.analysis.potential.symmetry import Symmetry, from_string
 from qcassay.core.errors import InputError
 from qcassay.core.structure import hill_formula
 from qcassay.core.training import TrainingData
@@ -30,7 +31,7 @@ PAPER_RANGE_BOHR = 2.0
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class Setup:
     """Each of `sizes`, a leading part of the design's basis, is tried with each of `ridges`. Both rise."""
 
     data: TrainingData
@@ -94,7 +95,7 @@ class Plan:
         return self.multiply_adds / resources.MULTIPLY_ADDS_PER_SECOND
 
 
-def make_plan(data: TrainingData, options: FitOptions) -> Plan:
+def set_up(data: TrainingData, options: FitOptions) -> Setup:
     """Raises an `InputError` at once if the data are plainly wrong, or the fit needs more memory than there is."""
     memory = options.memory_gb or resources.free_gigabytes()
     resources.check_memory(options.terms or 0, memory)
@@ -105,11 +106,11 @@ def make_plan(data: TrainingData, options: FitOptions) -> Plan:
     variables, weights = _variables(r, symmetry, options), _weights(data, options)
 
     if options.order is None:
-        molecule = Molecule(data.symbols, symmetry, r)
+        molecule = TermCosts(data.symbols, symmetry, r)
         design = Design(local_basis(molecule, options.terms or resources.most_terms(data, memory)), variables, weights)
         if options.terms is None:
             design = resources.within_budget(design, data, memory)
-        costs = molecule.costs(design.basis, PRIOR)
+        costs = molecule.costs(design.basis, SHRINK)
         penalty, described = np.exp(costs - np.quantile(costs, 0.9)), f"the {len(costs):,} most local terms"
     else:
         y, _ = Variables.plain(variables.range_angstrom)(r)
@@ -128,7 +129,7 @@ def make_plan(data: TrainingData, options: FitOptions) -> Plan:
         f"Symmetry: {symmetry.description}, a group of order {symmetry.order:,}.",
         f"Basis: {described}, in the variables {kind}.",
     )
-    return Plan(data, options, symmetry, design, penalty, held_out, room_for_copy, choices)
+    return Setup(data, options, symmetry, design, penalty, held_out, room_for_copy, choices)
 
 
 def distance_range(data: TrainingData, symmetry: Symmetry) -> tuple[Floats, Floats]:

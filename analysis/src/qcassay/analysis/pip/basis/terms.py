@@ -8,9 +8,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from qcassay.analysis.pip.definition import MAX_MONOMIALS, NO_FACTOR, Floats, Integers
-from qcassay.analysis.pip.jit import jit
-from qcassay.analysis.pip.symmetry import Symmetry, orbit_labels
+from qcassay.analysis.pip.kernel.definition import MAX_MONOMIALS, NO_FACTOR
+from qcassay.analysis.pip.kernel.jit import jit
+from qcassay.analysis.potential.distances import Floats, Integers
+from qcassay.analysis.potential.symmetry import Symmetry, orbit_labels
 from qcassay.core.errors import InputError
 from qcassay.core.limits import MAX_SURFACE_ATOMS, MAX_SURFACE_DEGREE
 

@@ -7,8 +7,8 @@ from ase.data import atomic_numbers, covalent_radii
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
-from qcassay.analysis.pip import symmetry
-from qcassay.analysis.pip.definition import Floats, Integers, pair_atoms, pair_matrix
+from qcassay.analysis.potential import symmetry
+from qcassay.analysis.potential.distances import Floats, Integers, pair_atoms, pair_matrix
 
 SMALL_MOLECULE_ATOMS = 5
 

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from qcassay.analysis.pip.definition import Floats, Integers, pair_atoms, pair_matrix
+from qcassay.analysis.potential.distances import Floats, Integers, pair_atoms, pair_matrix
 from qcassay.core.errors import InputError
 from qcassay.core.limits import MAX_SURFACE_ATOMS
 

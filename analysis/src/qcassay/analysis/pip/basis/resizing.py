@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from qcassay.analysis.pip.basis import Basis, products
-from qcassay.analysis.pip.definition import Floats
-from qcassay.analysis.pip.symmetry import Symmetry
+from qcassay.analysis.pip.basis.terms import Basis, products
+from qcassay.analysis.potential.distances import Floats
+from qcassay.analysis.potential.symmetry import Symmetry
 from qcassay.core.errors import InputError
 from qcassay.core.limits import MAX_SURFACE_DEGREE
 

@@ -13,9 +13,9 @@ from typing import Protocol
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from qcassay.analysis.pip.definition import Floats
-from qcassay.analysis.pip.design import Block
-from qcassay.analysis.pip.triangle import Triangle
+from qcassay.analysis.pip.fitting.design import Block
+from qcassay.analysis.pip.fitting.triangle import Triangle
+from qcassay.analysis.potential.distances import Floats
 
 Advance = Callable[[float], None]
 

@@ -11,10 +11,11 @@ from itertools import islice
 import numpy as np
 from scipy.linalg import qr, solve_triangular
 
-from qcassay.analysis.pip.basis import Basis
-from qcassay.analysis.pip.definition import Definition, Floats
-from qcassay.analysis.pip.kernel import Kernel
-from qcassay.analysis.pip.solvers import Factor
+from qcassay.analysis.pip.basis.terms import Basis
+from qcassay.analysis.pip.fitting.solvers import Factor
+from qcassay.analysis.pip.kernel.definition import Definition
+from qcassay.analysis.pip.kernel.evaluation import Kernel
+from qcassay.analysis.potential.distances import Floats
 from qcassay.core.training import TrainingData
 
 _HEAVIEST = 0.02

@@ -7,9 +7,10 @@ from typing import Self
 
 import numpy as np
 
-from qcassay.analysis.pip.basis import Basis
-from qcassay.analysis.pip.definition import NO_FACTOR, Floats, Integers, Variables, distances, pair_atoms, pair_vectors
-from qcassay.analysis.pip.symmetry import Symmetry
+from qcassay.analysis.pip.basis.terms import Basis
+from qcassay.analysis.pip.kernel.definition import NO_FACTOR, Variables
+from qcassay.analysis.potential.distances import Floats, Integers, distances, pair_atoms, pair_vectors
+from qcassay.analysis.potential.symmetry import Symmetry
 from qcassay.core.training import TrainingData
 
 BLOCK_BYTES = 200 * 2**20

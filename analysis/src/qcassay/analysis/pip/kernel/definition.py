@@ -1,4 +1,4 @@
-"""A surface as plain mathematics, in hartree and ångström. Pairs are numbered as `np.triu_indices(atoms, 1)`.
+"""A surface as plain mathematics, in hartree and ångström.
 
     V(x) = Σₘ cₘ Πₖ y[monomials[m, k]] + Σₚ walls            y = (f(r) − centre) · scale,  f = exp(−r/a) or 1/r
 
@@ -19,8 +19,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+from qcassay.analysis.potential.distances import Floats, Integers, pair_atoms
 
 COLLISION = 0.05
 TETHER_ANGSTROM = 1.0
@@ -68,6 +67,11 @@ class Guard:
     bridges: Integers
     sides: NDArray[np.bool_]
 
+    @property
+    def bonds(self) -> Integers:
+        """(bonds, 2): the atoms of each."""
+        return pair_atoms(self.sides.shape[1])[self.depth > 0]
+
 
 @dataclass(frozen=True, eq=False)
 class Definition:
@@ -77,26 +81,3 @@ class Definition:
     guard: Guard
     monomials: Integers
     coefficients: Floats
-
-
-def pair_atoms(atoms: int) -> Integers:
-    """(pairs, 2): the atoms of each pair."""
-    return np.column_stack(np.triu_indices(atoms, 1))
-
-
-def pair_vectors(xyz: Floats) -> Floats:
-    """(..., pairs, 3): from each pair's first atom to its second."""
-    first, second = pair_atoms(xyz.shape[-2]).T
-    return xyz[..., second, :] - xyz[..., first, :]
-
-
-def distances(xyz: Floats) -> Floats:
-    """(..., pairs)."""
-    return np.linalg.norm(pair_vectors(xyz), axis=-1)
-
-
-def pair_matrix(values: NDArray, atoms: int) -> NDArray:
-    """One value for each pair as a symmetric matrix with a zero diagonal."""
-    matrix = np.zeros((atoms, atoms), values.dtype)
-    matrix[np.triu_indices(atoms, 1)] = values
-    return matrix + matrix.T

@@ -6,16 +6,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from qcassay.analysis.pip.definition import Definition, Floats
-from qcassay.analysis.pip.design import Design
+from qcassay.analysis.pip.fitting.design import Design
+from qcassay.analysis.pip.fitting.patching import patched
+from qcassay.analysis.pip.fitting.setup import Setup, distance_range, set_up
+from qcassay.analysis.pip.fitting.solvers import NormalEquations, Solver, StreamedQR
 from qcassay.analysis.pip.guard import guarded, open_guard
-from qcassay.analysis.pip.kernel import Kernel
+from qcassay.analysis.pip.kernel.definition import Definition
+from qcassay.analysis.pip.kernel.evaluation import Kernel
 from qcassay.analysis.pip.options import FitOptions
-from qcassay.analysis.pip.patching import patched
-from qcassay.analysis.pip.plan import Plan, distance_range, make_plan
 from qcassay.analysis.pip.report import SAMPLE_POINTS, FitReport, Sample
-from qcassay.analysis.pip.solvers import NormalEquations, Solver, StreamedQR
-from qcassay.analysis.pip.surface import Surface, TrainingRange, compare
+from qcassay.analysis.pip.surface import Surface, compare
+from qcassay.analysis.potential import Domain
+from qcassay.analysis.potential.distances import Floats
 from qcassay.core.training import TrainingData
 from qcassay.core.units import CM1_PER_HARTREE
 
@@ -27,28 +29,28 @@ _TOLERANCE = 1.01
 
 def fit(data: TrainingData, options: FitOptions | None = None, progress: Progress | None = None) -> Surface:
     """`progress` is called with the stage, the work done and the whole work."""
-    return carry_out(make_plan(data, options or FitOptions()), progress)
+    return run_fit(set_up(data, options or FitOptions()), progress)
 
 
-def carry_out(plan: Plan, progress: Progress | None = None) -> Surface:
-    data, meter = plan.data, _Meter(progress, plan.multiply_adds)
-    kept, held = data.take(~plan.held_out), data.take(plan.held_out)
-    design = _with_atom_weights(plan, kept)
-    size, ridge, trial, choices = plan.sizes[-1], plan.ridges[0], None, list(plan.choices)
-    solver = _accumulate(plan.solver(len(design.basis)), design, kept, meter)
+def run_fit(setup: Setup, progress: Progress | None = None) -> Surface:
+    data, meter = setup.data, _Meter(progress, setup.multiply_adds)
+    kept, held = data.take(~setup.held_out), data.take(setup.held_out)
+    design = _with_atom_weights(setup, kept)
+    size, ridge, trial, choices = setup.sizes[-1], setup.ridges[0], None, list(setup.choices)
+    solver = _accumulate(setup.solver(len(design.basis)), design, kept, meter)
     if len(held):
-        saved = deepcopy(solver) if plan.room_for_copy else None
-        solutions = solver.solve(plan.penalty, plan.ridges, plan.sizes, meter.stage("Validating"))
+        saved = deepcopy(solver) if setup.room_for_copy else None
+        solutions = solver.solve(setup.penalty, setup.ridges, setup.sizes, meter.stage("Validating"))
         row, column = _best(_losses(design, held, solutions))
-        size, ridge = plan.sizes[row], plan.ridges[column]
-        trial = compare(Kernel(_finish(plan, kept, solver, solutions[row, column, :size], ridge)[0]), held)
-        if len(plan.sizes) * len(plan.ridges) > 1:
+        size, ridge = setup.sizes[row], setup.ridges[column]
+        trial = compare(Kernel(_finish(setup, kept, solver, solutions[row, column, :size], ridge)[0]), held)
+        if len(setup.sizes) * len(setup.ridges) > 1:
             choices.append(f"Chosen on {len(held):,} held-out frames: {size:,} terms and a ridge of {ridge:.2g}.")
         del solver
-        solver = _accumulate(saved or plan.solver(len(design.basis)), design, held if saved else data, meter)
-    coefficients = solver.solve(plan.penalty, [ridge], [size], meter.stage("Solving"))[0, 0, :size]
+        solver = _accumulate(saved or setup.solver(len(design.basis)), design, held if saved else data, meter)
+    coefficients = solver.solve(setup.penalty, [ridge], [size], meter.stage("Solving"))[0, 0, :size]
     meter.stage("Guarding against holes")(0)
-    definition, notes = _finish(plan, data, solver, coefficients, ridge)
+    definition, notes = _finish(setup, data, solver, coefficients, ridge)
 
     final, energies, lowest = compare(Kernel(definition), data), data.energies_hartree, design.weights.lowest_hartree
     counts, edges = np.histogram((energies - lowest) * CM1_PER_HARTREE, bins=40)
@@ -57,15 +59,23 @@ def carry_out(plan: Plan, progress: Progress | None = None) -> Surface:
         ridge,
         final.errors(design.weights.of_frames(energies)),
         trial.errors(design.weights.of_frames(held.energies_hartree)) if trial else None,
-        (*choices, *notes, *plan.doubts),
+        (*choices, *notes, *setup.doubts),
         Sample(edges.tolist(), counts.tolist(), final.points(lowest), trial.points(lowest) if trial else None),
     )
     lowest_frame = data.coordinates_angstrom[energies.argmin()].copy()
     frames = data.sample(SAMPLE_POINTS).coordinates_angstrom
-    seen = TrainingRange(*distance_range(data, plan.symmetry), lowest, float(energies.max()), lowest_frame, frames)
-    meter.stage("Done")(plan.multiply_adds)
+    seen = Domain(
+        setup.symmetry,
+        definition.guard.bonds,
+        *distance_range(data, setup.symmetry),
+        lowest,
+        float(energies.max()),
+        lowest_frame,
+        frames,
+    )
+    meter.stage("Done")(setup.multiply_adds)
     delta = design.weights.delta_hartree
-    return Surface(data.symbols, data.charge, data.multiplicity, plan.symmetry, definition, seen, delta, report)
+    return Surface(data.symbols, data.charge, data.multiplicity, definition, seen, delta, report)
 
 
 @dataclass
@@ -105,15 +115,15 @@ def _best(losses: Floats) -> tuple[int, int]:
     return row, int(np.flatnonzero(losses[row] <= 1.002 * losses[row].min())[-1])
 
 
-def _with_atom_weights(plan: Plan, data: TrainingData) -> Design:
+def _with_atom_weights(setup: Setup, data: TrainingData) -> Design:
     """Each atom's forces count inversely to their error in a small pilot fit, as least squares assumes."""
-    design, weighted = plan.design, plan.options.order or plan.options.gradient_weight is not None
-    if weighted or plan.solver is StreamedQR or not data.has_gradient.any():
+    design, weighted = setup.design, setup.options.order or setup.options.gradient_weight is not None
+    if weighted or setup.solver is StreamedQR or not data.has_gradient.any():
         return design
-    size, ridge, silent = len(design.basis) // 5 + 1, plan.ridges[len(plan.ridges) // 2], _Meter(None, 1)
+    size, ridge, silent = len(design.basis) // 5 + 1, setup.ridges[len(setup.ridges) // 2], _Meter(None, 1)
     pilot, sample = design.leading(size), data.take(data.has_gradient).sample(1000)
     solver = _accumulate(NormalEquations(size), pilot, sample, silent)
-    coefficients = solver.solve(plan.penalty[:size], [ridge], [size], silent.stage(""))[0, 0]
+    coefficients = solver.solve(setup.penalty[:size], [ridge], [size], silent.stage(""))[0, 0]
     found = compare(Kernel(_bare(pilot, coefficients)), sample)
     errors = np.abs(found.gradients - found.reference_gradients).mean(axis=(0, 2))
     shares = np.clip(errors.mean() / (errors + 1e-30), 1 / 3, 3)
@@ -121,14 +131,14 @@ def _with_atom_weights(plan: Plan, data: TrainingData) -> Design:
 
 
 def _finish(
-    plan: Plan, data: TrainingData, solver: Solver, coefficients: Floats, ridge: float
+    setup: Setup, data: TrainingData, solver: Solver, coefficients: Floats, ridge: float
 ) -> tuple[Definition, list[str]]:
     """The guarded definition, and notes on its patches. The paper's fit is left as least squares gives it."""
-    design = plan.design.leading(len(coefficients))
-    definition = guarded(_bare(design, coefficients), data, plan.symmetry, *distance_range(data, plan.symmetry))
-    if plan.options.order:
+    design = setup.design.leading(len(coefficients))
+    definition = guarded(_bare(design, coefficients), data, setup.symmetry, *distance_range(data, setup.symmetry))
+    if setup.options.order:
         return definition, []
-    return patched(definition, design.basis, solver.factor(plan.penalty, ridge), data)
+    return patched(definition, design.basis, solver.factor(setup.penalty, ridge), data)
 
 
 def _bare(design: Design, coefficients: Floats) -> Definition:

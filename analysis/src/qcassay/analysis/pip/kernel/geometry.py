@@ -9,8 +9,9 @@ import math
 import numpy as np
 from numpy import uint64
 
-from qcassay.analysis.pip.definition import COLLISION, TETHER_ANGSTROM, Floats, Guard, Variables
-from qcassay.analysis.pip.jit import inner
+from qcassay.analysis.pip.kernel.definition import COLLISION, TETHER_ANGSTROM, Guard, Variables
+from qcassay.analysis.pip.kernel.jit import inner
+from qcassay.analysis.potential.distances import Floats
 
 # The rows of the constants. From `_SIDES` on, one row for each atom marks the bridges that move it.
 _RANGE, _CENTRE, _SCALE, _INNER, _OUTER, _SOFTNESS, _DEPTH, _STEEPNESS, _REST, _TETHER, _BRIDGE, _SIDES = range(12)

@@ -13,7 +13,7 @@ from numba import extending, types
 from numba.core import cgutils
 from numba.extending import models, register_model
 
-from qcassay.analysis.pip.definition import Floats
+from qcassay.analysis.potential.distances import Floats
 
 LANES = 16
 

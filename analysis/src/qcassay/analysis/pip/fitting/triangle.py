@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.linalg import blas, cholesky, solve_triangular
 
-from qcassay.analysis.pip.definition import Floats, Integers
-from qcassay.analysis.pip.jit import jit
+from qcassay.analysis.pip.kernel.jit import jit
+from qcassay.analysis.potential.distances import Floats, Integers
 
 PANEL = 512
 
