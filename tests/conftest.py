@@ -32,6 +32,12 @@ def golden():
 
 
 @pytest.fixture(scope="session")
+def cases():
+    """Small files that are easily misread."""
+    return ROOT / "tests" / "cases"
+
+
+@pytest.fixture(scope="session")
 def cli():
     """Runs the command in this process, and returns click's result."""
     return lambda *arguments: CliRunner().invoke(main, [str(word) for word in arguments], catch_exceptions=False)

@@ -18,7 +18,14 @@ class DataConventions(Options):
     )
     length_unit: Length | None = Field(None, description="The unit of the coordinates.")
     derivatives: Derivatives | None = Field(None, description="What the file's derivatives are; none leaves them out.")
+    derivative_energy_unit: str | None = Field(
+        None, max_length=20, description="The energy unit of the derivatives, if it is not that of the energies."
+    )
     derivative_length_unit: Length | None = Field(None, description="The length that the derivatives are per.")
+    energy_key: str | None = Field(None, max_length=200, description="The key of the energy, such as DFT_energy.")
+    derivative_key: str | None = Field(
+        None, max_length=200, description="The key of the forces or gradients, such as DFT_forces."
+    )
     charge: int | None = Field(None, ge=-1000, le=1000, description="The charge, if the file does not give it.")
     multiplicity: int | None = Field(
         None, ge=1, le=1000, description="The spin multiplicity, if the file does not give it."

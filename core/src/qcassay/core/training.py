@@ -13,7 +13,10 @@ from qcassay.core.structure import FARTHEST_ANGSTROM
 
 @dataclass(frozen=True, eq=False)
 class TrainingData:
-    """Coordinates and gradients are (frames, atoms, 3). The gradient of a frame that has none is all NaN."""
+    """Coordinates and gradients are (frames, atoms, 3). The gradient of a frame that has none is all NaN.
+
+    `notes` say what the reader of a file chose or left out, for the user to see.
+    """
 
     symbols: tuple[str, ...]
     coordinates_angstrom: NDArray[np.float64]
@@ -21,6 +24,7 @@ class TrainingData:
     gradients_hartree_per_angstrom: NDArray[np.float64] | None = None
     charge: int = 0
     multiplicity: int | None = None
+    notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if unknown := [symbol for symbol in self.symbols if not atomic_numbers.get(symbol)]:

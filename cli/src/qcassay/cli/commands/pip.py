@@ -94,7 +94,10 @@ def test(surface: Path, data: Path, conventions: "DataConventions", as_json: boo
     from qcassay.analysis.pip import load
     from qcassay.core.readers.training import read_training_data
 
-    errors = load(surface).errors(read_training_data(data, conventions))
+    frames = read_training_data(data, conventions)
+    for text in frames.notes:
+        note(text)
+    errors = load(surface).errors(frames)
     if as_json:
         print_json(errors)
     else:

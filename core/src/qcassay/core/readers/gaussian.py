@@ -4,7 +4,8 @@ import io
 import re
 from collections.abc import Iterator
 
-from qcassay.core.readers.geometry import PERIODIC, Geometry, LineError
+from qcassay.core.readers.cells import PERIODIC
+from qcassay.core.readers.geometry import Geometry, LineError
 from qcassay.core.units import ANGSTROM_PER_BOHR
 
 _STATE = re.compile(r"\n[ \t]*\n[ \t]*([-+]?\d{1,3})[ \t,]+(\d{1,3})(?:[ \t,]+[-+]?\d+)*[ \t]*\n")

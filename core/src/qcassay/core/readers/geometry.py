@@ -9,15 +9,24 @@ from ase.data import atomic_numbers, chemical_symbols
 
 from qcassay.core.errors import InputError
 
-PERIODIC = "the structure is periodic, and only finite molecules and clusters can be computed"
-
 _LABEL = re.compile(r"([A-Za-z]{1,2})(?:[\d_(:'*-].*)?")
+_GHOST = re.compile(
+    r"""@.+                                        # Psi4, Q-Chem
+    | .+:(?:\(\d+\))?                              # ORCA
+    | (?:gh|ghost|bq).* | x[-_:][a-z].*            # Psi4, ADF, CFOUR, NWChem, PySCF
+    | .+?[-_.:(](?:gh|ghost|bq)(?![a-z]).*         # Gaussian, CP2K
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 _NUMBER_SPELLING = str.maketrans("dD−,", "ee-.")
 
 
 @dataclass(frozen=True, slots=True)
 class Geometry:
-    """One frame as its file states it, before any check. `line` is where it starts."""
+    """One frame as its file states it, before any check. `line` is where it starts.
+
+    `unitless_energy` is a number that the file gives with no unit, whether or not it can be taken for hartree.
+    """
 
     line: int
     symbols: Sequence[str]
@@ -25,6 +34,7 @@ class Geometry:
     charge: int | None = None
     multiplicity: int | None = None
     energy_hartree: float | None = None
+    unitless_energy: float | None = None
     notes: tuple[str, ...] = ()
 
 
@@ -35,9 +45,25 @@ class LineError(InputError):
         super().__init__(f"line {line}: {cause}")
 
 
+class GhostAtomError(ValueError):
+    """An atom has basis functions but no nucleus."""
+
+
+def ghost(label: str) -> str:
+    """The label of a ghost atom, for a format that marks one elsewhere than in its label."""
+    return f"@{label}"
+
+
 @lru_cache(maxsize=4096)
 def element(label: str) -> str:
-    """The symbol for a label such as `cl`, `CL`, `17`, `Cl2` or `Cl(a)`. Isotopes of hydrogen are hydrogen."""
+    """The symbol for a label such as `cl`, `CL`, `17`, `Cl2` or `Cl(a)`. Isotopes of hydrogen are hydrogen.
+
+    Every format's atoms pass through here, so this is the one place that meets ghost atoms.
+    """
+    if _GHOST.fullmatch(label[:100]):
+        raise GhostAtomError(
+            f"{label!r:.40} is a ghost atom, with basis functions but no nucleus; those are not supported"
+        )
     if label.isdecimal() and len(label) <= 3 and 0 < int(label) < len(chemical_symbols):
         return chemical_symbols[int(label)]
     symbol = match[1].capitalize() if (match := _LABEL.fullmatch(label)) else ""

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from qcassay.core.readers.geometry import PERIODIC, Geometry, LineError, element, number, whole_number
+from qcassay.core.readers.cells import PERIODIC
+from qcassay.core.readers.geometry import Geometry, LineError, element, number, whole_number
 
 _NO_HYDROGEN = "there are no hydrogen atoms; PDB files often leave them out, and none are added"
 

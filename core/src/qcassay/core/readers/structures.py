@@ -18,7 +18,7 @@ from qcassay.core.readers.qcschema import qcschema_geometries
 from qcassay.core.readers.turbomole import turbomole_geometries
 from qcassay.core.readers.xyz import xyz_geometries
 from qcassay.core.structure import Structure
-from qcassay.core.units import ANGSTROM_PER_BOHR
+from qcassay.core.units import ANGSTROM_PER_BOHR, per_hartree
 
 Parser = Callable[[str], Iterator[Geometry]]
 
@@ -40,6 +40,10 @@ _SIGNATURES: dict[str, Parser] = {
     r"V[23]000 *$": molfile_geometries,
     r"^(ATOM  |HETATM)": pdb_geometries,
 }
+_NO_UNIT = (
+    "the comment's number has no unit and is no total energy in hartree, so it is not used; "
+    "if it is an energy, write its unit after it, or give energy_unit in the study file"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,8 +56,13 @@ class Frame:
     notes: tuple[str, ...]
 
 
-def read_structures(path: Path | str, charge: int | None = None, multiplicity: int | None = None) -> list[Frame]:
-    """Every frame of a file. `charge` and `multiplicity` override the file's. Each note is given once."""
+def read_structures(
+    path: Path | str, charge: int | None = None, multiplicity: int | None = None, energy_unit: str | None = None
+) -> list[Frame]:
+    """Every frame of a file. Each note is given once.
+
+    `charge` and `multiplicity` override the file's, and `energy_unit` is that of energies which name none.
+    """
     path = Path(path)
     text = read_text(path)
     frames: list[Frame] = []
@@ -62,9 +71,14 @@ def read_structures(path: Path | str, charge: int | None = None, multiplicity: i
         for geometry in _parser(path, text)(text):
             structure, stated = _checked(geometry, charge, multiplicity)
             notes = [*geometry.notes, *_doubts(structure, stated, first=not frames)]
+            energy = geometry.energy_hartree
+            if geometry.unitless_energy is not None and energy_unit:
+                energy = geometry.unitless_energy / per_hartree(energy_unit)
+            elif geometry.unitless_energy is not None and energy is None:
+                notes.append(_NO_UNIT)
             fresh = tuple(f"{path}: {note}" for note in notes if note not in noted)
             noted.update(notes)
-            frames.append(Frame(structure, stated, geometry.energy_hartree, fresh))
+            frames.append(Frame(structure, stated, energy, fresh))
     except LineError as error:
         raise InputError(f"{path}, {error}") from None
     if not frames:

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from qcassay.core.readers.geometry import PERIODIC, Geometry, LineError, element, number, whole_number
+from qcassay.core.readers.cells import PERIODIC
+from qcassay.core.readers.geometry import Geometry, LineError, element, number, whole_number
 from qcassay.core.readers.xyz_comment import comment_fields
 from qcassay.core.units import ANGSTROM_PER_BOHR
 

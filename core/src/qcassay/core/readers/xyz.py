@@ -2,46 +2,29 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 from ase.data import atomic_numbers
 from numpy.typing import NDArray
 
 from qcassay.core.errors import InputError
-from qcassay.core.readers.geometry import PERIODIC, Geometry, LineError, element, number
-from qcassay.core.readers.xyz_comment import comment_energy, comment_fields, comment_state, says_bohr
-from qcassay.core.units import ANGSTROM_PER_BOHR, per_hartree
+from qcassay.core.readers.cells import IN_A_BOX
+from qcassay.core.readers.energy_scales import on_ab_initio_scale, on_gfn_scale
+from qcassay.core.readers.geometry import Geometry, GhostAtomError, LineError, element, ghost, number
+from qcassay.core.readers.label_keys import choose_energy
+from qcassay.core.readers.stated_units import angstroms_per, energy_unit
+from qcassay.core.readers.xyz_comment import from_open_babel
+from qcassay.core.readers.xyz_frame import XyzFrame
+from qcassay.core.units import per_hartree
 
 _COUNT = re.compile(r"\s*(\d{1,9})(?:\s+[A-Za-z#!].*|[\s,;]*)")
-_PROPERTIES = re.compile(r'properties\s*=\s*"?((?:[\w.-]+:[SRIL]:\d{1,3}:?)+)', re.IGNORECASE)
+_PROPERTIES = re.compile(r"""properties"?\s*=\s*["']?((?:[\w.-]+:[SRIL]:\d{1,3}:?)+)""", re.IGNORECASE)
+# QM9 ends a frame with a line each of frequencies, SMILES and InChI.
+_QM9_TRAILER_LINES = 3
 
-
-@dataclass(frozen=True)
-class XyzFrame:
-    """`columns` is (atoms, k): x, y and z as written, then every further number on the atoms' lines."""
-
-    line: int
-    comment: str
-    symbols: tuple[str, ...]
-    columns: NDArray[np.float64]
-
-    @cached_property
-    def fields(self) -> dict[str, str]:
-        return comment_fields(self.comment)
-
-    @property
-    def periodic(self) -> bool:
-        """In extended XYZ a lattice alone means periodic."""
-        if "pbc" in self.fields:
-            return bool(re.search("[T1]", self.fields["pbc"].upper()))
-        return "lattice" in self.fields
-
-    def column(self, name: str) -> NDArray[np.float64] | None:
-        """A numeric property that the comment declares, such as `forces`, as (atoms, width)."""
-        layout = _layout(self.comment)
-        return self.columns[:, layout.slices[name.lower()]] if layout and name.lower() in layout.slices else None
+_Atoms = tuple[tuple[str, ...], NDArray[np.float64]]
 
 
 def parse_xyz(text: str, source: str) -> list[XyzFrame]:
@@ -54,43 +37,58 @@ def parse_xyz(text: str, source: str) -> list[XyzFrame]:
 
 def xyz_geometries(text: str) -> Iterator[Geometry]:
     for frame in _frames(text):
-        protons = [atomic_numbers[symbol] for symbol in frame.symbols]
         try:
-            if frame.periodic:
-                raise ValueError(PERIODIC)
-            charge, multiplicity = comment_state(frame.comment, frame.fields, sum(protons))
-            energy, notes = _energy_hartree(frame, protons)
+            yield _geometry(frame)
         except ValueError as error:
             raise LineError(frame.line + 1, str(error)) from None
-        coordinates = frame.columns[:, :3] * (ANGSTROM_PER_BOHR if says_bohr(frame.comment) else 1.0)
-        yield Geometry(frame.line, frame.symbols, coordinates.tolist(), charge, multiplicity, energy, notes)
 
 
-def _energy_hartree(frame: XyzFrame, protons: list[int]) -> tuple[float | None, tuple[str, ...]]:
-    """Extended XYZ is in eV. Elsewhere a number with no unit is in hartree, if these atoms could have that energy."""
-    if not (stated := comment_energy(frame.comment)):
-        return None, ()
-    value, unit = stated
-    if unit := unit or frame.fields.get("energy_unit") or ("ev" if "properties" in frame.fields else None):
-        return value / per_hartree(unit), ()
-    # An atom's total energy is near −0.5 Z^2.4 hartree.
-    if -0.7 * sum(z**2.4 for z in protons) < value < 0 and not value.is_integer():
-        return value, ()
-    return None, ("the comment's number has no unit and is no total energy in hartree, so it is not used as one",)
+def _geometry(frame: XyzFrame) -> Geometry:
+    positions = frame.positions_angstrom(angstroms_per(frame.units.length or "angstrom"))
+    state = frame.state()
+    notes = [*state.notes, *frame.units.notes, *([IN_A_BOX] if any(frame.periodic) else [])]
+    if not frame.declared and frame.columns.shape[1] == 4 and state.charge is None:
+        notes.append("the number after each position is not used; if those are charges, state their sum as charge=…")
+    try:
+        value, unit = frame.energy(choose_energy(frame.number_keys)) or (None, None)
+    except InputError as ambiguity:
+        value, unit = None, None
+        notes.append(f"{ambiguity}, so none is used")
+    geometry = Geometry(
+        frame.line, frame.symbols, positions.tolist(), state.charge, state.multiplicity, notes=tuple(notes)
+    )
+    if value is None:
+        return geometry
+    if unit:
+        return replace(geometry, energy_hartree=value / per_hartree(energy_unit(unit)))
+    return replace(
+        geometry, energy_hartree=value if _is_total_in_hartree(value, frame) else None, unitless_energy=value
+    )
+
+
+def _is_total_in_hartree(value: float, frame: XyzFrame) -> bool:
+    if value.is_integer() or from_open_babel(frame.comment):
+        return False
+    return on_ab_initio_scale(frame.numbers, value) or on_gfn_scale(frame.numbers, value)
 
 
 @dataclass(frozen=True)
 class _Layout:
-    """Which word of an atom's line is its element, and which words are numbers, the position first."""
+    """Which word of an atom's line is its element, and which words are numbers, the position first.
+
+    `ghost_flags` has each word that marks a ghost atom, and whether it does so by being true or false.
+    """
 
     species: int
     numbers: list[int]
     slices: dict[str, slice]
+    ghost_flags: dict[int, bool]
+    width: int
 
 
 def _layout(comment: str) -> _Layout | None:
     match = _PROPERTIES.search(comment)
-    return _declared_layout(match[1].lower()) if match else None
+    return _declared_layout(match[1].lower().replace("positions:", "pos:")) if match else None
 
 
 @lru_cache(maxsize=64)
@@ -109,7 +107,8 @@ def _declared_layout(properties: str) -> _Layout:
     for name in sorted(numeric, key=lambda name: name != "pos"):
         slices[name] = slice(len(numbers), len(numbers) + len(words[name]))
         numbers += words[name]
-    return _Layout(species[0], numbers, slices)
+    flags = {places[0]: name != "real" for name, places in words.items() if places and re.search("ghost|^real$", name)}
+    return _Layout(species[0], numbers, slices, flags, start)
 
 
 def _frames(text: str) -> Iterator[XyzFrame]:
@@ -138,12 +137,24 @@ def _frames(text: str) -> Iterator[XyzFrame]:
         except ValueError as error:
             raise LineError(at + 2, str(error)) from None
         symbols, columns = _regular_atoms(block, layout) or _atoms(block, layout, first + 1)
-        if not layout and columns.shape[1] == 4 and columns[:, 0].tolist() == [atomic_numbers[s] for s in symbols]:
-            # GAMESS writes the nuclear charge before the position.
-            columns = columns[:, 1:]
-        last = XyzFrame(at + 1, comment, symbols, columns)
+        if not layout and columns.shape[1] == 4:
+            symbols, columns = _without_nuclear_charges(symbols, columns, first + 1)
+        last = XyzFrame(at + 1, comment, symbols, columns, layout.slices if layout else {})
         yield last
         at = first + count
+        if comment.startswith("gdb") and "InChI=" in "".join(lines[at : at + _QM9_TRAILER_LINES]):
+            at += _QM9_TRAILER_LINES
+
+
+def _without_nuclear_charges(symbols: tuple[str, ...], columns: NDArray[np.float64], first: int) -> _Atoms:
+    """GAMESS writes the nuclear charge before the position, and for a ghost atom its negative or zero."""
+    written, protons = columns[:, 0], np.array([atomic_numbers[symbol] for symbol in symbols])
+    real = written == protons
+    ghosts = (written == -protons) | ((written == 0) & (real & (protons > 1)).any())
+    if not (real.any() and (real | ghosts).all()):
+        return symbols, columns
+    block = [f"{symbol if is_real else ghost(symbol)} 0 0 0" for symbol, is_real in zip(symbols, real, strict=True)]
+    return _atoms(block, None, first)[0], columns[:, 1:]
 
 
 def _lacks_comment(lines: list[str], at: int, count: int) -> bool:
@@ -154,11 +165,13 @@ def _lacks_comment(lines: list[str], at: int, count: int) -> bool:
     return _is_atom(lines[at + 1])
 
 
-def _regular_atoms(block: list[str], layout: _Layout | None) -> tuple[tuple[str, ...], NDArray[np.float64]] | None:
+def _regular_atoms(block: list[str], layout: _Layout | None) -> _Atoms | None:
     """The whole block at once, if each line is an element and then the same count of plain numbers."""
     words = " ".join(block).split()
     width = len(block[0].split())
-    if width < 4 or len(words) != width * len(block) or (layout and layout.numbers != list(range(1, width))):
+    if width < 4 or len(words) != width * len(block):
+        return None
+    if layout and (layout.ghost_flags or layout.width != width or layout.numbers != list(range(1, width))):
         return None
     try:
         symbols = _elements(tuple(words[::width]))
@@ -173,7 +186,7 @@ def _elements(labels: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(map(element, labels))
 
 
-def _atoms(block: list[str], layout: _Layout | None, first: int) -> tuple[tuple[str, ...], NDArray[np.float64]]:
+def _atoms(block: list[str], layout: _Layout | None, first: int) -> _Atoms:
     symbols, rows = [], []
     for line, text in enumerate(block, first):
         try:
@@ -189,15 +202,21 @@ def _atoms(block: list[str], layout: _Layout | None, first: int) -> tuple[tuple[
 def _atom(text: str, layout: _Layout | None = None) -> tuple[str, list[float]]:
     # A comma is a decimal mark between digits where blanks part the columns, and otherwise a separator.
     words = [word.strip(",") for word in re.split("[#!]", text)[0].replace(";", " ").split() if word != ","]
+    if words[1:2] == [":"]:
+        # ORCA's mark of a ghost atom may stand apart.
+        words[:2] = [ghost(words[0])]
     if len(words) < 4:
         words = " ".join(words).replace(",", " ").split()
-    if len(words) < (max(layout.species, *layout.numbers) + 1 if layout else 4):
+    if len(words) < (layout.width if layout else 4):
         expected = "every column that Properties declares" if layout else "an element and three coordinates"
         raise ValueError(f"expected {expected}, not {text.strip()!r:.60}")
     if layout:
-        return element(words[layout.species]), [number(words[index]) for index in layout.numbers]
-    symbol = element(words[0])
+        label = words[layout.species]
+        if any((words[index][0] in "Tt1") == marks for index, marks in layout.ghost_flags.items()):
+            label = ghost(label)
+        return element(label), [number(words[index]) for index in layout.numbers]
     row = [number(word) for word in words[1:4]]
+    symbol = element(words[0])
     for word in words[4:]:
         try:
             row.append(number(word))
@@ -209,6 +228,6 @@ def _atom(text: str, layout: _Layout | None = None) -> tuple[str, list[float]]:
 def _is_atom(text: str) -> bool:
     try:
         _atom(text)
-    except ValueError:
-        return False
+    except ValueError as error:
+        return isinstance(error, GhostAtomError)
     return True

@@ -87,7 +87,7 @@ def _check_gradients(data: TrainingData) -> None:
     if not 0.65 - doubt < abs(slope) < 1.45 + doubt:
         raise InputError(
             f"the derivatives are about {slope:.3g} times what the energies imply, so a unit is wrong (bohr for "
-            "ångström gives 1.89 or 0.53); set the derivatives' length unit, or convert them to the energies' unit"
+            "ångström gives 1.89 or 0.53); set the derivatives' length unit or energy unit"
         )
 
 

@@ -75,10 +75,11 @@ class Setup:
         data = self.data
         electrons = sum(atomic_numbers[symbol] for symbol in data.symbols)
         if data.charge or data.multiplicity or electrons % 2 == 0:
-            return []
+            return list(data.notes)
         return [
+            *data.notes,
             f"{hill_formula(data.symbols)} has an odd number of electrons ({electrons}) and is taken as a neutral "
-            "radical. If it is an ion, give its charge (--charge)."
+            "radical. If it is an ion, give its charge (--charge).",
         ]
 
     @property
