@@ -79,7 +79,7 @@ def test_a_loop_reaches_its_target_and_is_not_run_twice(served, gfn2):
     own = harmonic_analysis(gfn2(molecule.symbols), molecule.xyz, molecule.masses_amu)
     assert pes.minimize(molecule).frequencies_cm1 == pytest.approx(own.frequencies_cm1, abs=2)
     assert loops.start(HF, "GFN2", target_cm1=50).id == loop.id
-    assert served.store.jobs.latest("learning_round") == []
+    assert served.store.artifacts.latest("learning_round") == []
 
 
 def test_a_loop_whose_study_is_cancelled_fails_and_can_start_again(serve):

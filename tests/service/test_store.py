@@ -50,13 +50,13 @@ def test_a_backup_taken_in_mid_study_restores_whole_and_goes_on(serve, tmp_path)
     study = source.client.studies.submit(scan(4)).id
     claim = source.client.queue.claim(offer())
     source.client.queue.heartbeat(report(claim, claim.work.items[:3], energy=-2.0))
-    upload = source.store.jobs.keep("table", "kept", b"bytes")
+    upload = source.store.artifacts.add("table", "kept", b"bytes")
     back_up(source.store, path := tmp_path / "backup.zip")
 
     restore(target.store, path)
     target.http.headers["Authorization"] = f"Bearer {source.service.token}"
     assert target.http.get(f"/v1/studies/{study}").json()["counts"]["done"] == 3
-    assert target.store.jobs.output("table", upload.id) == b"bytes"
+    assert target.store.artifacts.file("table", upload.id) == b"bytes"
     assert drain(target.store.queue) == 1
     assert target.store.studies.results(study).energies_hartree.ravel().tolist() == [-2, -2, -2, -1]
     with pytest.raises(ConflictError, match="already holds"):

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from qcassay.analysis.pes.scans import Scan
     from qcassay.analysis.pes.stationary import Frequencies, Stationary
     from qcassay.analysis.potential.distances import Floats
-    from qcassay.core.status import Job
+    from qcassay.core.status import Artifact
 
 _STATIONARY_GRADIENT = 1e-3
 
@@ -132,10 +132,10 @@ def holes(report: "HoleReport", as_json: bool) -> None:
     return None
 
 
-def loop_progress(bars: "Progress") -> Callable[["Job"], None]:
+def loop_progress(bars: "Progress") -> Callable[["Artifact"], None]:
     bar, told = bars.add_task("Starting", total=None), 0
 
-    def show(loop: "Job") -> None:
+    def show(loop: "Artifact") -> None:
         nonlocal told
         rounds = loop.result["rounds"]
         for number, each in enumerate(rounds[told:], told + 1):
@@ -149,7 +149,7 @@ def loop_progress(bars: "Progress") -> Callable[["Job"], None]:
     return show
 
 
-def loop(job: "Job", output: Path, as_json: bool) -> None:
+def loop(job: "Artifact", output: Path, as_json: bool) -> None:
     last = job.result["rounds"][-1]
     if last["ended"] == "budget":
         note("Warning: the budget ran out before the surface was sound. A larger --budget reuses these labels.")

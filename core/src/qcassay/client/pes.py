@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
+from qcassay.client.artifacts import Artifacts
 from qcassay.client.connection import Connection
-from qcassay.client.jobs import Jobs
 from qcassay.client.studies import Studies
 from qcassay.core.jsonable import to_json
-from qcassay.core.status import Job
+from qcassay.core.status import Artifact
 from qcassay.core.structure import Structure
 
 
@@ -17,7 +17,7 @@ class Pes:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self.hole_searches = Jobs(connection, "hole-searches")
+        self.hole_searches = Artifacts(connection, "hole-searches")
 
     def minimize(self, surface_id: str, **body: Any) -> dict[str, Any]:
         return self._ask(surface_id, "minimize", body)
@@ -42,9 +42,9 @@ class Pes:
     def levels(self, surface_id: str, **body: Any) -> dict[str, Any]:
         return self._ask(surface_id, "levels", body)
 
-    def holes(self, surface_id: str, **body: Any) -> Job:
+    def holes(self, surface_id: str, **body: Any) -> Artifact:
         """Start a search; `hole_searches.wait` follows it."""
-        return Job(**self._ask(surface_id, "holes", body))
+        return Artifact(**self._ask(surface_id, "holes", body))
 
     def export(self, surface_id: str) -> str:
         return self._connection.request("GET", f"{_path(surface_id)}/export").text
@@ -53,18 +53,18 @@ class Pes:
         return self._connection.send_json("POST", f"{_path(surface_id)}/{route}", to_json(body)).json()
 
 
-class Loops(Jobs):
+class Loops(Artifacts):
     def __init__(self, connection: Connection) -> None:
         super().__init__(connection, "loops")
 
-    def start(self, structure: Structure | Mapping[str, Any], method: str, **options: Any) -> Job:
+    def start(self, structure: Structure | Mapping[str, Any], method: str, **options: Any) -> Artifact:
         """The same call again takes up the same loop. `options` are those of `LearningOptions`, and a name."""
         body = to_json({"structure": structure, "method": method, **options})
-        return Job(**self._connection.send_json("POST", self._collection, body).json())
+        return Artifact(**self._connection.send_json("POST", self._collection, body).json())
 
-    def download(self, job_id: str) -> bytes:
+    def download(self, artifact_id: str) -> bytes:
         """The surface of a loop, once it has finished."""
-        return self._connection.request("GET", f"{_path(self.wait(job_id).result['surface'])}/file").content
+        return self._connection.request("GET", f"{_path(self.wait(artifact_id).result['surface'])}/file").content
 
 
 def _path(surface_id: str) -> str:

@@ -4,9 +4,9 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
-from qcassay.core.status import Job, StudyStatus
+from qcassay.core.status import Artifact, StudyStatus
 
-Status = TypeVar("Status", StudyStatus, Job)
+Status = TypeVar("Status", StudyStatus, Artifact)
 
 
 def wait_for(look: Callable[[], Status], on_progress: Callable[[Status], None] | None = None) -> Status:

@@ -1,4 +1,4 @@
-"""What the service says about its studies, jobs, workers and tokens."""
+"""What the service says about its studies, artifacts, workers and tokens."""
 
 from datetime import datetime
 from typing import Any, Literal
@@ -73,8 +73,8 @@ class FlagCounts(BaseModel):
     failed: dict[str, int]
 
 
-class Job(BaseModel):
-    """A long analysis, or an upload. Its output file, if it has one, is stored under the same id."""
+class Artifact(BaseModel):
+    """A file and what is known about it: uploaded, or made by a job, whose progress this shows."""
 
     id: str
     kind: str

@@ -4,37 +4,37 @@ import hashlib
 
 from qcassay.core.errors import NotFoundError
 from qcassay.core.jsonable import to_json
-from qcassay.core.status import Job
+from qcassay.core.status import Artifact
+from qcassay.store.artifacts import as_artifact
 from qcassay.store.documents import Database, Document, new_id, now
-from qcassay.store.jobs import as_job
 
 
 class Loops:
-    """A loop is told of as a `Job`, whose result grows while it runs."""
+    """A loop is told of as a `Artifact`, whose result grows while it runs."""
 
     def __init__(self, database: Database) -> None:
         self._loops = database.loops
 
-    def create(self, name: str, options: object, result: object) -> Job:
+    def create(self, name: str, options: object, result: object) -> Artifact:
         request = to_json(options)
         loop = {"_id": new_id(), "name": name, "created": now(), "state": "running", "key": _key(request)}
         self._loops.insert_one(loop := loop | {"options": request, "result": to_json(result)})
         return _job(loop)
 
-    def earlier(self, options: object) -> Job | None:
+    def earlier(self, options: object) -> Artifact | None:
         """The newest loop with these very options."""
         loop = self._loops.find_one({"key": _key(to_json(options))}, sort=[("created", -1)])
         return None if loop is None else _job(loop)
 
-    def get(self, loop_id: str) -> Job:
+    def get(self, loop_id: str) -> Artifact:
         if loop := self._loops.find_one({"_id": loop_id}):
             return _job(loop)
         raise NotFoundError(f"there is no loop {loop_id!r}")
 
-    def latest(self, offset: int = 0, limit: int = 100) -> list[Job]:
+    def latest(self, offset: int = 0, limit: int = 100) -> list[Artifact]:
         return [_job(loop) for loop in self._loops.find(sort=[("created", -1)], skip=offset, limit=limit)]
 
-    def running(self) -> list[Job]:
+    def running(self) -> list[Artifact]:
         return [_job(loop) for loop in self._loops.find({"state": "running"})]
 
     def update(self, loop_id: str, result: object, state: str, message: str = "", failure: str | None = None) -> None:
@@ -49,5 +49,5 @@ def _key(request: bytes) -> str:
     return hashlib.sha256(request).hexdigest()
 
 
-def _job(loop: Document) -> Job:
-    return as_job(loop | {"kind": "loop"})
+def _job(loop: Document) -> Artifact:
+    return as_artifact(loop | {"kind": "loop"})

@@ -6,6 +6,7 @@ from pymongo import MongoClient
 from pymongo.errors import ConfigurationError, PyMongoError
 
 from qcassay.core.errors import InputError, UnavailableError
+from qcassay.store.artifacts import Artifacts
 from qcassay.store.bundles import Bundles
 from qcassay.store.calculations import Calculations
 from qcassay.store.documents import Database
@@ -31,8 +32,9 @@ class Store:
         self.fireworks = Fireworks(database)
         self.calculations = Calculations(database)
         self.bundles = Bundles(database, self.calculations, self.fireworks)
-        self.jobs = Jobs(database, self.fireworks, self.files)
-        self.studies = Studies(database, self.calculations, self.bundles, self.files, self.jobs)
+        self.artifacts = Artifacts(database, self.fireworks, self.files)
+        self.jobs = Jobs(database, self.fireworks, self.files, self.artifacts)
+        self.studies = Studies(database, self.calculations, self.bundles, self.files, self.artifacts)
         self.loops = Loops(database)
         self.tokens = Tokens(database)
         self.workers = Workers(database)

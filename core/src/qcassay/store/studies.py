@@ -15,11 +15,11 @@ from qcassay.core.structure import Structure
 from qcassay.core.study import Study
 from qcassay.methods import Method, parse_method
 from qcassay.store import study_file
+from qcassay.store.artifacts import Artifacts
 from qcassay.store.bundles import Bundles
 from qcassay.store.calculations import GEOMETRY, Calculations, structure_of
 from qcassay.store.documents import Database, Document, new_id, now
 from qcassay.store.files import Files
-from qcassay.store.jobs import Jobs
 from qcassay.store.study_file import StudyFile
 
 _LONGEST_SUBMISSION = timedelta(minutes=30)
@@ -29,7 +29,7 @@ class Studies:
     """A study is `live` from the last step of its submission to the first of its deletion, and hidden otherwise."""
 
     def __init__(
-        self, database: Database, calculations: Calculations, bundles: Bundles, files: Files, jobs: Jobs
+        self, database: Database, calculations: Calculations, bundles: Bundles, files: Files, artifacts: Artifacts
     ) -> None:
         self._studies = database.studies
         self._leases = database.leases
@@ -37,7 +37,7 @@ class Studies:
         self._calculations = calculations
         self._bundles = bundles
         self._files = files
-        self._jobs = jobs
+        self._artifacts = artifacts
 
     def submit(
         self, study: Study, idempotency_key: str | None = None, imported: Iterable[Outcome] | None = None
@@ -179,7 +179,7 @@ class Studies:
     def _check_files(self, method: Method) -> None:
         for file_id in method.files:
             kind = "pair_potential" if file_id == method.pair_potential else "surface"
-            if not self._jobs.is_finished(kind, file_id):
+            if not self._artifacts.is_finished(kind, file_id):
                 raise InputError(f"method {method.name}: there is no finished {kind.replace('_', ' ')} {file_id}")
 
     def _retries(self) -> int:

@@ -18,7 +18,7 @@ from qcassay.analysis.potential.distances import Floats
 from qcassay.analysis.service import surfaces
 from qcassay.core.errors import CalculationError, ConflictError, InputError, NotFoundError
 from qcassay.core.limits import MAX_NAME_LENGTH
-from qcassay.core.status import Job
+from qcassay.core.status import Artifact
 from qcassay.core.submission import build_study
 from qcassay.methods import parse_method
 from qcassay.store import Store
@@ -38,13 +38,13 @@ class LoopState(BaseModel):
     surface: str | None = Field(None, description="The id of the finished surface.")
 
 
-def start_loop(store: Store, request: LoopRequest) -> Job:
+def start_loop(store: Store, request: LoopRequest) -> Artifact:
     """The very same request takes up its earlier loop, unless that has failed or lost its surface."""
     request = request.model_copy(update={"method": parse_method(request.method).name})
     if (earlier := store.loops.earlier(request)) and earlier.state != "failed":
         with suppress(NotFoundError):
             if earlier.state == "finished":
-                store.jobs.get(surfaces.KIND, earlier.result["surface"])
+                store.artifacts.get(surfaces.KIND, earlier.result["surface"])
             return earlier
     structure, state = request.structure.checked(), LoopState()
     name = request.name or f"{structure.formula} with {request.method}"[:MAX_NAME_LENGTH]
@@ -76,7 +76,7 @@ def advance_loops(store: Store) -> None:
             _forget(store, *(job for job in jobs if job not in (state.fitting, state.fitted)))
 
 
-def _after_labels(store: Store, loop: Job, request: LoopRequest, state: LoopState) -> str:
+def _after_labels(store: Store, loop: Artifact, request: LoopRequest, state: LoopState) -> str:
     study = store.studies.status(state.studies[-1])
     if study.state == "cancelled":
         raise ConflictError(f"its study {study.id} was cancelled; the same request starts it again")
@@ -100,7 +100,7 @@ def _after_labels(store: Store, loop: Job, request: LoopRequest, state: LoopStat
     joined: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays}
     inputs = {"data": surfaces.data_file(replace(parts[-1], **joined), ".npz")}
     if state.fitted:
-        inputs["surface"] = store.jobs.output(_ROUND, state.fitted)
+        inputs["surface"] = store.artifacts.file(_ROUND, state.fitted)
     options = {
         "learning": request.model_dump(include=set(LearningOptions.model_fields)),
         "labelled": state.labelled,
@@ -111,15 +111,15 @@ def _after_labels(store: Store, loop: Job, request: LoopRequest, state: LoopStat
     return "fitting"
 
 
-def _after_round(store: Store, loop: Job, request: LoopRequest, state: LoopState) -> str:
-    job = store.jobs.get(_ROUND, str(state.fitting))
+def _after_round(store: Store, loop: Artifact, request: LoopRequest, state: LoopState) -> str:
+    job = store.artifacts.get(_ROUND, str(state.fitting))
     if job.state == "failed":
         raise CalculationError(f"round {len(state.rounds) + 1} failed: {job.failure}")
     if job.state != "finished":
         return "fitting" if job.state == "running" else "fitting, waiting for a worker"
     state.rounds.append(job.result["round"])
     if state.rounds[-1]["ended"]:
-        state.surface = surfaces.keep_surface(store, loop.name, store.jobs.output(_ROUND, job.id)).id
+        state.surface = surfaces.keep_surface(store, loop.name, store.artifacts.file(_ROUND, job.id)).id
         state.fitting = state.fitted = None
         return ""
     state.fitting, state.fitted = None, job.id
@@ -141,4 +141,4 @@ def _label(store: Store, name: str, request: LoopRequest, state: LoopState, xyz:
 def _forget(store: Store, *job_ids: str | None) -> None:
     for job_id in filter(None, job_ids):
         with suppress(NotFoundError):
-            store.jobs.delete(_ROUND, job_id)
+            store.artifacts.delete(_ROUND, job_id)

@@ -5,25 +5,25 @@ from qcassay.analysis.pairs.report import PairFit, as_pair_fit
 from qcassay.analysis.pairs.tasks import PairTasks
 from qcassay.analysis.selection.options import PairOptions
 from qcassay.analysis.service.calculations import study_results
-from qcassay.core.status import Job
+from qcassay.core.status import Artifact
 from qcassay.store import Store
 
 PAIR_POTENTIAL = "pair_potential"
 
 
-def submit_fit(store: Store, study_id: str, options: PairOptions) -> Job:
+def submit_fit(store: Store, study_id: str, options: PairOptions) -> Artifact:
     tasks = PairTasks.of(study_results(store, study_id), options)
     return store.jobs.submit(PAIR_POTENTIAL, _job_name(study_id), options, {"tasks.npz": tasks.to_bytes()})
 
 
-def keep_pair_potential(store: Store, content: bytes) -> Job:
+def keep_pair_potential(store: Store, content: bytes) -> Artifact:
     potential = parse_pair_potential(content, "the file")
-    return store.jobs.keep(PAIR_POTENTIAL, "uploaded", potential.to_bytes(), options={"method": potential.method})
+    return store.artifacts.add(PAIR_POTENTIAL, "uploaded", potential.to_bytes(), options={"method": potential.method})
 
 
-def jobs_of_study(store: Store, study_id: str) -> list[Job]:
+def jobs_of_study(store: Store, study_id: str) -> list[Artifact]:
     """Newest first, in any state."""
-    return store.jobs.latest(PAIR_POTENTIAL, limit=0, name=_job_name(study_id))
+    return store.artifacts.latest(PAIR_POTENTIAL, limit=0, name=_job_name(study_id))
 
 
 def fits_of_study(store: Store, study_id: str) -> tuple[str, ...]:
@@ -33,7 +33,7 @@ def fits_of_study(store: Store, study_id: str) -> tuple[str, ...]:
 
 
 def load_fit(store: Store, fit_id: str) -> PairFit:
-    return as_pair_fit(store.jobs.get(PAIR_POTENTIAL, fit_id).result)
+    return as_pair_fit(store.artifacts.get(PAIR_POTENTIAL, fit_id).result)
 
 
 def _job_name(study_id: str) -> str:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from qcassay.analysis import pes, pip
 from qcassay.analysis.pes.requests import HolesRequest, ReferenceRequest, Start
 from qcassay.analysis.service.surfaces import KIND
-from qcassay.core.status import Job
+from qcassay.core.status import Artifact
 from qcassay.core.submission import build_study
 from qcassay.store import Store
 
@@ -15,7 +15,7 @@ HOLES_KIND = "hole_search"
 
 
 def stored_surface(store: Store, surface_id: str) -> "pip.Surface":
-    store.jobs.get(KIND, surface_id)  # The cache would go on serving a deleted surface.
+    store.artifacts.get(KIND, surface_id)  # The cache would go on serving a deleted surface.
     return _surface(store, surface_id)
 
 
@@ -34,12 +34,12 @@ def reference_scan(store: Store, surface_id: str, request: ReferenceRequest) -> 
     return pes.with_reference(result, study.methods[0].name, study_id, energies)
 
 
-def search_holes(store: Store, surface_id: str, request: HolesRequest) -> Job:
+def search_holes(store: Store, surface_id: str, request: HolesRequest) -> Artifact:
     placed(store, surface_id, request)
-    name, content = store.jobs.get(KIND, surface_id).name, store.jobs.output(KIND, surface_id)
+    name, content = store.artifacts.get(KIND, surface_id).name, store.artifacts.file(KIND, surface_id)
     return store.jobs.submit(HOLES_KIND, name, {"surface": surface_id, "search": request}, {"surface": content})
 
 
 @lru_cache(maxsize=4)
 def _surface(store: Store, surface_id: str) -> "pip.Surface":
-    return pip.load(io.BytesIO(store.jobs.output(KIND, surface_id)))
+    return pip.load(io.BytesIO(store.artifacts.file(KIND, surface_id)))

@@ -17,7 +17,7 @@ from qcassay.analysis.service.calculations import study_results
 from qcassay.analysis.service.rankings import StudyQuery, study_ranking
 from qcassay.core.errors import ConflictError
 from qcassay.core.jsonable import to_json
-from qcassay.core.status import Job
+from qcassay.core.status import Artifact
 from qcassay.core.study import Study
 from qcassay.core.submission import Submission, build_study
 from qcassay.core.units import KCAL_MOL_PER_HARTREE, per_hartree
@@ -50,25 +50,25 @@ class Prediction:
     flags: list[str]
 
 
-def start_quote(store: Store, submission: Submission) -> Job:
+def start_quote(store: Store, submission: Submission) -> Artifact:
     """The pilot is a study of its own, whose calculations the whole study will reuse."""
     study = build_study(submission)
     names, structures = list(study.structures), list(study.structures.values())
     chosen = {names[i]: structures[i] for i in choose_pilot(structures, [method.name for method in study.methods])}
     pilot = _submit(store, replace(study, name=f"{study.name} (pilot)", structures=chosen, tasks=[]))
     census = list(Counter(map(kind_of, structures)).items())
-    return store.jobs.keep(QUOTE, study.name, to_json(census), {"pilot_study": pilot})
+    return store.artifacts.add(QUOTE, study.name, to_json(census), {"pilot_study": pilot})
 
 
 def estimate(store: Store, quote_id: str) -> Quote:
-    pilot = store.jobs.get(QUOTE, quote_id).result["pilot_study"]
+    pilot = store.artifacts.get(QUOTE, quote_id).result["pilot_study"]
     if (state := store.studies.status(pilot).state) != "finished":
         raise ConflictError(f"the pilot, study {pilot}, is {state}")
-    census = Counter(dict(_CENSUS.validate_json(store.jobs.output(QUOTE, quote_id))))
+    census = Counter(dict(_CENSUS.validate_json(store.artifacts.file(QUOTE, quote_id))))
     return quote(store.studies.results(pilot), census)
 
 
-def run_plan(store: Store, study_id: str, submission: Submission, query: PlanQuery) -> Job:
+def run_plan(store: Store, study_id: str, submission: Submission, query: PlanQuery) -> Artifact:
     """The submission's methods are those to choose from. Its reference is not run, and its tasks need no values."""
     ranking = study_ranking(store, study_id, StudyQuery(**query.model_dump(exclude={"budget_cpu_seconds"})))
     new = build_study(submission.model_copy(update={"reference": submission.methods[0]}))
@@ -81,14 +81,14 @@ def run_plan(store: Store, study_id: str, submission: Submission, query: PlanQue
         if entry.method in studies and query.criterion == "error"
     }
     record = {"tasks": [task.name for task in new.tasks], "error_models": error_models}
-    return store.jobs.keep(PLAN, new.name, to_json(record), {"plan": plan, "studies": studies}, query)
+    return store.artifacts.add(PLAN, new.name, to_json(record), {"plan": plan, "studies": studies}, query)
 
 
 def predictions(store: Store, plan_id: str) -> list[Prediction]:
     """One for each task, in the order in which they were submitted."""
-    record = from_json(store.jobs.output(PLAN, plan_id))
+    record = from_json(store.artifacts.file(PLAN, plan_id))
     found = {}
-    for method, study_id in store.jobs.get(PLAN, plan_id).result["studies"].items():
+    for method, study_id in store.artifacts.get(PLAN, plan_id).result["studies"].items():
         results, models = study_results(store, study_id), record["error_models"].get(method, {})
         # Beside other groups, `all` is merely the tasks that named none, and says nothing about a new group.
         for_other_groups = models["all"] if models.keys() == {"all"} else (math.nan, math.nan)

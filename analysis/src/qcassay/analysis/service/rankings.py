@@ -15,7 +15,7 @@ from qcassay.analysis.service.pair_potentials import fits_of_study, load_fit
 from qcassay.core.limits import MAX_NAME_LENGTH
 from qcassay.core.readers.spreadsheet import Sheet, parse_sheet
 from qcassay.core.readers.table import is_text
-from qcassay.core.status import Job
+from qcassay.core.status import Artifact
 from qcassay.store import Store
 
 TABLE = "table"
@@ -38,11 +38,11 @@ def study_comparison(store: Store, study_id: str, query: StudyQuery) -> Comparis
     return _comparison(_study_source(store, study_id, query))
 
 
-def keep_table(store: Store, file_name: str, content: bytes) -> Job:
+def keep_table(store: Store, file_name: str, content: bytes) -> Artifact:
     name = PurePath(file_name).name[-MAX_NAME_LENGTH:] or "table"
     sheet = parse_sheet(content, name)
     columns = [{"name": title, "numeric": not is_text(sheet, column)} for column, title in enumerate(sheet.header)]
-    return store.jobs.keep(TABLE, name, content, {"rows": len(sheet.rows), "columns": columns})
+    return store.artifacts.add(TABLE, name, content, {"rows": len(sheet.rows), "columns": columns})
 
 
 def table_ranking(store: Store, table_id: str, query: TableQuery) -> Ranking:
@@ -73,10 +73,10 @@ def _study_source(store: Store, study_id: str, query: StudyQuery) -> _Source:
 
 def _table_source(store: Store, table_id: str, query: TableQuery) -> _Source:
     # Looked up before the cache, in which a deleted table must not live on.
-    names = {used: store.jobs.get(TABLE, used).name for used in (table_id, query.costs) if used}
+    names = {used: store.artifacts.get(TABLE, used).name for used in (table_id, query.costs) if used}
 
     def sheet(used: str, name: str | None = None) -> Sheet:
-        return parse_sheet(store.jobs.output(TABLE, used), names[used], name)
+        return parse_sheet(store.artifacts.file(TABLE, used), names[used], name)
 
     def load() -> Comparison:
         return compare_table(sheet(table_id, query.sheet), query, sheet(query.costs) if query.costs else None)

@@ -12,7 +12,7 @@ from qcassay.analysis.pip import FitOptions
 from qcassay.analysis.pip.report import Sample
 from qcassay.core.errors import ConflictError, InputError
 from qcassay.core.readers.training import DataConventions, read_training_data, unpacked_bytes, write_training_data
-from qcassay.core.status import Job
+from qcassay.core.status import Artifact
 from qcassay.core.training import TrainingData
 from qcassay.methods import parse_method
 from qcassay.store import Store
@@ -23,7 +23,7 @@ KIND = "surface"
 _READ_AT_ONCE_BYTES = 32 * 2**20
 
 
-def fit_file(store: Store, name: str, content: bytes, options: FitOptions, conventions: DataConventions) -> Job:
+def fit_file(store: Store, name: str, content: bytes, options: FitOptions, conventions: DataConventions) -> Artifact:
     with tempfile.TemporaryDirectory(prefix="qcassay-") as folder:
         path = Path(folder, "data")
         path.write_bytes(content)
@@ -32,7 +32,7 @@ def fit_file(store: Store, name: str, content: bytes, options: FitOptions, conve
     return _submit(store, name, content, fit=options, conventions=conventions)
 
 
-def fit_study(store: Store, name: str | None, study_id: str, method: str, options: FitOptions) -> Job:
+def fit_study(store: Store, name: str | None, study_id: str, method: str, options: FitOptions) -> Artifact:
     status = store.studies.status(study_id)
     if status.state in ("waiting", "running"):
         raise ConflictError(f"study {study_id} is still {status.state}; fit it once it has finished")
@@ -40,12 +40,12 @@ def fit_study(store: Store, name: str | None, study_id: str, method: str, option
     return _submit(store, name or status.name, content, fit=options, conventions={}, study=study_id, method=method)
 
 
-def keep_surface(store: Store, name: str, content: bytes) -> Job:
-    return store.jobs.keep(KIND, name, content, pip.load(io.BytesIO(content)).summary)
+def keep_surface(store: Store, name: str, content: bytes) -> Artifact:
+    return store.artifacts.add(KIND, name, content, pip.load(io.BytesIO(content)).summary)
 
 
 def surface_sample(store: Store, surface_id: str) -> Sample:
-    return pip.load(io.BytesIO(store.jobs.output(KIND, surface_id))).report.sample
+    return pip.load(io.BytesIO(store.artifacts.file(KIND, surface_id))).report.sample
 
 
 def data_file(data: TrainingData, suffix: str) -> bytes:
@@ -80,5 +80,5 @@ def study_data(store: Store, study_id: str, method: str) -> TrainingData:
     return TrainingData(symbols, coordinates, energies, gradients, charge, multiplicity)
 
 
-def _submit(store: Store, name: str, content: bytes, **options: object) -> Job:
+def _submit(store: Store, name: str, content: bytes, **options: object) -> Artifact:
     return store.jobs.submit(KIND, name, options, {"data": content})

@@ -99,7 +99,7 @@ def table_errors(store: TheStore, table_id: str, query: Annotated[TableErrorsQue
 
 @router.get("/tables/{table_id}/report", response_class=Response)
 def table_report(store: TheStore, table_id: str, query: Annotated[TableQuery, Query()]) -> Response:
-    source, name = (store, table_id, query), store.jobs.get(rankings.TABLE, table_id).name
+    source, name = (store, table_id, query), store.artifacts.get(rankings.TABLE, table_id).name
     html = report_html(name, rankings.table_ranking(*source), rankings.table_comparison(*source))
     return download(html, "report.html", "text/html")
 
@@ -107,7 +107,7 @@ def table_report(store: TheStore, table_id: str, query: Annotated[TableQuery, Qu
 @router.get("/pair-potentials/{job_id}/figures")
 def pair_potential_figures(store: TheStore, job_id: str) -> list[Figure]:
     """The degree sweeps and the curves. One that was uploaded, or is not yet fitted, has none."""
-    return pair_figures(load_fit(store, job_id)) if store.jobs.get(PAIR_POTENTIAL, job_id).result else []
+    return pair_figures(load_fit(store, job_id)) if store.artifacts.get(PAIR_POTENTIAL, job_id).result else []
 
 
 @router.get("/surfaces/{job_id}/figures")

@@ -9,7 +9,7 @@ from qcassay.core.queue import CATEGORIES
 from qcassay.server.access import TheStore, api_router
 
 router = APIRouter(tags=["monitoring"])
-_guarded = api_router("monitoring", prefix="")
+_with_token = api_router("monitoring", prefix="")
 
 
 @router.get("/healthz")
@@ -19,7 +19,7 @@ def health(store: TheStore) -> dict[str, str]:
     return {"status": "ok"}
 
 
-@_guarded.get("/metrics", response_class=Response)
+@_with_token.get("/metrics", response_class=Response)
 def metrics(store: TheStore) -> Response:
     """Read from the database at each scrape, so that they cover workers that bypass this server too."""
     registry = CollectorRegistry()
@@ -38,4 +38,4 @@ def metrics(store: TheStore) -> Response:
     return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
 
-router.include_router(_guarded)
+router.include_router(_with_token)

@@ -15,10 +15,10 @@ from qcassay.analysis.pes.requests import (
     Start,
 )
 from qcassay.analysis.service.pes import HOLES_KIND, placed, reference_scan, search_holes, stored_surface
-from qcassay.core.status import Job
+from qcassay.core.status import Artifact
 from qcassay.server.access import TheStore, api_router, needs
+from qcassay.server.artifact_routes import add_artifact_routes
 from qcassay.server.bodies import download, json_response
-from qcassay.server.job_routes import add_job_routes
 
 router = api_router("using surfaces")
 
@@ -80,12 +80,12 @@ def export_surface(store: TheStore, job_id: str) -> Response:
 
 
 @router.post("/surfaces/{job_id}/holes", status_code=202)
-def holes(store: TheStore, job_id: str, body: Annotated[HolesRequest, Body(default_factory=HolesRequest)]) -> Job:
+def holes(store: TheStore, job_id: str, body: Annotated[HolesRequest, Body(default_factory=HolesRequest)]) -> Artifact:
     """Start a search for holes, which also gives the zero-point energy. Follow it under `/v1/hole-searches`."""
     return search_holes(store, job_id, body)
 
 
-add_job_routes(router, "hole-searches", HOLES_KIND, ".xyz")
+add_artifact_routes(router, "hole-searches", HOLES_KIND, ".xyz")
 
 
 def _illustrated(result: object, figure: Figure) -> Response:

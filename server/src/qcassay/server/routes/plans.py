@@ -6,18 +6,18 @@ from fastapi import Query, Response
 
 from qcassay.analysis.selection.costs import Quote
 from qcassay.analysis.service import plans
-from qcassay.core.status import Job
+from qcassay.core.status import Artifact
 from qcassay.server.access import TheStore, api_router
+from qcassay.server.artifact_routes import add_artifact_routes
 from qcassay.server.bodies import TAKES_SUBMISSION, SubmissionBody, json_response
-from qcassay.server.job_routes import add_job_routes
 
 router = api_router("plans and quotes")
-add_job_routes(router, "quotes", plans.QUOTE, ".json")
-add_job_routes(router, "plans", plans.PLAN, ".json")
+add_artifact_routes(router, "quotes", plans.QUOTE, ".json")
+add_artifact_routes(router, "plans", plans.PLAN, ".json")
 
 
 @router.post("/quotes", status_code=202, openapi_extra=TAKES_SUBMISSION)
-def start_quote(store: TheStore, submission: SubmissionBody) -> Job:
+def start_quote(store: TheStore, submission: SubmissionBody) -> Artifact:
     """Queue a small pilot of this study. The result names it, as `pilot_study`."""
     return plans.start_quote(store, submission)
 
@@ -31,7 +31,7 @@ def estimate(store: TheStore, quote_id: str) -> Quote:
 @router.post("/studies/{study_id}/plans", status_code=202, openapi_extra=TAKES_SUBMISSION)
 def run_plan(
     store: TheStore, study_id: str, submission: SubmissionBody, query: Annotated[plans.PlanQuery, Query()]
-) -> Job:
+) -> Artifact:
     """Run the body's tasks with the best of its methods, or mixture of two, by this study's ranking.
 
     The result has the `plan`, and for each method the id of the study that runs its tasks.

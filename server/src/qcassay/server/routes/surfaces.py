@@ -10,11 +10,11 @@ from qcassay.analysis.pip.report import Sample
 from qcassay.analysis.service import surfaces
 from qcassay.core.limits import MAX_NAME_LENGTH
 from qcassay.core.readers.training import DataConventions
-from qcassay.core.status import Job
+from qcassay.core.status import Artifact
 from qcassay.core.task import Name
 from qcassay.server.access import TheStore, api_router
+from qcassay.server.artifact_routes import add_artifact_routes
 from qcassay.server.bodies import download, part_of
-from qcassay.server.job_routes import add_job_routes
 
 router = api_router("surfaces")
 
@@ -31,20 +31,20 @@ class StudyFit(FitOptions):
 
 
 @router.post("/surfaces", status_code=202)
-def fit_file(store: TheStore, form: Annotated[FileFit, File()]) -> Job:
+def fit_file(store: TheStore, form: Annotated[FileFit, File()]) -> Artifact:
     """Start a fit to uploaded data. The finished job's result holds the terms and the errors."""
     options, conventions = part_of(form, FitOptions), part_of(form, DataConventions)
     return surfaces.fit_file(store, _name(form.name, form.file), form.file.file.read(), options, conventions)
 
 
 @router.post("/surfaces/from-study", status_code=202)
-def fit_study(store: TheStore, body: StudyFit) -> Job:
+def fit_study(store: TheStore, body: StudyFit) -> Artifact:
     """Start a fit to one method's energies, and its gradients if the study asked for them."""
     return surfaces.fit_study(store, body.name, body.study, body.method, part_of(body, FitOptions))
 
 
 @router.post("/surfaces/import", status_code=201)
-def import_surface(store: TheStore, file: UploadFile, name: Annotated[Name | None, Form()] = None) -> Job:
+def import_surface(store: TheStore, file: UploadFile, name: Annotated[Name | None, Form()] = None) -> Artifact:
     """Store a surface file that was fitted elsewhere."""
     return surfaces.keep_surface(store, _name(name, file), file.file.read())
 
@@ -62,7 +62,7 @@ def study_training_data(store: TheStore, study_id: str, method: Annotated[str, Q
     return download(content, f"{study_id}.xyz", "chemical/x-xyz")
 
 
-add_job_routes(router, "surfaces", surfaces.KIND, ".pip")
+add_artifact_routes(router, "surfaces", surfaces.KIND, ".pip")
 
 
 def _name(name: str | None, file: UploadFile) -> str:

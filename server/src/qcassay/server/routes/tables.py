@@ -6,17 +6,17 @@ from fastapi import Query, Response, UploadFile
 
 from qcassay.analysis.selection.ranking import Ranking, ranking_csv
 from qcassay.analysis.service.rankings import TABLE, TableQuery, keep_table, table_ranking
-from qcassay.core.status import Job
+from qcassay.core.status import Artifact
 from qcassay.server.access import TheStore, api_router
+from qcassay.server.artifact_routes import add_artifact_routes
 from qcassay.server.bodies import download, json_response
-from qcassay.server.job_routes import add_job_routes
 
 router = api_router("tables")
-add_job_routes(router, "tables", TABLE, "")
+add_artifact_routes(router, "tables", TABLE, "")
 
 
 @router.post("/tables", status_code=201)
-def upload_table(store: TheStore, file: UploadFile) -> Job:
+def upload_table(store: TheStore, file: UploadFile) -> Artifact:
     """A CSV file or a workbook. The result gives its number of `rows`, and its `columns`."""
     return keep_table(store, file.filename or "", file.file.read())
 
