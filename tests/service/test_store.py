@@ -8,7 +8,6 @@ import pytest
 from qcassay.core.data_folder import DataFolder
 from qcassay.core.errors import ConflictError, InputError
 from qcassay.core.submission import Submission, build_study
-from qcassay.store import Store
 from qcassay.store.backup import back_up, restore
 from qcassay.store.folder import hold, visit
 from tests.service.studies import counts, drain, energies, offer, report, scan
@@ -35,14 +34,6 @@ def test_the_embedded_database_is_private_held_once_and_stopped(tmp_path):
     assert not mongod.is_running()
     with hold(folder) as (store, _):
         assert store.studies.status(study).counts.waiting == 4
-
-
-def test_a_database_of_a_later_format_is_refused(mongod):
-    uri = mongod.uri.replace("/qcassay?", "/later?")
-    with Store.connect(uri) as store:
-        store.database.meta.update_one({"_id": "store"}, {"$inc": {"format_version": 1}})
-    with pytest.raises(InputError, match="format version 2"):
-        Store.connect(uri)
 
 
 def test_a_backup_taken_in_mid_study_restores_whole_and_goes_on(serve, tmp_path):

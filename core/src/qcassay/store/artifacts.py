@@ -13,7 +13,7 @@ from qcassay.store.launchpad import Fireworks
 
 class Artifacts:
     def __init__(self, database: Database, fireworks: Fireworks, files: Files) -> None:
-        self._artifacts = database.jobs
+        self._artifacts = database.artifacts
         self._leases = database.leases
         self._fireworks = fireworks
         self._files = files

@@ -1,7 +1,8 @@
-"""Backup and restore of a whole store, as a zip of BSON files. The queue is left out and planned anew on restore,
+"""Backup and restore of a whole store, as a zip of BSON files. The queue is left out and made anew on restore,
 so a backup taken while workers run is still consistent."""
 
 import zipfile
+from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 
@@ -11,51 +12,73 @@ from bson.raw_bson import DEFAULT_RAW_BSON_OPTIONS
 from qcassay.core.drafts import replacing
 from qcassay.core.errors import ConflictError, InputError
 from qcassay.core.readers.npz import ZIP_FAULTS
-from qcassay.store.store import FORMAT_VERSION, Store
+from qcassay.store.migrations import CURRENT, Format
+from qcassay.store.store import Store
 
-# Each comes before what it refers to, which is written earlier and so is there when its turn comes.
-_COLLECTIONS = ("loops", "studies", "jobs", "tokens", "structures", "files.files", "files.chunks")
+# For each format version. A collection comes before what it refers to, which is written earlier and so is there
+# when its turn comes.
+_COLLECTIONS = {
+    1: ("loops", "studies", "jobs", "tokens", "structures", "files.files", "files.chunks"),
+    2: ("loops", "studies", "artifacts", "tokens", "structures", "files.files", "files.chunks"),
+}
+_QUEUE = ("bundles", "leases", "fireworks", "workflows", "launches")
 _VERSION_FILE = "qcassay-store-version"
+_MIGRATIONS_FILE = "qcassay-store-migrations"
+_DOCUMENTS_AT_ONCE = 200
 
 
 def back_up(store: Store, path: Path) -> None:
+    store.require_whole()
     database = store.database.with_options(DEFAULT_RAW_BSON_OPTIONS)
     with replacing(path, 0o600) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr(_VERSION_FILE, str(FORMAT_VERSION))
-        for name in _COLLECTIONS:
+        archive.writestr(_VERSION_FILE, str(CURRENT.format_version))
+        archive.writestr(_MIGRATIONS_FILE, "\n".join(CURRENT.migrations))
+        for name in _COLLECTIONS[CURRENT.format_version]:
             with archive.open(f"{name}.bson", "w", force_zip64=True) as member:
                 member.writelines(document.raw for document in database[name].find())
 
 
 def restore(store: Store, path: Path) -> None:
-    """Into a store with no studies and no jobs, so that nothing is overwritten."""
+    """Into a store with no studies and no artifacts, so that nothing is overwritten. An older backup is migrated.
+
+    Until the last write the store is marked as `restoring`: no server starts on it, and a restore may be run again.
+    """
     database = store.database
-    if database.studies.count_documents({}, limit=1) or database.jobs.count_documents({}, limit=1):
+    if store.is_whole() and (database.studies.find_one() or database.artifacts.find_one()):
         raise ConflictError("this store already holds studies or surfaces; restore into a new folder or database")
-    with _checked(path) as archive:
-        # Studies go in last: until then an interrupted restore can simply be run again.
-        for name in reversed(_COLLECTIONS):
-            database[name].delete_many({})
+    stored_format = _checked_format(path)
+    database.meta.update_one({"_id": "store"}, {"$set": {"restoring": True, **asdict(CURRENT)}})
+    for name in set(_QUEUE).union(*_COLLECTIONS.values()):
+        database.drop_collection(name)
+    with zipfile.ZipFile(path) as archive:
+        for name in _COLLECTIONS[stored_format.format_version]:
             with archive.open(f"{name}.bson") as member:
                 documents = bson.decode_file_iter(member, DEFAULT_RAW_BSON_OPTIONS)
-                while batch := list(islice(documents, 200)):
+                while batch := list(islice(documents, _DOCUMENTS_AT_ONCE)):
                     database[name].insert_many(batch)
+    database.meta.update_one({"_id": "store"}, {"$set": asdict(stored_format)})
+    store.prepare()
     for study in list(database.studies.find({"live": True})):
         store.studies.replan(study["_id"])
         if study["cancelled"]:
             store.studies.cancel(study["_id"])
     store.jobs.requeue_open()
+    database.meta.update_one({"_id": "store"}, {"$unset": {"restoring": ""}})
 
 
-def _checked(path: Path) -> zipfile.ZipFile:
+def _checked_format(path: Path) -> Format:
+    not_a_backup = InputError(f"{path} is not a backup of a qcassay store, or is damaged or cut short")
     try:
-        archive = zipfile.ZipFile(path)
-        version = archive.read(_VERSION_FILE).decode()
-        damaged = archive.testzip()
-    except (*ZIP_FAULTS, KeyError, UnicodeError):
-        raise InputError(f"{path} is not a backup of a qcassay store, or is damaged or cut short") from None
-    if version != str(FORMAT_VERSION):
-        raise InputError(f"{path} has format version {version}, and this release reads {FORMAT_VERSION}")
+        with zipfile.ZipFile(path) as archive:
+            version, members = int(archive.read(_VERSION_FILE)), set(archive.namelist())
+            migrations = archive.read(_MIGRATIONS_FILE).decode().split() if _MIGRATIONS_FILE in members else []
+            damaged = archive.testzip()
+    except (*ZIP_FAULTS, KeyError, ValueError):
+        raise not_a_backup from None
+    stored_format = Format(version, migrations)
+    stored_format.pending(str(path))
     if damaged:
         raise InputError(f"{path} is damaged, in {damaged}")
-    return archive
+    if version not in _COLLECTIONS or not members.issuperset(f"{name}.bson" for name in _COLLECTIONS[version]):
+        raise not_a_backup
+    return stored_format

@@ -11,6 +11,12 @@ from qcassay.store.documents import Database
 class Files:
     def __init__(self, database: Database) -> None:
         self._bucket = GridFSBucket(database, "files")
+        self._collections = database.files
+
+    def prepare(self) -> None:
+        """GridFS makes its indexes only at a first upload to empty collections, which a restore never makes."""
+        self._collections.files.create_index(["filename", "uploadDate"])
+        self._collections.chunks.create_index(["files_id", "n"], unique=True)
 
     def write(self, file_id: str, content: bytes) -> None:
         self._bucket.upload_from_stream(file_id, content)

@@ -46,5 +46,6 @@ def visit(folder: DataFolder) -> Iterator[Store]:
         except ConflictError:
             if not folder.launchpad.exists():
                 raise
-            store = stack.enter_context(Store.connect(json.loads(folder.launchpad.read_text())["host"]))
+            uri = json.loads(folder.launchpad.read_text())["host"]
+            store = stack.enter_context(Store.connect(uri, may_migrate=False))
         yield store

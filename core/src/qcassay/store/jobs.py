@@ -19,7 +19,7 @@ _OPEN = {"state": {"$in": ["waiting", "running"]}}
 
 class Jobs:
     def __init__(self, database: Database, fireworks: Fireworks, files: Files, artifacts: Artifacts) -> None:
-        self._jobs = database.jobs
+        self._jobs = database.artifacts
         self._artifacts = artifacts
         self._fireworks = fireworks
         self._files = files

@@ -1,11 +1,14 @@
 """The store: one database, its format version, and a part for each kind of thing in it."""
 
+from contextlib import ExitStack
+from dataclasses import asdict
 from typing import Self
 
 from pymongo import MongoClient
 from pymongo.errors import ConfigurationError, PyMongoError
 
-from qcassay.core.errors import InputError, UnavailableError
+from qcassay.core.errors import ConflictError, InputError, UnavailableError
+from qcassay.store import migrations
 from qcassay.store.artifacts import Artifacts
 from qcassay.store.bundles import Bundles
 from qcassay.store.calculations import Calculations
@@ -19,7 +22,6 @@ from qcassay.store.studies import Studies
 from qcassay.store.tokens import Tokens
 from qcassay.store.workers import Workers
 
-FORMAT_VERSION = 1
 DEFAULT_LEASE_SECONDS = 90.0
 
 
@@ -41,19 +43,24 @@ class Store:
         self.queue = StoreQueue(database, self.files, self.fireworks, self.bundles, self.jobs, self.workers)
 
     @classmethod
-    def connect(cls, uri: str) -> Self:
-        """Open the URI's database (`qcassay` if it names none), and set it up if it is new."""
+    def connect(cls, uri: str, may_migrate: bool = True) -> Self:
+        """Open the URI's database (`qcassay` if it names none), and set it up if it is new.
+
+        Whoever may be beside a running server must not migrate, since an older server would go on in the old format.
+        """
         try:
             client: MongoClient = MongoClient(uri, journal=True, tz_aware=True, serverSelectionTimeoutMS=5000)
         except (ConfigurationError, ValueError):
             # The library's message may quote the password.
             raise InputError("the MongoDB URI is not valid; it reads mongodb://user:password@host/database") from None
         store = cls(client.get_default_database("qcassay"))
-        try:
-            store._prepare()
-        except PyMongoError as error:
-            client.close()
-            raise UnavailableError(f"MongoDB cannot be used: {error}") from error
+        with ExitStack() as on_failure:
+            on_failure.enter_context(store)
+            try:
+                store.prepare(may_migrate)
+            except PyMongoError as error:
+                raise UnavailableError(f"MongoDB cannot be used: {error}") from error
+            on_failure.pop_all()
         return store
 
     def __enter__(self) -> Self:
@@ -65,13 +72,20 @@ class Store:
     def ping(self) -> None:
         self.database.command("ping")
 
-    def _prepare(self) -> None:
-        defaults = {"format_version": FORMAT_VERSION, "lease_seconds": DEFAULT_LEASE_SECONDS, "retries": 0}
-        before = self.database.meta.find_one_and_update({"_id": "store"}, {"$setOnInsert": defaults}, upsert=True)
-        if before and before["format_version"] != FORMAT_VERSION:
-            raise InputError(
-                f"this database has format version {before['format_version']}, and this release of qcassay reads "
-                f"version {FORMAT_VERSION}; upgrade qcassay"
-            )
-        for part in (self.fireworks, self.bundles, self.tokens, self.workers):
+    def is_whole(self) -> bool:
+        """False from the start of a restore to its end."""
+        return not self.database.meta.count_documents({"restoring": True})
+
+    def require_whole(self) -> None:
+        if not self.is_whole():
+            raise ConflictError("a restore of this store has not ended; if it was interrupted, run it again")
+
+    def prepare(self, may_migrate: bool = True) -> None:
+        defaults = asdict(migrations.CURRENT) | {"lease_seconds": DEFAULT_LEASE_SECONDS, "retries": 0}
+        self.database.meta.update_one({"_id": "store"}, {"$setOnInsert": defaults}, upsert=True)
+        if may_migrate:
+            migrations.migrate(self.database)
+        elif migrations.format_of(self.database).pending("this database"):
+            raise ConflictError("this database has an older format; restart its server with this release first")
+        for part in (self.files, self.fireworks, self.bundles, self.tokens, self.workers):
             part.prepare()

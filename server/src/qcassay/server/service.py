@@ -67,6 +67,7 @@ def run_service(
     folder: DataFolder, listener: Listener = Listener(), lease_seconds: float = DEFAULT_LEASE_SECONDS
 ) -> Iterator[Service]:
     with hold(folder) as (store, keep_database_running), contextlib.ExitStack() as stack:
+        store.require_whole()
         token = _administrator_token(store, folder.token)
         reaper = Reaper(store, lease_seconds)
         app = create_app(store)

@@ -25,7 +25,7 @@ def open_queue(server: str | None) -> Iterator[Queue]:
     elif uri := os.environ.get(URI_VARIABLE):
         from qcassay.store import Store
 
-        with Store.connect(uri) as store:
+        with Store.connect(uri, may_migrate=False) as store:
             yield store.queue
     else:
         raise InputError(f"give --server URL with {_TOKEN_VARIABLE} set, or set {URI_VARIABLE}")
