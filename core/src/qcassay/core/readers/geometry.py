@@ -11,7 +11,7 @@ from qcassay.core.errors import InputError
 
 _LABEL = re.compile(r"([A-Za-z]{1,2})(?:[\d_(:'*-].*)?")
 _GHOST = re.compile(
-    r"""@.+                                        # Psi4, Q-Chem
+    r"""@.*                                        # Psi4, Q-Chem
     | .+:(?:\(\d+\))?                              # ORCA
     | (?:gh|ghost|bq).* | x[-_:][a-z].*            # Psi4, ADF, CFOUR, NWChem, PySCF
     | .+?[-_.:(](?:gh|ghost|bq)(?![a-z]).*         # Gaussian, CP2K

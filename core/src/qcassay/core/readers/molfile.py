@@ -1,121 +1,93 @@
-"""MOL and SDF files, V2000 and V3000."""
+"""MOL and SDF files, V2000 and V3000, through RDKit."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING
 
-from qcassay.core.readers.geometry import Geometry, LineError, element, number, whole_number
+from qcassay.core.readers.geometry import Geometry, LineError, element
+from qcassay.core.readers.xyz_comment import stated_state
 
-_MULTIPLICITY = re.compile(r"^>.*<(?:mult|(?:spin[ _])?multiplicity)>.*\n(.+)", re.IGNORECASE | re.MULTILINE)
-_COUNTS = re.compile(r"[ \d]{6}.*V[23]000\s*|(?:[ \d]{2}\d){2}(?:[ \d]{3})*\s*", re.IGNORECASE)
-_AROMATIC = 4
+if TYPE_CHECKING:
+    from rdkit.Chem import Mol
 
-
-class _Table(NamedTuple):
-    """The connection table. Charges and radicals (as multiplicities) are by atom number; a bond is (i, j, type)."""
-
-    symbols: list[str]
-    coordinates: list[list[float]]
-    charges: dict[int, int]
-    radicals: dict[int, int]
-    bonds: list[tuple[int, int, int]]
+_COUNTS = re.compile(r"[ \d]{6}.*V[23]000\s*|(?:[ \d]{2}\d){2}(?:[ \d]{3})*\s*")
+_COUNTS_LINE = 3
+_V3000_ATOMS = re.compile(r"V30\s+COUNTS\s+(\d+)", re.IGNORECASE)
+# RDKit would also fill a bare sodium or magnesium up with hydrogen.
+_NONMETALS = {"B", "C", "N", "O", "F", "Si", "P", "S", "Cl", "Ge", "As", "Se", "Br", "Te", "I"}
 
 
 def molfile_geometries(text: str) -> Iterator[Geometry]:
     start = 1
     for record in re.split(r"^\$\$\$\$.*\n?", text, flags=re.MULTILINE):
         if record.strip():
-            yield _geometry(record, start)
+            try:
+                yield _geometry(_with_whole_header(record.split("\n")), start)
+            except ValueError as error:
+                raise LineError(start, str(error)) from None
         start += record.count("\n") + 1
 
 
-def _geometry(record: str, start: int) -> Geometry:
-    lines = record.split("\n")
-    # The counts belong on line 4, but a blank title line is easily lost or doubled.
-    counts = next((at for at in (3, *range(8)) if at < len(lines) and _COUNTS.fullmatch(lines[at])), None)
+def _with_whole_header(lines: list[str]) -> list[str]:
+    """Three lines come before the counts, but a blank title is easily lost or doubled."""
+    counts = next((at for at in (_COUNTS_LINE, *range(8)) if at < len(lines) and _COUNTS.fullmatch(lines[at])), None)
     if counts is None:
-        raise LineError(start + 3, "expected the counts line of a MOL record")
-    end = next((at for at, line in enumerate(lines) if line.split() == ["M", "END"]), None)
-    if end is None:
-        raise LineError(start, "the MOL record is cut short: it has no 'M  END' line")
-    table = _Table([], [], {}, {}, [])
-    read = _read_v3000 if "V3000" in lines[counts].upper() else _read_v2000
-    read(lines[counts:end], start + counts, table)
-    try:
-        _check_whole(table, header=" ".join(lines[:counts][-2:]))
-        stated = _MULTIPLICITY.search(record)
-        multiplicity = whole_number(stated[1], "multiplicity") if stated else None
-    except ValueError as error:
-        raise LineError(start, str(error)) from None
-    radicals = [value for value in table.radicals.values() if value]
-    if multiplicity is None and len(radicals) == 1:
-        multiplicity = radicals[0]
-    return Geometry(start, table.symbols, table.coordinates, sum(table.charges.values()), multiplicity)
+        raise ValueError("the MOL record has no counts line")
+    return ([""] * _COUNTS_LINE + lines)[counts:]
 
 
-def _read_v2000(lines: list[str], first: int, table: _Table) -> None:
-    at, superseded = 0, False
-    try:
-        atoms, bonds = int(lines[0][:3]), int(lines[0][3:6])
-        if len(lines) <= atoms + bonds:
-            raise ValueError(f"{atoms} atoms and {bonds} bonds are announced, but {len(lines) - 1} lines follow")
-        for at, line in enumerate(lines[1:], 1):
-            if at <= atoms:
-                x, y, z, label, _, code, *_ = [*re.sub(r"(?<=\d)-", " -", line).split(), *"000000"]
-                table.coordinates.append([number(x), number(y), number(z)])
-                table.symbols.append(element(label))
-                table.charges[at] = 4 - int(code) if int(code) else 0
-                table.radicals[at] = 2 if int(code) == 4 else 0
-            elif at <= atoms + bonds:
-                table.bonds.append((int(line[:3]), int(line[3:6]), int(line[6:9])))
-            elif (words := line.split())[:2] in (["M", "CHG"], ["M", "RAD"]):
-                if not superseded:
-                    # The first such line overrides every code of the atom block.
-                    table.charges.clear()
-                    table.radicals.clear()
-                    superseded = True
-                values = table.charges if words[1] == "CHG" else table.radicals
-                values.update(zip(map(int, words[3::2]), map(int, words[4::2]), strict=True))
-    except ValueError as error:
-        raise LineError(first + at, f"not a valid line of a MOL record ({error})") from None
-
-
-def _read_v3000(lines: list[str], first: int, table: _Table) -> None:
-    block = carried = ""
-    for line, text in enumerate(lines, first):
-        text = carried + text[len("M  V30 ") :].rstrip()
-        carried = text[:-1] if text.endswith("-") else ""
-        if carried or not (words := text.split()):
-            continue
-        try:
-            if words[0] in ("BEGIN", "END"):
-                block = words[-1] if words[0] == "BEGIN" else ""
-            elif block == "ATOM":
-                index, label, x, y, z, *rest = words
-                options = dict(word.split("=", 1) for word in rest if "=" in word)
-                table.symbols.append(element(label))
-                table.coordinates.append([number(x), number(y), number(z)])
-                table.charges[int(index)] = int(options.get("CHG", 0))
-                table.radicals[int(index)] = int(options.get("RAD", 0))
-            elif block == "BOND":
-                _, kind, i, j, *_ = words
-                table.bonds.append((int(i), int(j), int(kind)))
-        except ValueError as error:
-            raise LineError(line, f"not a valid line of a MOL record ({error})") from None
-
-
-def _check_whole(table: _Table, header: str) -> None:
-    """Drawings and molecules with implied hydrogens are common in this format, and neither is a geometry."""
-    atoms = len(table.symbols)
-    drawn = atoms > (1 if "2D" in header else 3) and "3D" not in header
-    if drawn and not any(z for _, _, z in table.coordinates):
+def _geometry(lines: list[str], start: int) -> Geometry:
+    molecule = _molecule(lines)
+    atoms = list(molecule.GetAtoms())
+    symbols = [element(atom.GetSymbol()) for atom in atoms]
+    positions = molecule.GetConformer().GetPositions()
+    header = " ".join(lines[1:_COUNTS_LINE])
+    if len(atoms) > (1 if "2D" in header else 3) and "3D" not in header and not positions[:, 2].any():
         raise ValueError("this is a flat 2-D drawing, not a geometry; generate 3-D coordinates first")
-    if atoms > 2 and "H" not in table.symbols and table.bonds:
-        valence = defaultdict(float, {atom: float(abs(charge)) for atom, charge in table.charges.items()})
-        for i, j, kind in table.bonds:
-            for atom in (i, j):
-                valence[atom] += 1.5 if kind == _AROMATIC else kind
-        carbons = (atom for atom, symbol in enumerate(table.symbols, 1) if symbol == "C")
-        if any(valence[atom] < 4 and not table.radicals.get(atom) for atom in carbons):
-            raise ValueError("the hydrogen atoms are only implied; add them with their coordinates")
+
+    protons = sum(atom.GetAtomicNum() for atom in atoms)
+    formal = sum(atom.GetFormalCharge() for atom in atoms)
+    fields = {name.lower(): molecule.GetProp(name) for name in molecule.GetPropNames()}
+    stated, multiplicity = stated_state(fields, protons, assumed=formal)
+    if stated is not None and formal not in (0, stated):
+        raise ValueError(f"the atoms' charges sum to {formal:+d}, but a data field gives the charge as {stated:+d}")
+    charge = formal if stated is None else stated
+
+    implied = sum(atom.GetNumImplicitHs() for atom in atoms if atom.GetSymbol() in _NONMETALS)
+    # A charge or a spin that only a data field states leaves valences open too.
+    if implied > abs(charge - formal) + (multiplicity or 1) - 1:
+        raise ValueError(
+            f"{implied} hydrogen atoms are only implied; add them with their coordinates, "
+            "or mark the charges and radicals that take their place"
+        )
+    radicals = [atom.GetNumRadicalElectrons() for atom in atoms if atom.GetNumRadicalElectrons()]
+    if multiplicity is None and len(radicals) == 1 and charge == formal:
+        multiplicity = _marked_multiplicity(lines) or radicals[0] + 1
+    # With no charge anywhere, an odd electron is as likely a forgotten ion as a radical.
+    unsure = stated is None and not formal and multiplicity is None and protons % 2
+    return Geometry(start, symbols, positions.tolist(), None if unsure else charge, multiplicity)
+
+
+def _molecule(lines: list[str]) -> "Mol":
+    """As it is written: chemistry that RDKit's valence rules forbid can still be computed."""
+    from rdkit import Chem, rdBase
+
+    record = "\n".join(lines)
+    # RDKit sets aside memory for as many atoms as are announced.
+    if any(int(count) > len(lines) for count in _V3000_ATOMS.findall(record)):
+        raise ValueError("the MOL record announces more atoms than it has lines")
+    supplier = Chem.SDMolSupplier()
+    with rdBase.BlockLogs(), rdBase.CaptureErrorLog() as log:
+        supplier.SetData(f"{record.rstrip()}\n\n$$$$\n", sanitize=False, removeHs=False, strictParsing=False)
+        molecule = next(supplier, None)
+    if molecule is None or not molecule.GetNumAtoms():
+        cause = re.search(r"ERROR: (.{1,200})", log.messages)
+        raise ValueError(f"the MOL record that starts here cannot be read: {cause[1] if cause else 'it has no atoms'}")
+    molecule.UpdatePropertyCache(strict=False)
+    return molecule
+
+
+def _marked_multiplicity(lines: list[str]) -> int | None:
+    """The format's mark of a radical is its multiplicity. RDKit keeps two electrons for singlet and triplet alike."""
+    mark = re.search(r"^M  RAD +1 +\d+ +([123])|\bRAD=([123])", "\n".join(lines), re.MULTILINE)
+    return int(mark[1] or mark[2]) if mark else None

@@ -1,35 +1,85 @@
 """PDB files: one frame for each model."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from qcassay.core.readers.cells import PERIODIC
+import numpy as np
+from ase.data import atomic_numbers, covalent_radii
+from numpy.typing import NDArray
+
+from qcassay.core.limits import MAX_ATOMS
+from qcassay.core.readers.cells import IN_A_BOX, out_of_box
 from qcassay.core.readers.geometry import Geometry, LineError, element, number, whole_number
 
+_CELL_COLUMNS = (6, 15), (15, 24), (24, 33), (33, 40), (40, 47), (47, 54)
+_WATERS = {"HOH", "WAT", "SOL", "H2O"}
 _NO_HYDROGEN = "there are no hydrogen atoms; PDB files often leave them out, and none are added"
+# Pauling's rule: a bond's order is exp(−its excess over a single bond's length / 0.3 Å).
+_PAULING_ANGSTROM = 0.3
+# A whole carbon's bond orders sum to about 4, and those of one that lacks a hydrogen to about 3.
+_FEWEST_BONDS_OF_CARBON = 3.4
+
+
+class _Atom(NamedTuple):
+    line: int
+    symbol: str
+    position: list[float]
+    charge: int
+    residue: str
 
 
 def pdb_geometries(text: str) -> Iterator[Geometry]:
-    atoms: list[tuple[int, str, list[float], int | None]] = []
-    alternate = ""
+    atoms: list[_Atom] = []
+    alternate, cell = "", None
     for line, record in enumerate([*text.split("\n"), "END"], 1):
         try:
+            # Programs write a cube of 0 or 1 Å for a molecule that has no cell.
             if record.startswith("CRYST1") and number(record[6:15]) > 1:
-                # Programs write a cube of 0 or 1 Å for a molecule that has no cell.
-                raise ValueError(f"{PERIODIC}; delete the CRYST1 line if this is one")
+                cell = [number(record[start:end]) for start, end in _CELL_COLUMNS]
             if record.startswith(("ATOM", "HETATM")):
                 position = [number(record[start : start + 8]) for start in (30, 38, 46)]
                 alternate = alternate or record[16].strip()
                 if record[16].strip() in ("", alternate):
-                    charge = whole_number(record[78:80], "charge") if re.match(r"\d[+-]", record[78:]) else None
-                    atoms.append((line, _element(record), position, charge))
+                    charged = re.match(r"\d[+-]|[+-]\d", record[78:])
+                    charge = whole_number(charged[0], "charge") if charged else 0
+                    atoms.append(_Atom(line, _element(record), position, charge, record[17:20]))
+            if record.startswith("END") and atoms:
+                line = atoms[0].line
+                yield _geometry(atoms, cell)
+                atoms = []
         except ValueError as error:
             raise LineError(line, str(error)) from None
-        if record.startswith("END") and atoms:
-            lines, symbols, positions, charges = zip(*atoms, strict=True)
-            total = sum(filter(None, charges)) if any(charges) else None
-            yield Geometry(lines[0], symbols, positions, total, notes=() if "H" in symbols else (_NO_HYDROGEN,))
-            atoms = []
+
+
+def _geometry(atoms: list[_Atom], cell: list[float] | None) -> Geometry:
+    lines, symbols, positions, charges, residues = zip(*atoms, strict=True)
+    xyz, notes = np.array(positions), [] if "H" in symbols else [_NO_HYDROGEN]
+    if cell:
+        from ase.geometry import cellpar_to_cell
+
+        try:
+            xyz = out_of_box(xyz, cellpar_to_cell(cell))
+        except (ValueError, AssertionError) as error:
+            raise ValueError(f"{error or 'the cell is impossible'}; delete the CRYST1 line if this is one") from None
+        notes.append(IN_A_BOX)
+    if ("H" not in symbols and _WATERS.intersection(residues)) or _carbons_lack_hydrogen(symbols, xyz):
+        raise ValueError("hydrogen atoms are left out, as is common in PDB files; add them with their coordinates")
+    return Geometry(lines[0], symbols, xyz.tolist(), sum(charges) if any(charges) else None, notes=tuple(notes))
+
+
+def _carbons_lack_hydrogen(symbols: Sequence[str], xyz: NDArray[np.float64]) -> bool:
+    """No carbon bears a hydrogen, and one has too few bonds. Carbon monoxide and cyanide are whole all the same."""
+    if len(symbols) > MAX_ATOMS:
+        return False
+    radii, is_carbon = covalent_radii[[atomic_numbers[symbol] for symbol in symbols]], np.array(symbols) == "C"
+    lengths = np.linalg.norm(xyz[is_carbon, None] - xyz, axis=2)
+    orders = np.exp((radii[is_carbon, None] + radii - lengths) / _PAULING_ANGSTROM)
+    orders[(lengths == 0) | (orders < 0.25)] = 0
+    if orders[:, np.array(symbols) == "H"].any():
+        return False
+    triple_to_heteroatom = orders[:, ~is_carbon].max(axis=1, initial=0) > 2.3
+    return bool(((orders.sum(axis=1) < _FEWEST_BONDS_OF_CARBON) & ~triple_to_heteroatom).any())
 
 
 def _element(record: str) -> str:

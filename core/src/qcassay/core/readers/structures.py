@@ -33,12 +33,15 @@ PARSERS: dict[str, Parser] = {
     ".json": qcschema_geometries,
     ".gjf": gaussian_geometries,
     ".com": gaussian_geometries,
+    ".gau": gaussian_geometries,
+    ".gzmat": gaussian_geometries,
 }
 _SIGNATURES: dict[str, Parser] = {
     r"\A\s*[{\[]": qcschema_geometries,
     r"^ *\$coord": turbomole_geometries,
     r"V[23]000 *$": molfile_geometries,
     r"^(ATOM  |HETATM)": pdb_geometries,
+    r"\A\s*(%\w+=|#[pPnNtT]? .*\n\s*\n.+\n\s*\n *[-+]?\d+[ ,]+\d+ *$)": gaussian_geometries,
 }
 _NO_UNIT = (
     "the comment's number has no unit and is no total energy in hartree, so it is not used; "

@@ -1,9 +1,10 @@
 """Turbomole's coord file, with the charge and spin that xtb and CREST add to it."""
 
+import re
 from collections.abc import Iterator
 
 from qcassay.core.readers.cells import PERIODIC
-from qcassay.core.readers.geometry import Geometry, LineError, element, number, whole_number
+from qcassay.core.readers.geometry import Geometry, LineError, element, ghost, number, whole_number
 from qcassay.core.readers.xyz_comment import comment_fields
 from qcassay.core.units import ANGSTROM_PER_BOHR
 
@@ -11,7 +12,7 @@ from qcassay.core.units import ANGSTROM_PER_BOHR
 def turbomole_geometries(text: str) -> Iterator[Geometry]:
     symbols, coordinates = [], []
     stated: dict[str, int] = {}
-    group, start, scale = "", 0, ANGSTROM_PER_BOHR
+    group, kind, start, scale = "", "", 0, ANGSTROM_PER_BOHR
     for line, record in enumerate(text.lower().split("\n"), 1):
         if not (words := record.partition("#")[0].split()):
             continue
@@ -26,6 +27,13 @@ def turbomole_geometries(text: str) -> Iterator[Geometry]:
                     start, scale = line, 1.0 if "ang" in record else ANGSTROM_PER_BOHR
                 if group in ("$eht", "$chrg", "$spin"):
                     stated |= {key: whole_number(value, key) for key, value in comment_fields(record).items()}
+            elif group == "$atoms" and re.search(r"\bcharge\s*=\s*0*\.?0*(?![\d.])", record):
+                # A control file makes ghosts of atoms by taking their nuclear charge.
+                element(ghost(kind))
+            elif group == "$atoms" and not record[0].isspace():
+                kind = words[0]
+            elif group == "$charge":
+                stated["charge"] = whole_number(words[0], "charge")
             elif group == "$coord":
                 if len(words) < 4:
                     raise ValueError(f"expected three coordinates and an element, not {record.strip()!r:.60}")

@@ -55,7 +55,7 @@ def comment_energy(comment: str, key: str | None = None) -> tuple[float, str | N
 
 
 def from_open_babel(comment: str) -> bool:
-    """Open Babel names no unit. Its energy is in kcal/mol or, from some force fields, in kJ/mol."""
+    """Open Babel names no unit. Its energy is in kcal/mol as a rule, but in hartree from ORCA's output."""
     return "Energy:" in comment and bool(_OPEN_BABEL.search(comment[-100:]))
 
 
