@@ -11,9 +11,9 @@ from scipy import stats
 from benchmarks.simulated_study import hydrogen_clusters, simulated_results
 from qcassay.analysis.selection import Comparison, rank, rank_study, score
 from qcassay.analysis.selection.options import RankingOptions
-from qcassay.analysis.selection.ranking import as_ranking
 from qcassay.core.errors import ConflictError, InputError
 from qcassay.core.jsonable import to_plain
+from qcassay.core.ranking import as_ranking
 
 
 @pytest.fixture

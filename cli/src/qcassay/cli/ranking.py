@@ -6,58 +6,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from qcassay.cli.model_options import options_from
 from qcassay.cli.options import OUTPUT_FILE, json_option, stacked
 from qcassay.cli.output import note, print_json, print_table
 
 if TYPE_CHECKING:
-    from qcassay.analysis.selection.ranking import Ranking
+    from qcassay.analysis.selection.options import StudyQuery
     from qcassay.client import Client
+    from qcassay.core.ranking import Ranking
 
 
-def given(options: dict[str, Any]) -> dict[str, Any]:
-    """The options that the user gave. The defaults are the analysis's own."""
-    return {name: value for name, value in options.items() if value not in (None, ())}
-
-
-error_options = stacked(
-    click.option("--unit", help="The unit of the values, of ε and of the results.  [default: kcal/mol]"),
-    click.option("--epsilon", type=float, help="The largest error that is a success.  [default: 1 kcal/mol]"),
-    click.option(
-        "--pooled/--per-group",
-        default=None,
-        help="Fit one error model to all tasks, or one to each group.  [default: pooled only if relative]",
-    ),
-)
-ranking_options = stacked(
-    click.option("--methods", metavar="A,B", multiple=True, help="The methods to rank.  [default: all]"),
-    error_options,
-    click.option(
-        "--error-model",
-        type=click.Choice(["gaussian", "laplace", "student", "auto"]),
-        help="With auto, the penalised score picks the shape and the pooling.  [default: gaussian]",
-    ),
-    click.option("--penalty", type=click.Choice(["tic", "aic"]), help="The charge for parameters.  [default: tic]"),
-    click.option(
-        "--failures",
-        type=click.Choice(["auto", "drop", "count"]),
-        help="Drop a task that a method lacks, or count it against that method.  [default: drop up to a fifth]",
-    ),
-    click.option(
-        "--criterion",
-        type=click.Choice(["error", "order", "screen"]),
-        help="Success is an error within ε, a pair in order, or a hit that a screen keeps.  [default: error]",
-    ),
-    click.option("--screen-top", type=float, help="The share of a group that a screen looks for.  [default: 0.1]"),
-    click.option("--screen-keep", type=float, help="The share of a group that a screen keeps.  [default: 0.3]"),
-    click.option("--screen-highest", is_flag=True, help="Screen for the highest values, in place of the lowest."),
-)
-flag_option = click.option(
-    "--drop-flags", metavar="A,B", multiple=True, help="Leave out tasks with these flags, or with `any`."
-)
-budget_options = stacked(
-    click.option("--budget", "budget_cpu_seconds", type=float, metavar="SECONDS", help="Plan for this much CPU time."),
-    click.option("--budget-tasks", type=int, help="The tasks that the budget is for.  [default: as many as ranked]"),
-)
+study_query = options_from("qcassay.analysis.selection.options:StudyQuery", "query")
 output_options = stacked(
     click.option("--csv", "csv_file", type=OUTPUT_FILE, help="Also write the table to this CSV file."), json_option
 )
@@ -67,19 +26,18 @@ report_option = click.option(
 
 
 def show_study_ranking(
-    client: "Client", study_id: str, as_json: bool, csv_file: Path | None, report: Path | None, **options: Any
+    client: "Client", study_id: str, query: "StudyQuery", as_json: bool, csv_file: Path | None, report: Path | None
 ) -> None:
-    show_ranking(client.rankings.of_study(study_id, **given(options)), as_json, csv_file)
+    given = query.model_dump(exclude_unset=True)
+    show_ranking(client.rankings.of_study(study_id, **given), as_json, csv_file)
     if report:
-        report.write_bytes(client.rankings.report(study_id, **given(options)))
+        report.write_bytes(client.rankings.report(study_id, **given))
 
 
-def show_ranking(value: object, as_json: bool = False, csv_file: Path | None = None) -> None:
-    """`value` is a `Ranking`, or its JSON from the server."""
+def show_ranking(ranking: "Ranking", as_json: bool = False, csv_file: Path | None = None) -> None:
     from qcassay.analysis.selection.advice import evidence, remarks
-    from qcassay.analysis.selection.ranking import Ranking, as_ranking, ranking_csv
+    from qcassay.core.ranking import ranking_csv
 
-    ranking = value if isinstance(value, Ranking) else as_ranking(value)
     if csv_file:
         csv_file.write_bytes(ranking_csv(ranking))
     if as_json:

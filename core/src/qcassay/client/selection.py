@@ -1,4 +1,4 @@
-"""Rankings, tables, pair potentials, plans and quotes. `options` are those of the REST routes, and results are JSON."""
+"""Rankings, tables, pair potentials, plans and quotes. `options` are those of the REST routes."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Any
 from qcassay.client.artifacts import Artifacts
 from qcassay.client.connection import Connection
 from qcassay.client.studies import study_path, submission_body
+from qcassay.core.ranking import Ranking, as_ranking
 from qcassay.core.status import Artifact
 from qcassay.core.submission import Submission
 
@@ -15,9 +16,9 @@ class Rankings:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def of_study(self, study_id: str, **options: Any) -> dict[str, Any]:
+    def of_study(self, study_id: str, **options: Any) -> Ranking:
         """With `budget_cpu_seconds`, it has a `plan`."""
-        return self._connection.request("GET", f"{study_path(study_id)}/ranking", params=options).json()
+        return as_ranking(self._connection.request("GET", f"{study_path(study_id)}/ranking", params=options).json())
 
     def report(self, study_id: str, **options: Any) -> bytes:
         """The ranking and its figures as one HTML file."""
@@ -31,9 +32,9 @@ class _Uploads(Artifacts):
 
 
 class Tables(_Uploads):
-    def rank(self, table_id: str, **options: Any) -> dict[str, Any]:
+    def rank(self, table_id: str, **options: Any) -> Ranking:
         """`costs` is the id of a second table."""
-        return self._connection.request("GET", f"{self._path(table_id)}/ranking", params=options).json()
+        return as_ranking(self._connection.request("GET", f"{self._path(table_id)}/ranking", params=options).json())
 
 
 class PairPotentials(_Uploads):

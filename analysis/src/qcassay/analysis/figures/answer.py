@@ -11,8 +11,8 @@ from qcassay.analysis.figures.theme import BLUE, GREY, PALE_BLUE, VERMILION
 from qcassay.analysis.selection.advice import cpu_time, evidence, percent, remarks
 from qcassay.analysis.selection.budget import candidates, convex_hull
 from qcassay.analysis.selection.comparison import BASELINE
-from qcassay.analysis.selection.ranking import MethodScore, Ranking
 from qcassay.analysis.selection.scoring import success_probability
+from qcassay.core.ranking import MethodScore, Ranking
 
 _CHANCE = "Chance of success (%)"
 

@@ -13,8 +13,8 @@ from qcassay.analysis.figures.theme import BLUE, GREEN, INK, ORANGE, PALE_BLUE, 
 from qcassay.analysis.selection.comparison import BASELINE, Comparison
 from qcassay.analysis.selection.error_models import ERROR_MODELS, GAUSSIAN, ErrorModel, Floats
 from qcassay.analysis.selection.likelihood import Indices
-from qcassay.analysis.selection.ranking import MethodScore, Ranking
 from qcassay.core.errors import InputError
+from qcassay.core.ranking import MethodScore, Ranking
 from qcassay.core.validation import suggestion
 
 PANELS_ON_A_PAGE = 12

@@ -8,7 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from qcassay.analysis.figures.answer import describe_answer
 from qcassay.analysis.figures.errors import ErrorChoice, describe_errors
 from qcassay.analysis.selection.comparison import Comparison
-from qcassay.analysis.selection.ranking import Ranking
+from qcassay.core.ranking import Ranking
 
 
 def report_html(name: str, ranking: Ranking, comparison: Comparison) -> str:

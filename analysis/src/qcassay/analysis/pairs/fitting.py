@@ -8,6 +8,7 @@ import numpy as np
 
 from qcassay.analysis.pairs.distances import PairDistances, pair_distances
 from qcassay.analysis.pairs.linear_correction import Correction
+from qcassay.analysis.pairs.options import PairOptions
 from qcassay.analysis.pairs.potential import PairCurve, PairPotential
 from qcassay.analysis.pairs.report import PairFit, Sweep
 from qcassay.analysis.pairs.sweep import CUTOFFS_TRIED, LONGEST_CUTOFF_ANGSTROM, PairModel, sweep
@@ -17,7 +18,6 @@ from qcassay.analysis.selection.comparison import listed
 from qcassay.analysis.selection.error_models import ERROR_MODELS, Floats
 from qcassay.analysis.selection.fitting import fit_errors
 from qcassay.analysis.selection.likelihood import Indices
-from qcassay.analysis.selection.options import PairOptions
 from qcassay.analysis.selection.scoring import success_probability
 from qcassay.core.errors import InputError
 from qcassay.core.units import KCAL_MOL_PER_HARTREE, per_hartree

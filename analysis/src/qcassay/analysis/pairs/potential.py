@@ -7,24 +7,20 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from numpy.polynomial import chebyshev
 from numpy.typing import ArrayLike, NDArray
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 from pydantic_core import from_json
 
 from qcassay.core.errors import InputError
+from qcassay.core.limits import MAX_PAIR_DEGREE
+from qcassay.core.options import Options
 from qcassay.core.validation import validated
-
-HIGHEST_DEGREE = 100
 
 Floats = NDArray[np.float64]
 _Distance = Annotated[float, Field(ge=1e-12, le=1e15)]
 _Symbol = Annotated[str, Field(pattern=r"^[A-Z][a-z]?$")]
 
 
-class _FilePart(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-
-class PairCurve(_FilePart):
+class PairCurve(Options):
     """V(r) = (1 − x)/2 · Σ cₖ Tₖ(x), where x runs from −1 at the shortest distance to 1 at the cutoff.
 
     V is zero beyond the cutoff. Below the shortest distance, where a polynomial would run wild, it goes on straight.
@@ -34,7 +30,7 @@ class PairCurve(_FilePart):
     shortest_angstrom: _Distance
     cutoff_angstrom: _Distance
     coefficients_hartree: list[Annotated[float, Field(ge=-1e12, le=1e12)]] = Field(
-        min_length=1, max_length=HIGHEST_DEGREE
+        min_length=1, max_length=MAX_PAIR_DEGREE
     )
 
     @model_validator(mode="after")
@@ -53,7 +49,7 @@ class PairCurve(_FilePart):
         return chebyshev.chebval(inside, series) * (x < 1) + slope * (x - inside), slope / half_range
 
 
-class PairPotential(_FilePart):
+class PairPotential(Options):
     """A correction to add to the energy of `method`. Pairs of elements without a curve add nothing."""
 
     format: Literal["qcassay pair potential"] = "qcassay pair potential"

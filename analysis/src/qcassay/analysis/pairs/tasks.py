@@ -8,10 +8,11 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
+from qcassay.analysis.pairs.options import PairOptions
 from qcassay.analysis.selection.comparison import BASELINE, dropped_notes
 from qcassay.analysis.selection.from_study import compare_study
 from qcassay.analysis.selection.likelihood import Errors
-from qcassay.analysis.selection.options import PairOptions, StudyOptions
+from qcassay.analysis.selection.options import StudyOptions
 from qcassay.core.errors import InputError
 from qcassay.core.results import Results, StructureArrays
 

@@ -3,8 +3,8 @@ from .comparison import Comparison as Comparison
 from .from_study import compare_study as compare_study
 from .from_table import compare_table as compare_table
 from .from_table import read_comparison as read_comparison
+from .ranker import Ranking as Ranking
 from .ranker import rank as rank
-from .ranking import Ranking as Ranking
 from .shortcuts import fit_pair_potential as fit_pair_potential
 from .shortcuts import rank_study as rank_study
 from .shortcuts import rank_table as rank_table

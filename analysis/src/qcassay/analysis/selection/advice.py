@@ -2,7 +2,7 @@
 
 from qcassay.analysis.selection.comparison import dropped_notes, listed
 from qcassay.analysis.selection.options import RankingOptions
-from qcassay.analysis.selection.ranking import Driver, MethodScore, Ranking, WhatIf
+from qcassay.core.ranking import Driver, MethodScore, Ranking, WhatIf
 
 _TIME_UNITS = (("years", 365.25 * 86400), ("days", 86400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
 

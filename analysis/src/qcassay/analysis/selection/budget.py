@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from qcassay.analysis.selection.advice import cpu_time, percent, rests_on_bias
 from qcassay.analysis.selection.options import Budget
-from qcassay.analysis.selection.ranking import MethodScore, Plan, Ranking
 from qcassay.analysis.selection.scoring import success_probability
 from qcassay.core.errors import InputError
+from qcassay.core.ranking import MethodScore, Plan, Ranking
 
 
 class Candidate(NamedTuple):

@@ -6,8 +6,8 @@ import numpy as np
 
 from qcassay.analysis.selection.budget import Candidate, plan_among
 from qcassay.analysis.selection.costs import estimate_seconds, kind_of
-from qcassay.analysis.selection.ranking import Plan, Ranking
 from qcassay.core.errors import InputError
+from qcassay.core.ranking import Plan, Ranking
 from qcassay.core.results import Results
 from qcassay.core.study import Study
 

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import erfcx
 
+from qcassay.analysis.selection.options import ErrorModelName
+
 Floats = NDArray[np.float64]
-ErrorModelName = Literal["gaussian", "laplace", "student"]
 
 _ROOT2 = math.sqrt(2)
 

@@ -2,26 +2,26 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
-from qcassay.analysis.pairs.potential import HIGHEST_DEGREE
-from qcassay.analysis.selection.error_models import ErrorModelName
 from qcassay.core.errors import InputError
+from qcassay.core.options import CommandLine, Options
 from qcassay.core.units import KCAL_MOL_PER_HARTREE, per_hartree
 
+ErrorModelName = Literal["gaussian", "laplace", "student"]
 Positive = Annotated[float, Field(ge=1e-12, le=1e15)]
 Share = Annotated[float, Field(gt=0, lt=1)]
-Names = Annotated[list[str], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
-
-
-class Options(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+Names = Annotated[
+    list[str], BeforeValidator(lambda names: [names] if isinstance(names, str) else names), CommandLine(metavar="A,B")
+]
+_BUDGET = CommandLine(flags=("--budget",), metavar="SECONDS")
+_COLUMN = CommandLine(metavar="COL")
 
 
 class ErrorOptions(Options):
     unit: str = Field("kcal/mol", max_length=40, description="The unit of a table's values, of ε and of the results.")
     epsilon: Positive | None = Field(None, description="The largest error that is a success. Default: 1 kcal/mol.")
-    pooled: bool | None = Field(
+    pooled: Annotated[bool | None, CommandLine(flags=("--pooled/--per-group",))] = Field(
         None, description="Fit one error model to all tasks, or one to each group. Default: pooled only if relative."
     )
 
@@ -73,20 +73,13 @@ class StudyOptions(RankingOptions, FlagOptions):
     pass
 
 
-class PairOptions(ErrorOptions, FlagOptions):
-    method: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True, pattern=r"^[ -~]{1,200}$")] = Field(
-        description="The method to correct, or none for a pair potential alone."
-    )
-    error_model: ErrorModelName = Field("gaussian", description="The shape of the errors.")
-    max_degree: int = Field(HIGHEST_DEGREE, ge=1, le=HIGHEST_DEGREE, description="The end of the degree sweep.")
-    cutoff_angstrom: float | None = Field(None, gt=0.1, le=50, description="Hold the cutoff here. Default: fit it.")
-
-
 class TableOptions(RankingOptions):
-    reference: str = Field(description="The column of reference values.")
-    group: str | None = Field(None, description="The column that names each task's group.")
-    bound: str | None = Field(None, description="The column of bounds: none, nonnegative or nonpositive.")
-    weight: str | None = Field(None, description="The column of weights.")
+    reference: Annotated[str, _COLUMN] = Field(description="The column of reference values.")
+    group: Annotated[str | None, _COLUMN] = Field(None, description="The column that names each task's group.")
+    bound: Annotated[str | None, _COLUMN] = Field(
+        None, description="The column of bounds: none, nonnegative or nonpositive."
+    )
+    weight: Annotated[str | None, _COLUMN] = Field(None, description="The column of weights.")
     sheet: str | None = Field(None, description="The sheet of a workbook. Default: the largest.")
     relative: bool = Field(False, description="Compare only differences within a group, as for conformers.")
     negate: Names = Field(
@@ -101,10 +94,14 @@ class TableOptions(RankingOptions):
 
 
 class Budget(Options):
-    budget_cpu_seconds: Positive | None = Field(None, description="Plan for this much CPU time.")
+    budget_cpu_seconds: Annotated[Positive | None, _BUDGET] = Field(None, description="Plan for this much CPU time.")
     budget_tasks: int | None = Field(
         None,
         ge=1,
         le=10**15,
         description="The number of tasks that the budget is for. Default: as many as were ranked.",
     )
+
+
+class StudyQuery(Budget, StudyOptions):
+    pass

@@ -12,9 +12,9 @@ from qcassay.analysis.selection.error_models import Floats
 from qcassay.analysis.selection.fitting import FEWEST_TASKS_FOR_A_BIAS
 from qcassay.analysis.selection.likelihood import Indices, Mask
 from qcassay.analysis.selection.options import RankingOptions
-from qcassay.analysis.selection.ranking import Driver, GroupScore, MethodScore, Outlier, Ranking, WhatIf
 from qcassay.analysis.selection.scoring import Score, score_methods, success_probability
 from qcassay.core.errors import InputError
+from qcassay.core.ranking import Driver, GroupScore, MethodScore, Outlier, Ranking, WhatIf
 
 _EPSILON_FACTORS = (0.1, 0.3, 1, 3, 10)
 _MOST_DROPPED = 0.2

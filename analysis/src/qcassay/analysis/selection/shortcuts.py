@@ -6,13 +6,14 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
+from qcassay.analysis.pairs.options import PairOptions
 from qcassay.analysis.pairs.report import PairFit
 from qcassay.analysis.selection.comparison import Comparison
 from qcassay.analysis.selection.from_study import compare_study
 from qcassay.analysis.selection.from_table import read_comparison
-from qcassay.analysis.selection.options import PairOptions, RankingOptions, StudyOptions, TableOptions
+from qcassay.analysis.selection.options import RankingOptions, StudyOptions, TableOptions
 from qcassay.analysis.selection.ranker import rank
-from qcassay.analysis.selection.ranking import MethodScore, Ranking
+from qcassay.core.ranking import MethodScore, Ranking
 from qcassay.core.results import Results
 from qcassay.core.validation import validated
 

@@ -1,9 +1,9 @@
 """Pair potentials in the store: fitted to a study by a job, or uploaded."""
 
+from qcassay.analysis.pairs.options import PairOptions
 from qcassay.analysis.pairs.potential import parse_pair_potential
 from qcassay.analysis.pairs.report import PairFit, as_pair_fit
 from qcassay.analysis.pairs.tasks import PairTasks
-from qcassay.analysis.selection.options import PairOptions
 from qcassay.analysis.service.calculations import study_results
 from qcassay.core.status import Artifact
 from qcassay.store import Store

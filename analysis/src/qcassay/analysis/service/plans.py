@@ -12,9 +12,9 @@ from pydantic_core import from_json
 from qcassay.analysis.selection.comparison import bound_sign
 from qcassay.analysis.selection.costs import Kind, Quote, choose_pilot, kind_of, quote
 from qcassay.analysis.selection.division import divide_study
-from qcassay.analysis.selection.options import Positive, StudyOptions
+from qcassay.analysis.selection.options import Positive, StudyOptions, StudyQuery
 from qcassay.analysis.service.calculations import study_results
-from qcassay.analysis.service.rankings import StudyQuery, study_ranking
+from qcassay.analysis.service.rankings import study_ranking
 from qcassay.core.errors import ConflictError
 from qcassay.core.jsonable import to_json
 from qcassay.core.status import Artifact

@@ -9,7 +9,7 @@ from pydantic import Field
 
 from qcassay.analysis.selection import Comparison, Ranking, compare_study, compare_table, rank
 from qcassay.analysis.selection.budget import with_plan
-from qcassay.analysis.selection.options import Budget, RankingOptions, StudyOptions, TableOptions
+from qcassay.analysis.selection.options import Budget, RankingOptions, StudyQuery, TableOptions
 from qcassay.analysis.service.calculations import study_results
 from qcassay.analysis.service.pair_potentials import fits_of_study, load_fit
 from qcassay.core.limits import MAX_NAME_LENGTH
@@ -19,10 +19,6 @@ from qcassay.core.status import Artifact
 from qcassay.store import Store
 
 TABLE = "table"
-
-
-class StudyQuery(StudyOptions, Budget):
-    pass
 
 
 class TableQuery(TableOptions, Budget):

@@ -3,41 +3,37 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from qcassay.cli.model_options import ModelGroup, options_from
 from qcassay.cli.options import INPUT_FILE, OUTPUT_FILE, json_option, with_client, with_creating_client, workers_option
 from qcassay.cli.output import note, print_json, print_table, progress_bars
-from qcassay.cli.ranking import error_options, flag_option, given
 
 if TYPE_CHECKING:
+    from qcassay.analysis.pairs.options import PairOptions
     from qcassay.client import Client
 
 
-@click.group()
+@click.group(cls=ModelGroup)
 def pairs() -> None:
     """Fit pair-potential corrections, and manage the stored ones."""
 
 
 @pairs.command()
 @click.argument("study_id")
-@click.option("-m", "--method", required=True, help="The method to correct, or none for a pair potential alone.")
+@options_from("qcassay.analysis.pairs.options:PairOptions")
 @click.option("-o", "--output", type=OUTPUT_FILE, help="Also write the potential to this JSON file.")
 @click.option("--figure", type=OUTPUT_FILE, help="Draw the sweeps and curves: for pp.svg, as pp-1.svg, pp-2.svg, …")
-@click.option("--max-degree", type=int, help="The end of the degree sweep.  [default: 100]")
-@click.option("--cutoff", "cutoff_angstrom", type=float, help="Hold the cutoff here, in ångström.  [default: fit it]")
-@error_options
-@click.option("--error-model", type=click.Choice(["gaussian", "laplace", "student"]), help="[default: gaussian]")
-@flag_option
 @workers_option
 @json_option
 @with_client
 def fit(
-    client: "Client", study_id: str, output: Path | None, figure: Path | None, as_json: bool, **options: Any
+    client: "Client", study_id: str, output: Path | None, figure: Path | None, as_json: bool, options: "PairOptions"
 ) -> None:
     """Fit a correction to one method of a study. The corrected method then joins the study's ranking."""
     from qcassay.analysis.figures.figure import figure_path
 
     if figure:
         figure_path(figure)
-    job = client.pair_potentials.fit(study_id, **given(options))
+    job = client.pair_potentials.fit(study_id, **options.model_dump(exclude_unset=True))
     with progress_bars() as bars:
         bar = bars.add_task("waiting for a worker", total=None)
         job = client.pair_potentials.wait(job.id, lambda job: bars.update(bar, description=job.message or job.state))

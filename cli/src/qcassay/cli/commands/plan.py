@@ -1,22 +1,23 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
+from qcassay.cli.model_options import ModelCommand, options_from
 from qcassay.cli.options import INPUT_FILE, read_study_file, with_client, workers_option
 from qcassay.cli.output import note, print_json, print_table
-from qcassay.cli.ranking import flag_option, given, output_options, ranking_options
+from qcassay.cli.ranking import output_options
 
 if TYPE_CHECKING:
+    from qcassay.analysis.selection.options import StudyOptions
     from qcassay.client import Client
 
 
-@click.command()
+@click.command(cls=ModelCommand)
 @click.argument("study_id")
 @click.argument("new_tasks", type=INPUT_FILE)
 @click.option("--budget", type=float, metavar="SECONDS", required=True, help="The CPU time to spend.")
-@ranking_options
-@flag_option
+@options_from("qcassay.analysis.selection.options:StudyOptions")
 @workers_option
 @output_options
 @with_client
@@ -27,7 +28,7 @@ def plan(
     budget: float,
     csv_file: Path | None,
     as_json: bool,
-    **options: Any,
+    options: "StudyOptions",
 ) -> None:
     """Run new tasks within a budget, with the methods that a study's ranking favours.
 
@@ -37,7 +38,9 @@ def plan(
     from qcassay.cli.service import follow_study
     from qcassay.core.csv_export import to_csv
 
-    job = client.plans.run(study_id, read_study_file(new_tasks, need_values=False), budget, **given(options))
+    job = client.plans.run(
+        study_id, read_study_file(new_tasks, need_values=False), budget, **options.model_dump(exclude_unset=True)
+    )
     note(job.result["plan"]["recommendation"])
     for part in job.result["studies"].values():
         follow_study(client, part)

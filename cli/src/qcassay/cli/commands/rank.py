@@ -1,36 +1,25 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from qcassay.cli.model_options import ModelCommand, options_from
 from qcassay.cli.options import INPUT_FILE
-from qcassay.cli.ranking import budget_options, given, output_options, ranking_options, report_option, show_ranking
+from qcassay.cli.ranking import output_options, report_option, show_ranking
+
+if TYPE_CHECKING:
+    from qcassay.analysis.selection.options import Budget, TableOptions
 
 
-@click.command()
+@click.command(cls=ModelCommand)
 @click.argument("table", type=INPUT_FILE)
-@click.option("--reference", metavar="COL", required=True, help="The column of reference values.")
-@click.option("--group", metavar="COL", help="The column that names each task's group.")
-@click.option("--bound", metavar="COL", help="The column of bounds: none, nonnegative or nonpositive.")
-@click.option("--weight", metavar="COL", help="The column of weights.")
-@click.option("--sheet", help="The sheet of a workbook.  [default: the largest]")
-@click.option("--relative", is_flag=True, help="Compare only differences within a group, as for conformers.")
-@click.option("--negate", metavar="A,B", multiple=True, help="Columns of the opposite sign, or none.  [default: auto]")
-@ranking_options
+@options_from("qcassay.analysis.selection.options:TableOptions")
 @click.option("--costs", type=INPUT_FILE, help="A table of the CPU seconds that each method takes for a task.")
-@click.option("--cost-names", metavar="A=X,B=Y", multiple=True, help="The names that methods have among the costs.")
-@budget_options
+@options_from("qcassay.analysis.selection.options:Budget", "budget")
 @report_option
 @output_options
 def rank(
-    table: Path,
-    budget_cpu_seconds: float | None,
-    budget_tasks: int | None,
-    costs: Path | None,
-    report: Path | None,
-    csv_file: Path | None,
-    as_json: bool,
-    **options: Any,
+    table: Path, options: "TableOptions", costs: Path | None, budget: "Budget", report: Path | None, **output: Any
 ) -> None:
     """Rank the methods of a CSV or XLSX table by their chance of success.
 
@@ -38,14 +27,10 @@ def rank(
     """
     from qcassay.analysis import selection
     from qcassay.analysis.selection.budget import with_plan
-    from qcassay.analysis.selection.options import Budget, TableOptions
-    from qcassay.core.validation import validated
 
-    budget = validated(Budget, {"budget_cpu_seconds": budget_cpu_seconds, "budget_tasks": budget_tasks})
-    chosen = validated(TableOptions, given(options))
-    comparison = selection.read_comparison(table, chosen, costs)
-    ranking = with_plan(selection.rank(comparison, chosen), budget)
-    show_ranking(ranking, as_json, csv_file)
+    comparison = selection.read_comparison(table, options, costs)
+    ranking = with_plan(selection.rank(comparison, options), budget)
+    show_ranking(ranking, **output)
     if report:
         from qcassay.analysis.figures.report import report_html
 

@@ -2,25 +2,17 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from qcassay.cli.model_options import ModelCommand
 from qcassay.cli.options import with_client
-from qcassay.cli.ranking import (
-    budget_options,
-    flag_option,
-    output_options,
-    ranking_options,
-    report_option,
-    show_study_ranking,
-)
+from qcassay.cli.ranking import output_options, report_option, show_study_ranking, study_query
 
 if TYPE_CHECKING:
     from qcassay.client import Client
 
 
-@click.command()
+@click.command(cls=ModelCommand)
 @click.argument("study_id")
-@ranking_options
-@flag_option
-@budget_options
+@study_query
 @report_option
 @output_options
 @with_client

@@ -1,30 +1,24 @@
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from qcassay.cli.model_options import ModelCommand
 from qcassay.cli.options import INPUT_FILE, data_option, read_study_file, server_option, workers_option
 from qcassay.cli.output import note, print_json
-from qcassay.cli.ranking import (
-    budget_options,
-    flag_option,
-    given,
-    output_options,
-    ranking_options,
-    report_option,
-    show_study_ranking,
-)
+from qcassay.cli.ranking import output_options, report_option, show_study_ranking, study_query
+
+if TYPE_CHECKING:
+    from qcassay.analysis.selection.options import StudyQuery
 
 
-@click.command()
+@click.command(cls=ModelCommand)
 @click.argument("study_file", type=INPUT_FILE)
 @data_option
 @server_option
 @workers_option
 @click.option("--detach", is_flag=True, help="Queue the study, print its id, and do not wait for it.")
-@ranking_options
-@flag_option
-@budget_options
+@study_query
 @report_option
 @output_options
 def run(
@@ -33,17 +27,19 @@ def run(
     server: str | None,
     workers: int | None,
     detach: bool,
+    query: "StudyQuery",
     as_json: bool,
-    **options: Any,
+    **output: Any,
 ) -> None:
     """Run the study of a TOML file, and rank its methods.
 
     Nothing is computed twice: after Ctrl-C, the same command goes on where it stopped.
     """
     from qcassay.cli.service import connected, follow_study, submit_study
-    from qcassay.core.errors import UnavailableError
+    from qcassay.core.errors import InputError, UnavailableError
 
-    _check_options(given(options), detach)
+    if detach and (query.model_fields_set or any(output.values())):
+        raise InputError("--detach ranks nothing; give the ranking's options and files to `qcassay ranking` later")
     submission = read_study_file(study_file)
     while True:
         with connected(data, server, 0 if detach else workers) as client:
@@ -60,16 +56,4 @@ def run(
             if not status.tasks:
                 note(f"The study has no tasks to rank. For its energies: qcassay studies calculations {status.id}")
                 return print_json(status) if as_json else None
-            return show_study_ranking(client, status.id, as_json, **options)
-
-
-def _check_options(options: dict[str, Any], detach: bool) -> None:
-    """So that a slip shows now, and not when the study has been computed."""
-    from qcassay.analysis.selection.options import Budget, StudyOptions
-    from qcassay.core.errors import InputError
-    from qcassay.core.validation import validated
-
-    if detach and any(options.values()):
-        raise InputError("--detach ranks nothing; give the ranking's options and files to `qcassay ranking` later")
-    for model in (StudyOptions, Budget):
-        validated(model, {name: value for name, value in options.items() if name in model.model_fields})
+            return show_study_ranking(client, status.id, query, as_json=as_json, **output)

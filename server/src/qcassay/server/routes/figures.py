@@ -13,11 +13,12 @@ from qcassay.analysis.figures.pair_potential import pair_figures
 from qcassay.analysis.figures.report import report_html
 from qcassay.analysis.figures.surface import MinimumView, SurfaceView, describe_fit, describe_minimum
 from qcassay.analysis.pes.requests import Start
+from qcassay.analysis.selection.options import StudyQuery
 from qcassay.analysis.service import figures, rankings
 from qcassay.analysis.service.calculations import find_structure, study_results
 from qcassay.analysis.service.pair_potentials import PAIR_POTENTIAL, load_fit
 from qcassay.analysis.service.pes import placed, stored_surface
-from qcassay.analysis.service.rankings import StudyQuery, TableQuery
+from qcassay.analysis.service.rankings import TableQuery
 from qcassay.server.access import TheStore, api_router
 from qcassay.server.bodies import download, part_of
 

@@ -2,7 +2,7 @@
 
 from fastapi import UploadFile
 
-from qcassay.analysis.selection.options import PairOptions
+from qcassay.analysis.pairs.options import PairOptions
 from qcassay.analysis.service.pair_potentials import PAIR_POTENTIAL, jobs_of_study, keep_pair_potential, submit_fit
 from qcassay.core.limits import MAX_SMALL_BODY_BYTES
 from qcassay.core.status import Artifact

@@ -4,8 +4,9 @@ from typing import Annotated
 
 from fastapi import Query, Response
 
-from qcassay.analysis.selection.ranking import Ranking, ranking_csv
-from qcassay.analysis.service.rankings import StudyQuery, study_ranking
+from qcassay.analysis.selection.options import StudyQuery
+from qcassay.analysis.service.rankings import study_ranking
+from qcassay.core.ranking import Ranking, ranking_csv
 from qcassay.server.access import TheStore, api_router
 from qcassay.server.bodies import download, json_response
 

@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import Query, Response, UploadFile
 
-from qcassay.analysis.selection.ranking import Ranking, ranking_csv
 from qcassay.analysis.service.rankings import TABLE, TableQuery, keep_table, table_ranking
+from qcassay.core.ranking import Ranking, ranking_csv
 from qcassay.core.status import Artifact
 from qcassay.server.access import TheStore, api_router
 from qcassay.server.artifact_routes import add_artifact_routes

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from qcassay.analysis.pairs.fitting import fit_pairs
+from qcassay.analysis.pairs.options import PairOptions
 from qcassay.analysis.pairs.report import PairFit
 from qcassay.analysis.pairs.tasks import PairTasks
-from qcassay.analysis.selection.options import PairOptions
 
 
 def run(options: dict[str, Any], inputs: Mapping[str, Path], output: Path, progress: Callable[[str], None]) -> PairFit:

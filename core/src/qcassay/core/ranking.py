@@ -1,10 +1,13 @@
 """What a ranking holds. Values without a unit in their name are in the ranking's `unit`."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, fields
+from typing import Any
 
 from pydantic import TypeAdapter
 
 from qcassay.core.csv_export import to_csv
+from qcassay.core.jsonable import to_plain
 
 
 @dataclass(frozen=True)
@@ -89,12 +92,14 @@ class Plan:
     recommendation: str
 
 
-@dataclass(frozen=True)
-class Ranking:
+@dataclass(frozen=True, eq=False)
+class Ranking(Mapping[str, Any]):
     """`methods` is sorted best first, and `hull` cheapest first. `baselines` run no calculation.
 
     `tasks` were scored, and `costed_tasks` are those that `cpu_seconds` pays for: the two differ where a task is
     a pair or a hit. `effective_tasks` is m′ of Eq. 24.
+
+    As a mapping it is its own JSON: `ranking["methods"]` holds dictionaries, and `dict(ranking)` can be dumped.
     """
 
     tasks: int
@@ -115,6 +120,17 @@ class Ranking:
     notes: list[str]
     plan: Plan | None = None
 
+    def __getitem__(self, name: str) -> Any:
+        if name not in list(self):
+            raise KeyError(name)
+        return to_plain(getattr(self, name))
+
+    def __iter__(self) -> Iterator[str]:
+        return (each.name for each in fields(self))
+
+    def __len__(self) -> int:
+        return len(fields(self))
+
 
 _CSV_FIELDS = (
     *("method", "success_probability", "d_hat", "penalty", "score", "observed_success", "mae", "rmsd"),
@@ -122,19 +138,21 @@ _CSV_FIELDS = (
 )
 
 
+def ranking_columns(ranking: Ranking) -> dict[str, list[Any]]:
+    """The ranking as a table, with a row for each method and then for each baseline."""
+    entries = ranking.methods + ranking.baselines
+    return {name: [getattr(entry, name) for entry in entries] for name in _CSV_FIELDS} | {
+        "success_low": [entry.success_interval[0] for entry in entries],
+        "success_high": [entry.success_interval[1] for entry in entries],
+        "on_hull": [entry.method in ranking.hull for entry in entries],
+        "tied_with": ["; ".join(entry.tied_with) for entry in entries],
+        "unit": [ranking.unit] * len(entries),
+    }
+
+
 def ranking_csv(ranking: Ranking) -> bytes:
-    """One row for each method, and then for each baseline."""
-    rows = (
-        [
-            *(getattr(entry, name) for name in _CSV_FIELDS),
-            *entry.success_interval,
-            entry.method in ranking.hull,
-            "; ".join(entry.tied_with),
-            ranking.unit,
-        ]
-        for entry in ranking.methods + ranking.baselines
-    )
-    return to_csv([*_CSV_FIELDS, "success_low", "success_high", "on_hull", "tied_with", "unit"], rows)
+    columns = ranking_columns(ranking)
+    return to_csv(list(columns), zip(*columns.values(), strict=True))
 
 
 def as_ranking(value: object) -> Ranking:
