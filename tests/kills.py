@@ -10,7 +10,7 @@ from qcassay.store import Store, locks
 
 _WRITES = {"insert", "update", "delete", "findAndModify", "renameCollection", "drop"}
 _PROCESSES = multiprocessing.get_context("forkserver")
-_PROCESSES.set_forkserver_preload(["qcassay.store"])
+_PROCESSES.set_forkserver_preload(["qcassay.analysis.service.campaign_driver", "pytest"])
 
 
 class _Killer(monitoring.CommandListener):

@@ -38,6 +38,13 @@ def test_every_study_has_its_settings_and_calculations(opened):
         assert cut_to(calculations(opened.client, said["id"]), stored) == stored
 
 
+def test_the_studies_of_campaigns_are_marked_as_theirs(opened):
+    own = {IDS[name] for name in SAID["submissions"]}
+    assert {study.id for study in opened.client.studies.latest(campaigns=False)} == own
+    pilot = opened.client.quotes.get(IDS["quote"]).result["pilot_study"]
+    assert opened.client.studies.status(pilot).campaign == IDS["quote"]
+
+
 def test_the_finished_study_has_gradients_flags_and_a_failure(opened):
     found = list(opened.client.studies.calculations(IDS["finished"]))
     assert [each.energy_hartree for each in found if each.failure] == [None]
@@ -47,9 +54,8 @@ def test_the_finished_study_has_gradients_flags_and_a_failure(opened):
 
 @pytest.mark.parametrize("collection", ["surfaces", "tables", "pair-potentials", "plans", "quotes", "loops"])
 def test_each_collection_lists_what_it_did(opened, collection):
-    # A quote was once "finished" before its pilot was, and a message is only about the moment.
-    passing = {"message", "state"} if collection == "quotes" else {"message"}
-    said = [{field: each[field] for field in each.keys() - passing} for each in SAID["routes"][f"/v1/{collection}"]]
+    # A message is only about the moment.
+    said = [{field: each[field] for field in each.keys() - {"message"}} for each in SAID["routes"][f"/v1/{collection}"]]
     assert cut_to(opened.http.get(f"/v1/{collection}").json(), said) == said
 
 

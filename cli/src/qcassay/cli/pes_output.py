@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from qcassay.analysis.pes.scans import Scan
     from qcassay.analysis.pes.stationary import Frequencies, Stationary
     from qcassay.analysis.potential.distances import Floats
-    from qcassay.core.status import Artifact
+    from qcassay.core.campaign import CampaignStatus
 
 _STATIONARY_GRADIENT = 1e-3
 
@@ -132,10 +132,10 @@ def holes(report: "HoleReport", as_json: bool) -> None:
     return None
 
 
-def loop_progress(bars: "Progress") -> Callable[["Artifact"], None]:
+def loop_progress(bars: "Progress") -> Callable[["CampaignStatus"], None]:
     bar, told = bars.add_task("Starting", total=None), 0
 
-    def show(loop: "Artifact") -> None:
+    def show(loop: "CampaignStatus") -> None:
         nonlocal told
         rounds = loop.result["rounds"]
         for number, each in enumerate(rounds[told:], told + 1):
@@ -149,16 +149,16 @@ def loop_progress(bars: "Progress") -> Callable[["Artifact"], None]:
     return show
 
 
-def loop(job: "Artifact", output: Path, as_json: bool) -> None:
-    last = job.result["rounds"][-1]
+def loop(status: "CampaignStatus", output: Path, as_json: bool) -> None:
+    last, surface_id = status.result["rounds"][-1], status.result["surface"]
     if last["ended"] == "budget":
         note("Warning: the budget ran out before the surface was sound. A larger --budget reuses these labels.")
     if as_json:
-        return print_json({"id": job.id, **last, **{key: job.result[key] for key in ("surface", "studies", "rounds")}})
+        return print_json(
+            {"id": status.id, **last, **{key: status.result[key] for key in ("surface", "studies", "rounds")}}
+        )
     error = "not measured" if last["error_cm1"] is None else f"{last['error_cm1']:.3g} cm⁻¹"
-    click.echo(
-        f"{output}: {last['terms']:,} terms from {last['labelled']:,} labels; as a method, pip:{job.result['surface']}"
-    )
+    click.echo(f"{output}: {last['terms']:,} terms from {last['labelled']:,} labels; as a method, pip:{surface_id}")
     click.echo(f"RMSE on new geometries up to {last['ceiling_cm1']:,.0f} cm⁻¹: {error} (target {last['target_cm1']:g})")
     click.echo(f"Holes: {last['holes'] or 'none found'}")
     return _print_frequencies(last["frequencies_cm1"]) if last["frequencies_cm1"] else click.echo("It has no minimum.")

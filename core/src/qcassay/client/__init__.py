@@ -3,10 +3,11 @@
 import os
 from typing import Self
 
+from qcassay.client.campaigns import Loops, Plans, Quotes
 from qcassay.client.connection import Connection
-from qcassay.client.pes import Loops, Pes
+from qcassay.client.pes import Pes
 from qcassay.client.queue import HttpQueue
-from qcassay.client.selection import PairPotentials, Plans, Quotes, Rankings, Tables
+from qcassay.client.selection import PairPotentials, Rankings, Tables
 from qcassay.client.studies import Studies
 from qcassay.client.surfaces import Surfaces
 from qcassay.client.tokens import Tokens
@@ -20,7 +21,7 @@ class Client:
         self.studies = Studies(connection)
         self.surfaces = Surfaces(connection)
         self.pes = Pes(connection)
-        self.loops = Loops(connection)
+        self.loops = Loops(connection, "loops")
         self.rankings = Rankings(connection)
         self.tables = Tables(connection, "tables")
         self.pair_potentials = PairPotentials(connection, "pair-potentials")

@@ -1,15 +1,14 @@
-"""Stored surfaces at work, and the loops that grow new ones. Keywords are the fields of each route's body."""
+"""Stored surfaces at work. Keywords are the fields of each route's body."""
 
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
-from qcassay.client.artifacts import Artifacts
+from qcassay.client.collections import Artifacts
 from qcassay.client.connection import Connection
 from qcassay.client.studies import Studies
 from qcassay.core.jsonable import to_json
 from qcassay.core.status import Artifact
-from qcassay.core.structure import Structure
 
 
 class Pes:
@@ -51,20 +50,6 @@ class Pes:
 
     def _ask(self, surface_id: str, route: str, body: Mapping[str, Any]) -> dict[str, Any]:
         return self._connection.send_json("POST", f"{_path(surface_id)}/{route}", to_json(body)).json()
-
-
-class Loops(Artifacts):
-    def __init__(self, connection: Connection) -> None:
-        super().__init__(connection, "loops")
-
-    def start(self, structure: Structure | Mapping[str, Any], method: str, **options: Any) -> Artifact:
-        """The same call again takes up the same loop. `options` are those of `LearningOptions`, and a name."""
-        body = to_json({"structure": structure, "method": method, **options})
-        return Artifact(**self._connection.send_json("POST", self._collection, body).json())
-
-    def download(self, artifact_id: str) -> bytes:
-        """The surface of a loop, once it has finished."""
-        return self._connection.request("GET", f"{_path(self.wait(artifact_id).result['surface'])}/file").content
 
 
 def _path(surface_id: str) -> str:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from qcassay.client.artifacts import Artifacts
+from qcassay.client.collections import Artifacts
 from qcassay.client.connection import Connection
 from qcassay.client.studies import study_path
 from qcassay.core.status import Artifact

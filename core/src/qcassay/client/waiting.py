@@ -4,9 +4,10 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
+from qcassay.core.campaign import CampaignStatus
 from qcassay.core.status import Artifact, StudyStatus
 
-Status = TypeVar("Status", StudyStatus, Artifact)
+Status = TypeVar("Status", bound=StudyStatus | Artifact | CampaignStatus)
 
 
 def wait_for(look: Callable[[], Status], on_progress: Callable[[Status], None] | None = None) -> Status:

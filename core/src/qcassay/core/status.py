@@ -42,6 +42,7 @@ class StudyStatus(BaseModel):
     gradients: bool
     priority: int
     created: datetime
+    campaign: str | None = Field(None, description="The id of the loop, quote or plan that made it, if one did.")
 
 
 class StudyCalculation(BaseModel):

@@ -24,20 +24,34 @@ class Jobs:
         self._fireworks = fireworks
         self._files = files
 
-    def submit(self, kind: str, name: str, options: object, inputs: Mapping[str, bytes]) -> Artifact:
-        """Queue `qcassay.workers.jobs.<kind>.run`. The inputs' names become file names on the worker."""
-        job_id, input_ids = new_id(), {input_name: new_id() for input_name in inputs}
-        for input_name, content in inputs.items():
-            self._files.write(input_ids[input_name], content)
-        artifact = self._artifacts.insert(job_id, kind, name, options, state="waiting", inputs=list(input_ids.items()))
+    def submit(
+        self,
+        kind: str,
+        name: str,
+        options: object,
+        inputs: Mapping[str, bytes],
+        job_id: str | None = None,
+        campaign: str | None = None,
+    ) -> Artifact:
+        """Queue `qcassay.workers.jobs.<kind>.run`. The inputs' names become file names on the worker.
+
+        With the `job_id` of an earlier attempt, only what that left undone is done.
+        """
+        job_id = job_id or new_id()
+        if not (artifact := self._artifacts.find(job_id)):
+            input_ids = {input_name: f"{job_id}{number:02x}" for number, input_name in enumerate(inputs)}
+            for input_name, content in inputs.items():
+                self._files.write(input_ids[input_name], content)
+            artifact = self._artifacts.insert(
+                job_id, kind, name, options, state="waiting", inputs=list(input_ids.items()), campaign=campaign
+            )
         self._enqueue(job_id)
         return artifact
 
     def requeue_open(self) -> None:
         """Give a Firework to each open job that lacks one, after a restore or an interrupted submission."""
         for job_id in self._jobs.distinct("_id", _OPEN):
-            if not self._fireworks.exist(job_id):
-                self._enqueue(job_id)
+            self._enqueue(job_id)
 
     def start(self, job_id: str) -> JobWork | None:
         job = self._jobs.find_one_and_update({"_id": job_id, **_OPEN}, {"$set": {"state": "running"}})
@@ -71,4 +85,5 @@ class Jobs:
         )
 
     def _enqueue(self, job_id: str) -> None:
-        self._fireworks.add([Ticket(job_id, job_id, "jobs", _PRIORITY)])
+        if not self._fireworks.exist(job_id):
+            self._fireworks.add([Ticket(job_id, job_id, "jobs", _PRIORITY)])

@@ -12,11 +12,12 @@ from qcassay.store import migrations
 from qcassay.store.artifacts import Artifacts
 from qcassay.store.bundles import Bundles
 from qcassay.store.calculations import Calculations
+from qcassay.store.campaigns import Campaigns
 from qcassay.store.documents import Database
 from qcassay.store.files import Files
 from qcassay.store.jobs import Jobs
 from qcassay.store.launchpad import Fireworks
-from qcassay.store.loops import Loops
+from qcassay.store.locks import Locks
 from qcassay.store.queue import StoreQueue
 from qcassay.store.studies import Studies
 from qcassay.store.tokens import Tokens
@@ -37,7 +38,8 @@ class Store:
         self.artifacts = Artifacts(database, self.fireworks, self.files)
         self.jobs = Jobs(database, self.fireworks, self.files, self.artifacts)
         self.studies = Studies(database, self.calculations, self.bundles, self.files, self.artifacts)
-        self.loops = Loops(database)
+        self.campaigns = Campaigns(database)
+        self.locks = Locks(database)
         self.tokens = Tokens(database)
         self.workers = Workers(database)
         self.queue = StoreQueue(database, self.files, self.fireworks, self.bundles, self.jobs, self.workers)
@@ -87,5 +89,5 @@ class Store:
             migrations.migrate(self.database)
         elif migrations.format_of(self.database).pending("this database"):
             raise ConflictError("this database has an older format; restart its server with this release first")
-        for part in (self.files, self.fireworks, self.bundles, self.tokens, self.workers):
+        for part in (self.files, self.fireworks, self.bundles, self.campaigns, self.tokens, self.workers):
             part.prepare()

@@ -40,7 +40,12 @@ class Studies:
         self._artifacts = artifacts
 
     def submit(
-        self, study: Study, idempotency_key: str | None = None, imported: Iterable[Outcome] | None = None
+        self,
+        study: Study,
+        idempotency_key: str | None = None,
+        imported: Iterable[Outcome] | None = None,
+        study_id: str | None = None,
+        campaign: str | None = None,
     ) -> Receipt:
         """Queue a study. Where the key was used before, that study is resumed in place of a new one."""
         size = len(study.structures) * len(study.methods)
@@ -53,7 +58,7 @@ class Studies:
 
         for method in study.methods:
             self._check_files(method)
-        study_id, structures = new_id(), list(study.structures.values())
+        study_id, structures = study_id or new_id(), list(study.structures.values())
         identities = [structure.identity for structure in structures]
         document: Document = {
             "_id": study_id,
@@ -61,6 +66,7 @@ class Studies:
             "cancelled": False,
             "created": now(),
             "idempotency_key": idempotency_key,
+            "campaign": campaign,
             "name": study.name,
             "methods": [method.name for method in study.methods],
             "keys": keys,
@@ -82,11 +88,20 @@ class Studies:
         reused = known.done | known.failed | self._queued_before(identities, keys, before)
         return Receipt(id=study_id, calculations=size, reused=int(reused.sum()))
 
+    def submit_once(self, study: Study, study_id: str, campaign: str) -> None:
+        """A campaign's study, unless it is there. What an interrupted attempt left is cleared away first."""
+        if interrupted := self._studies.find_one({"_id": study_id, "live": False}):
+            self._purge(interrupted)
+        if not self._studies.count_documents({"_id": study_id}):
+            self.submit(study, study_id=study_id, campaign=campaign)
+
     def status(self, study_id: str) -> StudyStatus:
         return self._status(self._get(study_id))
 
-    def latest(self, offset: int = 0, limit: int = 100) -> list[StudyStatus]:
-        found = self._studies.find({"live": True}, sort=[("created", -1)], skip=offset, limit=limit)
+    def latest(self, offset: int = 0, limit: int = 100, campaigns: bool = True) -> list[StudyStatus]:
+        """Without `campaigns`, the studies that they made are left out."""
+        wanted: Document = {"live": True} if campaigns else {"live": True, "campaign": None}
+        found = self._studies.find(wanted, sort=[("created", -1)], skip=offset, limit=limit)
         return [self._status(study) for study in found]
 
     def revision(self, study_id: str) -> tuple[int, ...]:

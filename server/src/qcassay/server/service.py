@@ -1,4 +1,4 @@
-"""A running service: the store, the HTTP server and the reaper, from start to stop."""
+"""A running service: the store, the HTTP server, the reaper and the campaigns, from start to stop."""
 
 import contextlib
 import logging
@@ -14,7 +14,7 @@ from pathlib import Path
 import uvicorn
 from fastapi import FastAPI
 
-from qcassay.analysis.service.loops import advance_loops
+from qcassay.analysis.service.campaign_driver import advance_all
 from qcassay.core.addresses import is_loopback
 from qcassay.core.data_folder import DataFolder
 from qcassay.core.errors import InputError, UnavailableError
@@ -27,6 +27,8 @@ from qcassay.store.reaper import Reaper
 from qcassay.store.store import DEFAULT_LEASE_SECONDS
 
 log = logging.getLogger(__name__)
+
+_CAMPAIGN_POLL_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -72,8 +74,10 @@ def run_service(
         reaper = Reaper(store, lease_seconds)
         app = create_app(store)
         url = stack.enter_context(_http_server(app, listener))
-        chores: list[Callable[[], None]] = [keep_database_running, reaper.sweep, partial(advance_loops, store)]
+        chores: list[Callable[[], None]] = [keep_database_running, reaper.sweep]
         stack.enter_context(_upkeep(chores, min(lease_seconds / 8, 1)))
+        # In a thread of their own, so that a long step does not hold up the reaper.
+        stack.enter_context(_upkeep([partial(advance_all, store)], _CAMPAIGN_POLL_SECONDS))
         # Commands on this folder come over loopback, which no real certificate names.
         is_local = listener.host in ("127.0.0.1", "0.0.0.0") and not listener.tls_certificate
         write_secret(folder.url, url if is_local else stack.enter_context(_http_server(app, Listener())))

@@ -13,6 +13,7 @@ from qcassay.analysis.pes import dynamics, monte_carlo
 from qcassay.analysis.pes.holes import distorted, find_holes
 from qcassay.analysis.pes.molecule import Molecule, place
 from qcassay.analysis.pes.options import HoleOptions, LearningOptions
+from qcassay.analysis.pes.rounds import Round
 from qcassay.analysis.pes.trust import FAR_ANGSTROM, bottom
 from qcassay.analysis.pes.vibrations import harmonic_analysis
 from qcassay.analysis.pip import FitOptions, Surface, fit
@@ -28,24 +29,6 @@ _WALKERS, _WALKER_STEPS = 128, 400
 _HIGHEST = 3
 # No engine should be asked about atoms closer than this.
 _CLOSEST_ANGSTROM = 0.45
-
-
-@dataclass(frozen=True)
-class Round:
-    """`error_cm1` is the RMSE of the round before's surface on this round's labels, which it had never seen.
-
-    Half of those were chosen for being doubtful. `ended` says why there is no further round.
-    """
-
-    labelled: int
-    frames: int
-    terms: int
-    error_cm1: float | None
-    target_cm1: float
-    ceiling_cm1: float
-    holes: int
-    frequencies_cm1: list[float] | None
-    ended: Literal["target", "budget"] | None
 
 
 @dataclass(frozen=True, eq=False)

@@ -105,3 +105,7 @@ class Budget(Options):
 
 class StudyQuery(Budget, StudyOptions):
     pass
+
+
+class PlanOptions(StudyOptions):
+    budget_cpu_seconds: Annotated[Positive, _BUDGET] = Field(description="The CPU time to spend.")

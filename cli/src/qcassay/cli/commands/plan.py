@@ -9,26 +9,19 @@ from qcassay.cli.output import note, print_json, print_table
 from qcassay.cli.ranking import output_options
 
 if TYPE_CHECKING:
-    from qcassay.analysis.selection.options import StudyOptions
+    from qcassay.analysis.selection.options import PlanOptions
     from qcassay.client import Client
 
 
 @click.command(cls=ModelCommand)
 @click.argument("study_id")
 @click.argument("new_tasks", type=INPUT_FILE)
-@click.option("--budget", type=float, metavar="SECONDS", required=True, help="The CPU time to spend.")
-@options_from("qcassay.analysis.selection.options:StudyOptions")
+@options_from("qcassay.analysis.selection.options:PlanOptions")
 @workers_option
 @output_options
 @with_client
 def plan(
-    client: "Client",
-    study_id: str,
-    new_tasks: Path,
-    budget: float,
-    csv_file: Path | None,
-    as_json: bool,
-    options: "StudyOptions",
+    client: "Client", study_id: str, new_tasks: Path, csv_file: Path | None, as_json: bool, options: "PlanOptions"
 ) -> None:
     """Run new tasks within a budget, with the methods that a study's ranking favours.
 
@@ -38,17 +31,16 @@ def plan(
     from qcassay.cli.service import follow_study
     from qcassay.core.csv_export import to_csv
 
-    job = client.plans.run(
-        study_id, read_study_file(new_tasks, need_values=False), budget, **options.model_dump(exclude_unset=True)
-    )
-    note(job.result["plan"]["recommendation"])
-    for part in job.result["studies"].values():
+    tasks = read_study_file(new_tasks, need_values=False)
+    started = client.plans.run(study_id, tasks, **options.model_dump(exclude_unset=True))
+    note(started.result["plan"]["recommendation"])
+    for part in started.result["studies"].values():
         follow_study(client, part)
-    predictions = client.plans.predictions(job.id)
+    predictions = client.plans.predictions(started.id)
     header = list(predictions[0])
     rows = [list((prediction | {"flags": " ".join(prediction["flags"])}).values()) for prediction in predictions]
     if csv_file:
         csv_file.write_bytes(to_csv(header, rows))
     if as_json:
-        return print_json({"id": job.id, **job.result, "predictions": predictions})
+        return print_json({"id": started.id, **started.result, "predictions": predictions})
     return print_table(header, rows, ".3f")

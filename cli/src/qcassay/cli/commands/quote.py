@@ -19,9 +19,9 @@ def quote(client: "Client", study_file: Path, as_json: bool) -> None:
     """Estimate a study's CPU time from a small pilot, whose calculations the study will reuse."""
     from qcassay.cli.service import follow_study
 
-    job = client.quotes.start(read_study_file(study_file))
-    follow_study(client, job.result["pilot_study"])
-    estimate = client.quotes.estimate(job.id)
+    started = client.quotes.start(read_study_file(study_file))
+    follow_study(client, started.result["pilot_study"])
+    estimate = client.quotes.estimate(started.id)
     if as_json:
         return print_json(estimate)
     click.echo(f"From a pilot of {estimate['pilot_structures']} of {estimate['structures']:,} structures:\n")

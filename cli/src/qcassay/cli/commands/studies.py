@@ -16,11 +16,12 @@ def studies() -> None:
 
 
 @studies.command("list")
+@click.option("--own", is_flag=True, help="Leave out the studies that loops, quotes and plans made.")
 @json_option
 @with_client
-def list_studies(client: "Client", as_json: bool) -> None:
+def list_studies(client: "Client", own: bool, as_json: bool) -> None:
     """The latest studies, and how far each has come."""
-    latest = client.studies.latest()
+    latest = client.studies.latest(campaigns=not own)
     if as_json:
         return print_json(latest)
     rows = ((study.id, study.name, study.state, study.priority, *dict(study.counts).values()) for study in latest)

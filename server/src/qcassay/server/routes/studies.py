@@ -63,9 +63,9 @@ def import_exported_study(store: TheStore, file: UploadFile) -> Receipt:
 
 
 @router.get("/studies")
-def list_studies(store: TheStore, offset: Offset = 0, limit: Limit = 100) -> list[StudyStatus]:
-    """Newest first."""
-    return store.studies.latest(offset, limit)
+def list_studies(store: TheStore, offset: Offset = 0, limit: Limit = 100, campaigns: bool = True) -> list[StudyStatus]:
+    """Newest first. With `campaigns=false`, those that loops, quotes and plans made are left out."""
+    return store.studies.latest(offset, limit, campaigns)
 
 
 @router.get("/studies/{study_id}")

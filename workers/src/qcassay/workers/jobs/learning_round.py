@@ -4,17 +4,20 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from qcassay.analysis.pes.learning import Before, Round, next_round
-from qcassay.analysis.pes.options import LearningOptions
+from pydantic import TypeAdapter
+
+from qcassay.analysis.pes.learning import Before, next_round
+from qcassay.analysis.pes.rounds import RoundOrder, RoundResult
 from qcassay.analysis.pip import load
 from qcassay.core.readers.training import read_training_data
 
 
 def run(options: dict[str, Any], inputs: Mapping[str, Path], output: Path, progress: Callable[[str], None]) -> object:
+    order = TypeAdapter(RoundOrder).validate_python(options)
     data, before = read_training_data(inputs["data"]), None
-    if options["before"]:
-        labels = data.take(slice(len(data) - options["new_frames"], None))
-        before = Before(load(inputs["surface"]), Round(**options["before"]), labels)
-    surface, record, geometries = next_round(data, options["labelled"], before, LearningOptions(**options["learning"]))
+    if order.before:
+        labels = data.take(slice(len(data) - order.new_frames, None))
+        before = Before(load(inputs["surface"]), order.before, labels)
+    surface, record, geometries = next_round(data, order.labelled, before, order.learning)
     surface.save(output)
-    return {"round": record, "geometries": geometries.round(6)}
+    return RoundResult(record, geometries.round(6).tolist())

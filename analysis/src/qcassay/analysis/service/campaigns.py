@@ -1,0 +1,53 @@
+"""Loops, quotes and plans in the store: how each begins, and what can be asked of it."""
+
+from qcassay.analysis.campaigns import plan, quote
+from qcassay.analysis.campaigns.loop import LoopCampaign
+from qcassay.analysis.pes.requests import LoopRequest
+from qcassay.analysis.selection.costs import Quote
+from qcassay.analysis.selection.options import PlanOptions, StudyQuery
+from qcassay.analysis.service.calculations import study_results
+from qcassay.analysis.service.campaign_driver import StoredResults, start, typed_status
+from qcassay.analysis.service.rankings import study_ranking
+from qcassay.core.campaign import CampaignStatus
+from qcassay.core.errors import ConflictError
+from qcassay.core.limits import MAX_NAME_LENGTH
+from qcassay.core.options import Options
+from qcassay.core.submission import Submission, build_study
+from qcassay.methods import parse_method
+from qcassay.store import Store
+from qcassay.store.documents import new_id
+
+
+def start_loop(store: Store, request: LoopRequest) -> CampaignStatus:
+    request = request.model_copy(update={"method": parse_method(request.method).name})
+    name = request.name or f"{request.structure.checked().formula} with {request.method}"[:MAX_NAME_LENGTH]
+    campaign = LoopCampaign(new_id(), name, request)
+    # Without the defaults, so that a request stays the same when a release adds an option.
+    return start(store, campaign, campaign.begin(), request.model_dump(exclude_defaults=True))
+
+
+def start_quote(store: Store, submission: Submission) -> CampaignStatus:
+    campaign = quote.QuoteCampaign(new_id(), submission.name, Options())
+    return start(store, campaign, campaign.begin(build_study(submission)), submission)
+
+
+def start_plan(store: Store, study_id: str, submission: Submission, options: PlanOptions) -> CampaignStatus:
+    ranking = study_ranking(store, study_id, StudyQuery(**options.model_dump(exclude={"budget_cpu_seconds"})))
+    # With a reference, which is not run, the tasks need no values.
+    new = build_study(submission.model_copy(update={"reference": submission.methods[0]}))
+    campaign = plan.PlanCampaign(new_id(), submission.name, options)
+    first_step = campaign.begin(new, study_results(store, study_id), ranking)
+    # The same request may give another plan once the ranked study has more results.
+    return start(store, campaign, first_step, (submission, options, first_step.state.plan, first_step.record))
+
+
+def estimate(store: Store, quote_id: str) -> Quote:
+    state: quote.QuoteState = typed_status(store.campaigns.get(quote.QuoteCampaign.kind, quote_id)).result
+    if (pilot := store.studies.status(state.pilot_study)).state != "finished":
+        raise ConflictError(f"the pilot, study {pilot.id}, is {pilot.state}")
+    return quote.estimate(state, StoredResults(store, quote_id))
+
+
+def predictions(store: Store, plan_id: str) -> list[plan.Prediction]:
+    state = typed_status(store.campaigns.get(plan.PlanCampaign.kind, plan_id)).result
+    return plan.predictions(state, StoredResults(store, plan_id))

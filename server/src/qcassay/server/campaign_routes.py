@@ -1,0 +1,37 @@
+"""The routes that every kind of campaign has: list, follow and delete."""
+
+from types import GenericAlias
+
+from fastapi import APIRouter, Response
+
+from qcassay.analysis.campaigns.campaign import Campaign
+from qcassay.analysis.service import campaign_driver
+from qcassay.core.campaign import CampaignStatus
+from qcassay.server.access import TheStore
+from qcassay.server.bodies import Limit, Offset, download
+
+
+def add_campaign_routes(router: APIRouter, collection: str, campaign: type[Campaign], has_record: bool) -> None:
+    """Under `/v1/<collection>`. The record of a kind that has one is its `file`."""
+    kind, status_type, one = campaign.kind, campaign.status_type, f"/{collection}/{{campaign_id}}"
+
+    @router.get(f"/{collection}", name=f"list {collection}", response_model=GenericAlias(list, status_type))
+    def latest(store: TheStore, offset: Offset = 0, limit: Limit = 100) -> list[CampaignStatus]:
+        """Newest first."""
+        return list(map(campaign_driver.typed_status, store.campaigns.latest(kind, offset, limit)))
+
+    @router.get(one, name=f"get {kind}", response_model=status_type)
+    def get(store: TheStore, campaign_id: str) -> CampaignStatus:
+        return campaign_driver.typed_status(store.campaigns.get(kind, campaign_id))
+
+    @router.delete(one, name=f"delete {kind}", status_code=204)
+    def delete(store: TheStore, campaign_id: str) -> None:
+        """Stops its work. What it has computed stays."""
+        campaign_driver.delete(store, kind, campaign_id)
+
+    if has_record:
+
+        @router.get(f"{one}/file", name=f"download {kind}", response_class=Response)
+        def file(store: TheStore, campaign_id: str) -> Response:
+            store.campaigns.get(kind, campaign_id)
+            return download(store.files.read(campaign_id), f"{campaign_id}.json", "application/json")
