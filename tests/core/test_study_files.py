@@ -1,10 +1,11 @@
+import re
 import zipfile
 from pathlib import Path
 
 import pytest
 
 from qcassay.core.errors import InputError
-from qcassay.core.readers import upload
+from qcassay.core.readers import archives
 from qcassay.core.readers.study_file import read_study
 from qcassay.core.readers.upload import read_upload
 from qcassay.core.submission import build_study
@@ -196,8 +197,125 @@ def test_faults_in_uploads_name_the_users_file_alone(tmp_path, monkeypatch):
     folder = write_zip(tmp_path / "a.zip", {"set/a.xyz": "hello"})
     with pytest.raises(InputError, match=r"^set/a\.xyz, line 1"):
         read_upload(folder, "s", ["gfn2"])
-    monkeypatch.setattr(upload, "MAX_UNPACKED_BYTES", 4)
+    monkeypatch.setattr(archives, "MAX_UNPACKED_BYTES", 4)
     with pytest.raises(InputError, match=r"a\.zip.*limit"):
         read_upload(folder, "s", ["gfn2"])
     with pytest.raises(InputError, match=r"a\.zip.*not a zip"):
         read_upload(write(tmp_path, {"a.zip": "hello"}), "s", ["gfn2"])
+
+
+def faults_of(action):
+    with pytest.raises(InputError) as raised:
+        action()
+    return str(raised.value).splitlines()
+
+
+def test_every_fault_of_a_study_is_reported_at_once(tmp_path):
+    rows = ['a,1,eV,"2,h,-1,h22",1', 'b,x,eV,"2,h,-1,h2",1', 'c,1,eV,"1,he,-1,h2",1', 'd,1,eV,"1,h22,-1,bad",1']
+    table = "\n".join(["Reaction,Reference,Unit,Stoichiometry,Wieght", *rows, 'e,,eV,"2,h,-1,h2",1'])
+    toml = 'methods = ["gfn2", "gfn9"]\nreactions = "r.csv"\npriorty = 1'
+    write(tmp_path, SPECIES | {"bad.xyz": "1\n\nQq 0 0 0", "r.csv": table, "s.toml": toml})
+    expected = [
+        "8 faults",
+        "s.toml: unknown key 'priorty'; did you mean 'priority'",
+        "r.csv: unknown column 'Wieght'; did you mean 'Weight'",
+        "line 2: species 'h22' has no file",
+        "line 3: 'x' is not a number",
+        "line 5: .*bad.xyz, line 3: unknown element",
+        "line 4: reaction 'c' does not balance",
+        "gfn9",
+        "task 'e' has no reference value",
+    ]
+    for action in (lambda: read_study(tmp_path / "s.toml"), lambda: read_upload(tmp_path)):
+        for line, pattern in zip(faults_of(action), expected, strict=True):
+            assert re.search(pattern, line)
+
+
+def test_every_faulty_structure_file_is_named(study):
+    files = {f"{number}.xyz": "hello" for number in range(60)}
+    lines = faults_of(lambda: study('structures = ["*.xyz", "gone.sdf"]', files))
+    assert (lines[0], len(lines), lines[-1]) == ("61 faults:", 52, "… and 11 more")
+
+
+@pytest.mark.parametrize(
+    ("right", "typed"),
+    [("Reference", "Refrence"), ("Stoichiometry", "Stochiometry"), ("Unit", "Uint"), ("Reaction", "Reactions")],
+)
+def test_a_misspelt_column_is_the_only_fault(reactions, right, typed):
+    (fault,) = faults_of(lambda: reactions(TABLE.replace(right, typed)))
+    assert f"{typed!r}; did you mean {right!r}" in fault
+
+
+def test_other_columns_and_a_footer_are_left_out_with_a_note(study):
+    table, notes = 'Reaction,Reference (eV),Stoichiometry,Bond,Charge\nr,4,"1,h,-1/2,h2",H-H,0\nTotal,4\n\nMine', []
+    (task,) = study('reactions = "r.csv"', SPECIES | {"r.csv": table}, notes).tasks
+    assert task.terms == {"h": 1, "h2": -0.5}
+    assert "not used: Bond, Charge; each species' own file" in notes[0]
+    assert "from line 3 on" in notes[1]
+
+
+def test_hydrogen_that_does_not_balance_is_no_proton(study):
+    files = {path.name: path.read_text() for path in (EXAMPLES / "reactions").iterdir()}
+    files["reactions.csv"] = files["reactions.csv"].replace("-1,N2,-3,H2", "-1,N2,-2,H2")
+    with pytest.raises(InputError, match=r"line 2: reaction 'ammonia synthesis' does not balance.*\+2 H"):
+        study('reactions = "reactions.csv"', files)
+
+
+@pytest.mark.parametrize(("stoichiometry", "protons"), [("-1,h", 1), ("1,h", None), ("1,h2", None)])
+def test_a_lone_species_is_a_total_energy_unless_hydrogen_is_ionised(reactions, stoichiometry, protons):
+    assert reactions(TABLE.replace("2,h,-1,h2", stoichiometry)).tasks[0].terms.get("proton") == protons
+
+
+@pytest.mark.parametrize(("stoichiometry", "asked"), [("2,h,-1,cation", True), ("1,cation,-1,h2", False)])
+def test_a_charge_that_does_not_balance_is_questioned(study, stoichiometry, asked):
+    files = SPECIES | {"cation.xyz": scan("charge=1"), "r.csv": TABLE.replace("2,h,-1,h2", stoichiometry)}
+    study('reactions = "r.csv"', files, notes := [])
+    assert ["the charge does not balance in 'bond' (-1)" in note for note in notes] == [True] * asked
+
+
+def test_gfns_energies_are_the_reference_only_when_asked_for(shared_data, study):
+    text = f"structures = '{shared_data}/structures/crest_conformers.xyz'"
+    assert not study(text, notes=(notes := [])).tasks
+    assert "GFN's scale" in notes[0]
+    asked = study(f'{text}\nreference = "files"')
+    assert asked.reference is None
+    assert asked.tasks
+    assert all(0 < task.reference_kcal_mol < 10 for task in asked.tasks)
+
+
+def test_a_study_can_name_the_unit_of_its_files(cases, study):
+    text = f"structures = '{cases}/open_babel.xyz'"
+    assert not study(text).tasks
+    assert study(f'{text}\nenergy_unit = "kcal/mol"').tasks[0].reference_kcal_mol == pytest.approx(1)
+
+
+def test_a_table_with_a_zipped_folder_of_structures(tmp_path):
+    expected = read_upload(write(tmp_path / "flat", SPECIES | {"r.csv": TABLE}), "s", ["gfn2"])
+    members = {f"set/xyz/{name}": text for name, text in SPECIES.items()} | {"set/times.csv": "a,b", "set/._h.xyz": ""}
+    folder = write(write_zip(tmp_path / "zipped" / "set.zip", members), {"r.csv": TABLE})
+    assert read_upload(folder, "s", ["gfn2"]) == expected
+    write(folder, {"s.toml": f'{METHODS}reactions = "r.csv"\nstructures = "set.zip"'})
+    assert read_study(folder / "s.toml") == read_upload(folder) == expected
+    write(folder, members | {"s.toml": f'{METHODS}reactions = "r.csv"\nstructures = "set"'})
+    assert read_study(folder / "s.toml") == expected
+
+
+def test_a_species_in_two_folders_is_not_guessed(tmp_path):
+    members = {f"{level}/{name}": text for name, text in SPECIES.items() for level in ("dft", "mp2")}
+    with pytest.raises(InputError, match="'h' has a file in both dft and mp2"):
+        read_upload(write(write_zip(tmp_path / "a.zip", members), {"r.csv": TABLE}), "s", ["gfn2"])
+
+
+def test_species_in_folders_of_their_own_keep_their_charge_and_spin(tmp_path):
+    members = {"h/struc.xyz": "1\n\nH 0 0 0", "h/.UHF": "1\n", "h2/struc.xyz": scan(""), "h2/.CHRG": "1\n"}
+    submission = read_upload(write(write_zip(tmp_path / "a.zip", members), {"r.csv": TABLE}), "s", ["gfn2"])
+    assert [(item.charge, item.multiplicity) for item in submission.structures] == [(0, 2), (1, None)]
+
+
+def test_a_studys_own_archive_is_bounded_and_named(study, tmp_path, monkeypatch):
+    write_zip(tmp_path / "a.zip", {"../../a.xyz": scan(""), "set/b.xyz": "hello"})
+    with pytest.raises(InputError, match=r"^a\.zip/set/b\.xyz, line 1"):
+        study('structures = "a.zip"')
+    monkeypatch.setattr(archives, "MAX_UNPACKED_FILES", 1)
+    with pytest.raises(InputError, match=r"a\.zip.*limit"):
+        study('structures = "a.zip"')

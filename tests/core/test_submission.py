@@ -88,6 +88,17 @@ def test_a_fault_names_its_item_and_cause(fields, message):
         study(**fields)
 
 
+def test_every_fault_is_listed_once():
+    structures = [hydrogens("H", 1, charge=2), hydrogens("H2", 2), hydrogens("U", 1, symbols=["U"])]
+    tasks = [task(), task(name="other", terms={"H3": 1})]
+    with pytest.raises(
+        InputError, match=r"(?s)^4 faults:.*1\. .*gfn9.*2\. structure 'H'.*3\. .*'H3'.*4\. structure 'U'"
+    ):
+        study(methods=["gfn9", "hf/6-31g"], structures=structures, tasks=tasks)
+    with pytest.raises(InputError, match=r"(?s)^2 faults:.*did you mean 'methods'.*priority"):
+        parse_submission(b'{"name": "s", "methds": ["gfn2"], "priority": 1001}')
+
+
 @pytest.mark.parametrize("body", [b"", b"{", b"[]", b"\xff", b"[" * 100_000])
 def test_a_body_that_is_no_json_object_is_refused(body):
     with pytest.raises(InputError):

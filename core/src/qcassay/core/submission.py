@@ -1,5 +1,6 @@
 """A study as it is submitted, and the checks that turn it into a `Study`."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -9,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from qcassay.core.clusters import Clusters
 from qcassay.core.errors import InputError
+from qcassay.core.faults import Faults
 from qcassay.core.limits import (
     MAX_ATOMS,
     MAX_METHODS,
@@ -18,8 +20,8 @@ from qcassay.core.limits import (
 )
 from qcassay.core.structure import Structure
 from qcassay.core.study import Study
-from qcassay.core.task import BALANCED, Name, Task, excess_atoms, with_protons
-from qcassay.core.validation import validated
+from qcassay.core.task import Name, Task, omitted_protons, with_protons
+from qcassay.core.validation import validated_whole
 from qcassay.methods import Method, parse_method
 
 _Coordinate = Annotated[float, Field(strict=True, allow_inf_nan=False)]
@@ -88,7 +90,7 @@ def parse_submission(body: bytes | bytearray) -> Submission:
         raise InputError("the body is not a JSON object")
     _convert_in_place(data.get("structures"), _STRUCTURES)
     _convert_in_place(data.get("tasks"), _TASKS)
-    return validated(Submission, data)
+    return validated_whole(Submission, data)
 
 
 def _convert_in_place(items: object, adapter: TypeAdapter[Any]) -> None:
@@ -100,20 +102,26 @@ def _convert_in_place(items: object, adapter: TypeAdapter[Any]) -> None:
 
 
 def build_study(submission: Submission) -> Study:
-    """Check a submission whole. An `InputError` names the first faulty item and the cause."""
-    reference = parse_method(submission.reference) if submission.reference else None
-    named = [*map(parse_method, submission.methods), *([reference] if reference else [])]
-    methods = tuple({method.name: method for method in named}.values())
-    _check_size(submission, len(methods))
-    if submission.clusters:
-        if not reference:
-            raise InputError("clusters bring no values, so they need a reference method, such as ccsd(t)/def2-qzvpp")
-        structures, tasks = submission.clusters.expand()
-    else:
-        structures = _checked_structures(submission.structures)
-        _check_tasks(submission.tasks, structures, need_values=reference is None)
+    """Check a submission whole. An `InputError` lists every fault, each with its item and its cause."""
+    faults = Faults()
+    methods, reference = _methods(submission, faults)
+    structures: dict[str, Structure] = {}
+    tasks: list[Task] = []
+    with faults.gathering():
+        _check_size(submission, len(methods))
+        if submission.clusters:
+            if not submission.reference:
+                raise InputError(
+                    "clusters bring no values, so they need a reference method, such as ccsd(t)/def2-qzvpp"
+                )
+            structures, tasks = submission.clusters.expand()
+        else:
+            structures = _checked_structures(submission.structures, faults)
+            _check_tasks(submission, faults)
+    if not faults and not submission.clusters:
         tasks = [_with_omitted_protons(task, structures) for task in submission.tasks]
-    _check_coverage(methods, structures)
+    _check_coverage(methods, structures, faults)
+    faults.raise_any()
     return Study(
         name=submission.name,
         methods=methods,
@@ -125,14 +133,27 @@ def build_study(submission: Submission) -> Study:
     )
 
 
+def check_parts(submission: Submission) -> None:
+    """As `build_study`, for what is left of a study whose files had faults. That may be no structure at all."""
+    if submission.structures or submission.clusters:
+        build_study(submission)
+    else:
+        _methods(submission, faults := Faults())
+        faults.raise_any()
+
+
+def _methods(submission: Submission, faults: Faults) -> tuple[tuple[Method, ...], Method | None]:
+    """Each method once, the reference among them, and the reference."""
+    parsed: dict[str | None, Method] = {}
+    for name in filter(None, [*submission.methods, submission.reference]):
+        with faults.gathering():
+            parsed[name] = parse_method(name)
+    return tuple({method.name: method for method in parsed.values()}.values()), parsed.get(submission.reference)
+
+
 def _with_omitted_protons(task: Task, structures: dict[str, Structure]) -> Task:
-    charge = sum(coefficient * structures[name].charge for name, coefficient in task.terms.items())
-    if abs(charge) < BALANCED or len(task.terms) == 1:
-        return task
-    excess = excess_atoms(task.terms, structures)
-    if excess.keys() == {"H"} and abs(excess["H"] - charge) < BALANCED:
-        return with_protons(task, -excess["H"], structures)
-    return task
+    protons = omitted_protons(task.terms, structures)
+    return with_protons(task, protons, structures) if protons else task
 
 
 def _check_size(submission: Submission, methods: int) -> None:
@@ -152,45 +173,53 @@ def _check_size(submission: Submission, methods: int) -> None:
             raise InputError(f"the study has {count:,} {what}, and the limit is {limit:,}")
 
 
-def _checked_structures(submitted: list[SubmittedStructure]) -> dict[str, Structure]:
+def _names(submitted: list[SubmittedStructure]) -> Iterator[str]:
+    return (item.name or f"structure-{number}" for number, item in enumerate(submitted, 1))
+
+
+def _checked_structures(submitted: list[SubmittedStructure], faults: Faults) -> dict[str, Structure]:
     structures: dict[str, Structure] = {}
-    for number, item in enumerate(submitted, 1):
-        name = item.name or f"structure-{number}"
+    for name, item in zip(_names(submitted), submitted, strict=True):
         if name in structures:
-            raise InputError(f"two structures are named {name!r}")
+            faults.add(f"two structures are named {name!r}")
         try:
             structures[name] = Structure.from_vectors(
                 item.symbols, item.coordinates_angstrom, item.charge, item.multiplicity
             )
         except InputError as error:
-            raise InputError(f"structure {name!r}: {error}") from None
+            faults.add(f"structure {name!r}: {error}")
     return structures
 
 
-def _check_tasks(tasks: list[Task], structures: dict[str, Structure], need_values: bool) -> None:
+def _check_tasks(submission: Submission, faults: Faults) -> None:
+    structures = set(_names(submission.structures))
     names: set[str] = set()
-    for task in tasks:
+    for task in submission.tasks:
         if task.name in names:
-            raise InputError(f"two tasks are named {task.name!r}")
+            faults.add(f"two tasks are named {task.name!r}")
         names.add(task.name)
         for name in task.terms:
             if name not in structures:
-                raise InputError(f"task {task.name!r} names the structure {name!r:.250}, which the study lacks")
+                faults.add(f"task {task.name!r} names the structure {name!r:.250}, which the study lacks")
         if not any(task.terms.values()):
-            raise InputError(f"task {task.name!r}: every coefficient is zero")
-        if need_values and task.reference_kcal_mol is None:
-            raise InputError(f"task {task.name!r} has no reference value, and the study has no reference method")
+            faults.add(f"task {task.name!r}: every coefficient is zero")
+    if not submission.reference and (bare := [task for task in submission.tasks if task.reference_kcal_mol is None]):
+        others = f" (nor have {len(bare) - 1:,} more)" if bare[1:] else ""
+        faults.add(f"task {bare[0].name!r} has no reference value{others}, and the study has no reference method")
 
 
-def _check_coverage(methods: tuple[Method, ...], structures: dict[str, Structure]) -> None:
-    """Whether a method covers a structure does not depend on the coordinates, so each kind is checked once."""
-    seen = set()
+def _check_coverage(methods: tuple[Method, ...], structures: dict[str, Structure], faults: Faults) -> None:
+    """Coverage does not depend on the coordinates, so each kind is checked once. Each cause is given once."""
+    kinds, causes = set(), set()
     for name, structure in structures.items():
         kind = structure.symbols, structure.charge, structure.multiplicity
-        if kind not in seen:
-            seen.add(kind)
+        if kind in kinds:
+            continue
+        kinds.add(kind)
+        for method in methods:
             try:
-                for method in methods:
-                    method.check(structure)
+                method.check(structure)
             except InputError as error:
-                raise InputError(f"structure {name!r}: {error}") from None
+                if str(error) not in causes:
+                    causes.add(str(error))
+                    faults.add(f"structure {name!r}: {error}")

@@ -42,6 +42,20 @@ def excess_atoms(terms: Mapping[str, float], structures: Mapping[str, Structure]
     return {symbol: round(count, 6) for symbol, count in excess.items() if abs(count) > BALANCED}
 
 
+def excess_charge(terms: Mapping[str, float], structures: Mapping[str, Structure]) -> float:
+    """The charge of the products less that of the reactants."""
+    charge = sum(coefficient * structures[name].charge for name, coefficient in terms.items())
+    return round(charge, 6) if abs(charge) > BALANCED else 0.0
+
+
+def omitted_protons(terms: Mapping[str, float], structures: Mapping[str, Structure]) -> float:
+    """How many more bare protons among the products would balance both the atoms and the charge, or else 0."""
+    if len(terms) == 1 or not (charge := excess_charge(terms, structures)):
+        return 0.0
+    excess = excess_atoms(terms, structures)
+    return -excess["H"] if excess.keys() == {"H"} and abs(excess["H"] - charge) < BALANCED else 0.0
+
+
 def with_protons(task: Task, count: float, structures: dict[str, Structure]) -> Task:
     """The task with `count` more bare protons among its products. The proton joins `structures` if it is new.
 

@@ -1,14 +1,17 @@
 """One message for a user's mistake, naming the item and the cause."""
 
 import reprlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from difflib import get_close_matches
 from functools import cache
+from itertools import islice
 from typing import Any, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import ErrorDetails
 
 from qcassay.core.errors import InputError
+from qcassay.core.faults import MOST_LISTED, FaultsError
 
 Model = TypeVar("Model")
 
@@ -28,7 +31,16 @@ def validated(model: type[Model], data: object) -> Model:
     try:
         return _adapter(model).validate_python(data)
     except ValidationError as error:
-        raise InputError(_describe(error, model, data)) from None
+        raise InputError(next(_described(error, model, data))) from None
+
+
+def validated_whole(model: type[Model], data: object) -> Model:
+    """As `validated`, but the error lists every fault."""
+    try:
+        return _adapter(model).validate_python(data)
+    except ValidationError as error:
+        listed = list(islice(_described(error, model, data), MOST_LISTED))
+        raise FaultsError(listed, error.error_count() - MOST_LISTED if len(listed) == MOST_LISTED else 0) from None
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
@@ -37,9 +49,18 @@ def suggestion(word: str, known: Iterable[str]) -> str:
     return f"; did you mean {close[0]!r}?" if close else ""
 
 
-def _describe(error: ValidationError, model: type, data: object) -> str:
-    # A misspelt key also leaves the right one missing, and the misspelling is the better thing to report.
-    fault = min(error.errors(include_url=False), key=lambda fault: fault["type"] not in _UNKNOWN_KEY)
+def _described(error: ValidationError, model: type, data: object) -> Iterator[str]:
+    """A misspelt key also leaves the right one missing, and the misspelling is the better thing to report."""
+    suggested = set()
+    for fault in sorted(error.errors(include_url=False), key=lambda fault: fault["type"] not in _UNKNOWN_KEY):
+        *inside, key = fault["loc"] or ("",)
+        if fault["type"] in _UNKNOWN_KEY:
+            suggested |= {(*inside, close) for close in get_close_matches(str(key), _keys(model, tuple(inside)), n=1)}
+        if not (fault["type"] == "missing" and fault["loc"] in suggested):
+            yield _describe(fault, model, data)
+
+
+def _describe(fault: ErrorDetails, model: type, data: object) -> str:
     path, kind = fault["loc"], fault["type"]
     if kind in _UNKNOWN_KEY:
         key, known = str(path[-1]), _keys(model, path[:-1])

@@ -11,7 +11,8 @@ from qcassay.analysis.selection.error_models import Floats
 from qcassay.analysis.selection.options import TableOptions
 from qcassay.core.errors import InputError
 from qcassay.core.readers.costs import read_costs
-from qcassay.core.readers.spreadsheet import Sheet, read_sheet
+from qcassay.core.readers.sheet import Sheet
+from qcassay.core.readers.spreadsheet import read_sheet
 from qcassay.core.readers.table import read_table
 from qcassay.methods.names import split_names
 
@@ -25,12 +26,12 @@ def read_comparison(path: Path, options: TableOptions, costs: Path | None = None
 
 def compare_table(sheet: Sheet, options: TableOptions, costs: Sheet | None = None) -> Comparison:
     methods = split_names(options.methods, sheet.header)
-    table = read_table(sheet, options.reference, methods, options.group, options.bound, options.weight)
+    table = read_table(sheet, options.reference, methods, options.group, options.bound, options.weight, options.unit)
     for bound in dict.fromkeys(table.bounds):
         try:
             bound_sign(bound)
         except InputError as error:
-            raise sheet.error(table.rows[table.bounds.index(bound)], str(error)) from None
+            raise sheet.error(table.bounds.index(bound), str(error)) from None
     if options.relative and options.bound:
         raise InputError("bounds apply to a table's own values, so they cannot be used with relative ones")
     comparison = Comparison.of(

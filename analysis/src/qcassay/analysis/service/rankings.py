@@ -13,8 +13,8 @@ from qcassay.analysis.selection.options import Budget, RankingOptions, StudyQuer
 from qcassay.analysis.service.calculations import study_results
 from qcassay.analysis.service.pair_potentials import fits_of_study, load_fit
 from qcassay.core.limits import MAX_NAME_LENGTH
-from qcassay.core.readers.spreadsheet import Sheet, parse_sheet
-from qcassay.core.readers.table import is_text
+from qcassay.core.readers.sheet import Sheet
+from qcassay.core.readers.spreadsheet import parse_sheet
 from qcassay.core.status import Artifact
 from qcassay.store import Store
 
@@ -37,8 +37,8 @@ def study_comparison(store: Store, study_id: str, query: StudyQuery) -> Comparis
 def keep_table(store: Store, file_name: str, content: bytes) -> Artifact:
     name = PurePath(file_name).name[-MAX_NAME_LENGTH:] or "table"
     sheet = parse_sheet(content, name)
-    columns = [{"name": title, "numeric": not is_text(sheet, column)} for column, title in enumerate(sheet.header)]
-    return store.artifacts.add(TABLE, name, content, {"rows": len(sheet.rows), "columns": columns})
+    columns = [{"name": title, "numeric": not sheet.is_text(column)} for column, title in enumerate(sheet.header)]
+    return store.artifacts.add(TABLE, name, content, {"rows": len(sheet), "columns": columns})
 
 
 def table_ranking(store: Store, table_id: str, query: TableQuery) -> Ranking:

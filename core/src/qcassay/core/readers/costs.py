@@ -6,8 +6,8 @@ from difflib import get_close_matches
 import numpy as np
 
 from qcassay.core.errors import InputError
-from qcassay.core.readers.spreadsheet import Sheet, plain_name
-from qcassay.core.readers.table import is_text, without_summaries
+from qcassay.core.readers.footers import without_footer
+from qcassay.core.readers.sheet import Sheet, plain_name
 from qcassay.core.validation import suggestion
 
 
@@ -36,13 +36,13 @@ def read_costs(sheet: Sheet, methods: list[str], aliases: dict[str, str]) -> tup
 
 
 def _mean_seconds(sheet: Sheet) -> dict[str, float]:
-    labels = [column for column in range(len(sheet.header)) if is_text(sheet, column)]
-    sheet = without_summaries(sheet, labels)[0]
+    labels = [column for column in range(len(sheet.header)) if sheet.is_text(column)]
+    sheet = without_footer(sheet, labels)[0]
     columns = {column: sheet.numbers(column) for column in range(len(sheet.header)) if column not in labels}
     columns = {column: seconds for column, seconds in columns.items() if not np.isnan(seconds).all()}
     for column, seconds in columns.items():
         if (seconds < 0).any():
-            raise sheet.error(sheet.rows[int(np.argmax(seconds < 0))], f"column {sheet.header[column]!r} is negative")
+            raise sheet.error(int(np.argmax(seconds < 0)), f"column {sheet.header[column]!r} is negative")
     name_column = sheet.find("method", "model", "functional")
     if name_column is None and not (len(labels) == len(columns) == 1):
         return {sheet.header[column]: float(np.nanmean(seconds)) for column, seconds in columns.items()}

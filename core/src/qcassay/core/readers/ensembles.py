@@ -2,9 +2,11 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from qcassay.core.errors import InputError
+from qcassay.core.readers.energy_scales import on_gfn_scale
 from qcassay.core.readers.structures import Frame
 from qcassay.core.task import Task
 from qcassay.core.units import KCAL_MOL_PER_HARTREE
@@ -24,6 +26,21 @@ def named_frames(files: dict[Path, list[Frame]]) -> dict[str, Frame]:
         for path, frames in files.items()
         for number, frame in enumerate(frames, 1)
     }
+
+
+def without_gfn_energies(frames: dict[str, Frame], note: Callable[[str], None]) -> dict[str, Frame]:
+    """xtb and CREST write their own energies into the files that they make, and those are seldom meant as the truth."""
+    gfn = {
+        name: replace(frame, energy_hartree=None)
+        for name, frame in frames.items()
+        if frame.energy_hartree and on_gfn_scale(frame.structure.numbers, frame.energy_hartree)
+    }
+    if gfn:
+        note(
+            f"the energies of {len(gfn):,} structures are on GFN's scale, as xtb and CREST write them, so they are not "
+            'the reference; give a reference method, or ask for them with reference = "files"'
+        )
+    return frames | gfn
 
 
 def relative_energies(frames: dict[str, Frame], from_comments: bool, note: Callable[[str], None]) -> list[Task]:
@@ -50,9 +67,11 @@ def relative_energies(frames: dict[str, Frame], from_comments: bool, note: Calla
                 )
             tasks.append(Task(name, {name: 1.0, base: -1.0}, None if gap is None else gap * KCAL_MOL_PER_HARTREE))
     if from_comments and not energies:
-        note("with no reference method and no energies in the files, the study gives energies but no ranking")
+        note("with no reference method and no energies to use in the files, the study gives energies but no ranking")
     elif not tasks:
         note("no two structures can be compared (the same formula and charge), so there are energies but no ranking")
     elif from_comments and len(energies) < len(frames):
-        note(f"{len(frames) - len(energies)} of {len(frames)} structures have no energy in their file, so no task")
+        note(
+            f"{len(frames) - len(energies)} of {len(frames)} structures have no energy to use in their file, so no task"
+        )
     return tasks

@@ -6,17 +6,17 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from qcassay.core.errors import InputError
-from qcassay.core.units import ANGSTROM_PER_BOHR
+from qcassay.core.units import ANGSTROM_PER_BOHR, per_hartree
 
 _ATOMIC = r"a\.?u\.?|atomic(?: units)?"
-_PER_MOLE = r"(?:(?:[\s_/*]|per)*mole?(?:\^?-1)?)?"
+_PER_MOLE = r"(?:(?:[\s_/*]|per)*mole?(?:\^?[-−]1|⁻¹)?)?"
 _ENERGY_SPELLINGS = {
     "hartree": rf"hartrees?|ha|e_?h|{_ATOMIC}",
     "ev": "ev",
     "mev": "mev",
     "kcal/mol": f"kcal{_PER_MOLE}",
     "kj/mol": f"kj{_PER_MOLE}",
-    "cm-1": r"cm\^?-1|1/cm",
+    "cm-1": r"cm(?:\^?[-−]1|⁻¹)|1/cm",
 }
 _LENGTH_SPELLINGS = {"angstrom": r"[aå]ngstr(?:o|ö|oe)ms?|angs?|å|a", "bohr": rf"bohrs?|a_?0|{_ATOMIC}", "nm": "nm"}
 _ANGSTROMS = {"angstrom": 1.0, "bohr": ANGSTROM_PER_BOHR, "nm": 10.0}
@@ -70,15 +70,15 @@ def units_among(words: list[str]) -> dict[str, str]:
     return units
 
 
-def energy_unit(spelling: str) -> str:
+def known_energy_unit(spelling: str) -> str | None:
     """The name by which `per_hartree` knows the unit."""
-    if not (name := _named(spelling, _ENERGY_SPELLINGS)):
+    return _named(spelling, _ENERGY_SPELLINGS)
+
+
+def units_per_hartree(spelling: str) -> float:
+    if not (name := known_energy_unit(spelling)):
         raise InputError(f"unknown energy unit {spelling!r:.60}; use one of {', '.join(_ENERGY_SPELLINGS)}")
-    return name
-
-
-def is_hartree(spelling: str) -> bool:
-    return _named(spelling, _ENERGY_SPELLINGS) == "hartree"
+    return per_hartree(name)
 
 
 @lru_cache(maxsize=64)

@@ -15,10 +15,11 @@ from qcassay.core.readers.geometry import Geometry, LineError
 from qcassay.core.readers.molfile import molfile_geometries
 from qcassay.core.readers.pdb import pdb_geometries
 from qcassay.core.readers.qcschema import qcschema_geometries
+from qcassay.core.readers.stated_units import units_per_hartree
 from qcassay.core.readers.turbomole import turbomole_geometries
 from qcassay.core.readers.xyz import xyz_geometries
 from qcassay.core.structure import Structure
-from qcassay.core.units import ANGSTROM_PER_BOHR, per_hartree
+from qcassay.core.units import ANGSTROM_PER_BOHR
 
 Parser = Callable[[str], Iterator[Geometry]]
 
@@ -76,7 +77,7 @@ def read_structures(
             notes = [*geometry.notes, *_doubts(structure, stated, first=not frames)]
             energy = geometry.energy_hartree
             if geometry.unitless_energy is not None and energy_unit:
-                energy = geometry.unitless_energy / per_hartree(energy_unit)
+                energy = geometry.unitless_energy / units_per_hartree(energy_unit)
             elif geometry.unitless_energy is not None and energy is None:
                 notes.append(_NO_UNIT)
             fresh = tuple(f"{path}: {note}" for note in notes if note not in noted)
@@ -87,6 +88,10 @@ def read_structures(
     if not frames:
         raise InputError(f"{path} holds no atoms")
     return frames
+
+
+def is_structure_file(path: Path) -> bool:
+    return path.suffix.lower() in PARSERS or path.name in ("coord", "xtbopt.log")
 
 
 def read_text(path: Path) -> str:

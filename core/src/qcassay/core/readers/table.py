@@ -1,6 +1,5 @@
 """A table of results: a row for each task, and a column for the reference and for each method."""
 
-import math
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -10,11 +9,12 @@ from numpy.typing import NDArray
 
 from qcassay.core.errors import InputError
 from qcassay.core.limits import MAX_METHODS
-from qcassay.core.readers.spreadsheet import Row, Sheet
+from qcassay.core.readers.footers import without_footer
+from qcassay.core.readers.sheet import Sheet
+from qcassay.core.readers.table_units import UNIT_COLUMN, in_unit
 
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|median|max|min|w?t?ma[de]|m[su]?[de]|rms[de]?):?", re.I)
 _DESCRIPTIVE = re.compile(
-    r"|#|id|index|no\.?|number|row|unnamed: \d+|n_?atoms|atoms|charge|spin|mult(iplicity)?|year|group|weights?"
+    r"|#|id|index|no\.?|number|row|unnamed: \d+|n_?atoms|atoms|size|charge|spin|mult(iplicity)?|year|group|weights?"
     r"|uncertainty|uref",
     re.I,
 )
@@ -24,7 +24,6 @@ _DESCRIPTIVE = re.compile(
 class Table:
     """A missing value is NaN. `notes` names all that was left out, and why."""
 
-    rows: list[Row]
     names: list[str]
     reference: NDArray[np.float64]
     methods: dict[str, NDArray[np.float64]]
@@ -41,14 +40,19 @@ def read_table(
     group: str | None = None,
     bound: str | None = None,
     weight: str | None = None,
+    unit: str = "kcal/mol",
 ) -> Table:
-    """The arguments name columns. With no `methods`, every other column of numbers is one."""
+    """The arguments name columns. With no `methods`, every other column of numbers is one.
+
+    The values are in `unit`: those whose title or row names another energy unit are converted.
+    """
     roles = [None if name is None else sheet.column(name) for name in (reference, group, bound, weight)]
     _, group_column, bound_column, weight_column = roles
     chosen = [sheet.column(name) for name in methods]
-    labels = [column for column in range(len(sheet.header)) if column not in chosen and is_text(sheet, column)]
-    sheet, notes = without_summaries(sheet, labels)
-    values = sheet.numbers(sheet.column(reference))
+    labels = [column for column in range(len(sheet.header)) if column not in chosen and sheet.is_text(column)]
+    reference_column = sheet.column(reference)
+    sheet, notes = without_footer(sheet, labels, chosen, reference_column)
+    values = sheet.numbers(reference_column)
     groups = ["all"] * len(values) if group_column is None else _filled(sheet, group_column)
 
     others = [c for c, name in enumerate(sheet.header) if c not in roles + labels and (name or any(sheet.texts(c)))]
@@ -56,7 +60,7 @@ def read_table(
         raise InputError(f"{sheet.source} has more than {MAX_METHODS} methods; choose some with methods")
     columns = {column: sheet.numbers(column) for column in chosen or others}
     for column in [] if chosen else others:
-        if reason := _why_no_method(sheet.header[column], columns[column], groups):
+        if reason := _why_no_method(sheet.header[column], columns[column], values, groups):
             del columns[column]
             notes.append(f"Column {sheet.header[column] or column + 1} is left out: {reason}.")
     if not columns:
@@ -67,78 +71,66 @@ def read_table(
         if count > 1:
             raise InputError(f"{sheet.source}: two columns are named {name!r}")
 
-    labels = [column for column in labels if column not in roles]
+    converted, unit_notes = in_unit(unit, sheet, reference_column, {reference_column: values} | columns)
+    labels = [column for column in labels if column not in roles and not UNIT_COLUMN.fullmatch(sheet.header[column])]
     return Table(
-        sheet.rows,
         _task_names(sheet, labels),
-        values,
-        {sheet.header[column]: numbers for column, numbers in columns.items()},
+        converted[reference_column],
+        {sheet.header[column]: converted[column] for column in columns},
         groups,
         ["none"] * len(values) if bound_column is None else sheet.texts(bound_column),
         np.ones(len(values)) if weight_column is None else _weights(sheet, weight_column),
-        notes + _unused_label_notes(sheet, labels, group is not None),
+        [*sheet.notes, *notes, *unit_notes, *_unused_label_notes(sheet, labels, group is not None)],
     )
 
 
-def is_text(sheet: Sheet, column: int) -> bool:
-    """Whether most filled cells are no numbers. A few such cells among numbers are faults, and get a message."""
-    votes = 0
-    for row in sheet.rows[:: 1 + len(sheet.rows) // 500]:
-        try:
-            votes -= not math.isnan(sheet.parse(row.cells[column]))
-        except ValueError:
-            # A number that cannot be read, such as (1.5) or 1,234, is still a sign of a column of numbers.
-            votes += -1 if re.fullmatch(r"[-+−(]?[\d.,]*\d[.,]\d+[-)]?", row.cells[column]) else 1
-    return votes > 0
-
-
-def without_summaries(sheet: Sheet, labels: list[int]) -> tuple[Sheet, list[str]]:
-    """The sheet without rows such as `Total` or `MAE` at its foot, and a note for each."""
-    rows, notes = list(sheet.rows), []
-    while len(rows) > 1 and (words := [c for c in labels if _SUMMARY.fullmatch(rows[-1].cells[c])]):
-        word = rows[-1].cells[words[0]]
-        if sheet.texts(words[0]).count(word) > 1:
-            break
-        notes.append(f"Line {rows.pop().line} is left out: {word!r} is a summary, not a task.")
-    return Sheet(sheet.source, sheet.header, rows), notes
-
-
-def _why_no_method(name: str, values: NDArray[np.float64], groups: list[str]) -> str | None:
+def _why_no_method(
+    name: str, values: NDArray[np.float64], reference: NDArray[np.float64], groups: list[str]
+) -> str | None:
     if np.isnan(values).all():
         return "it has no values"
     if not name:
         return "it has no name"
     counts = (values == np.round(values)).all() and np.ptp(values) > 0
     one_for_each_group = counts and len(set(zip(groups, values, strict=True))) == len(set(groups)) < len(groups)
-    if _DESCRIPTIVE.fullmatch(name) or one_for_each_group:
+    if _DESCRIPTIVE.fullmatch(name) or one_for_each_group or (counts and _only_counts(values, reference)):
         return "it seems to describe the tasks; name it in methods if it is a method"
     return None
+
+
+def _only_counts(whole: NDArray[np.float64], reference: NDArray[np.float64]) -> bool:
+    """Whole numbers beside a fractional reference, which they match no better than a constant would."""
+    known = ~np.isnan(reference)
+    whole, reference = whole[known], reference[known]
+    if whole.min(initial=0) < 0 or not (reference % 1).any():
+        return False
+    return bool(np.abs(whole - reference).mean() >= np.abs(np.median(reference) - reference).mean())
 
 
 def _filled(sheet: Sheet, column: int) -> list[str]:
     cells = sheet.texts(column)
     if "" in cells:
-        raise sheet.error(sheet.rows[cells.index("")], f"column {sheet.header[column]!r} is empty")
+        raise sheet.error(cells.index(""), f"column {sheet.header[column]!r} is empty")
     return cells
 
 
 def _weights(sheet: Sheet, column: int) -> NDArray[np.float64]:
     weights = sheet.numbers(column)
     if not (valid := weights >= 0).all():
-        raise sheet.error(
-            sheet.rows[int(valid.argmin())], f"column {sheet.header[column]!r} needs a weight of 0 or more"
-        )
+        raise sheet.error(int(valid.argmin()), f"column {sheet.header[column]!r} needs a weight of 0 or more")
     return weights
 
 
 def _task_names(sheet: Sheet, labels: list[int]) -> list[str]:
     """From the column of text that tells most rows apart, or else the lines' numbers."""
-    names = max((sheet.texts(column) for column in labels), key=lambda cells: len(set(cells)), default=[])
-    if len(set(names)) == len(sheet.rows):
-        return [name[:80] for name in names]
-    if len(set(names)) ** 2 > len(sheet.rows):
-        return [f"{name[:80]} (line {row.line})" for name, row in zip(names, sheet.rows, strict=True)]
-    return [f"line {row.line}" for row in sheet.rows]
+    distinct = {column: len(set(sheet.texts(column))) for column in labels}
+    count = max(distinct.values(), default=0)
+    if count**2 <= len(sheet) and count < len(sheet):
+        return [f"line {line}" for line in sheet.lines.tolist()]
+    names = [name[:80] for name in sheet.texts(max(distinct, key=distinct.__getitem__))]
+    if count == len(sheet):
+        return names
+    return [f"{name} (line {line})" for name, line in zip(names, sheet.lines.tolist(), strict=True)]
 
 
 def _unused_label_notes(sheet: Sheet, labels: list[int], grouped: bool) -> list[str]:
@@ -147,7 +139,7 @@ def _unused_label_notes(sheet: Sheet, labels: list[int], grouped: bool) -> list[
         name, cells = sheet.header[column], set(sheet.texts(column))
         if cells & {"nonnegative", "nonpositive"}:
             notes.append(f"Column {name} holds bounds, which are not used unless it is given as bound.")
-        elif not grouped and 1 < len(cells) <= len(sheet.rows) / 3:
+        elif not grouped and 1 < len(cells) <= len(sheet) / 3:
             notes.append(
                 f"Column {name} may hold groups; give it as group to fit an error model to each, and add relative "
                 "if only differences within a group have meaning, as for conformers."

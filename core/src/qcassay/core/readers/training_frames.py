@@ -12,7 +12,7 @@ from qcassay.core.errors import InputError
 from qcassay.core.readers.cells import IN_A_BOX
 from qcassay.core.readers.energy_scales import on_ab_initio_scale
 from qcassay.core.readers.geometry import number
-from qcassay.core.readers.stated_units import StatedUnits, angstroms_per, is_hartree
+from qcassay.core.readers.stated_units import StatedUnits, angstroms_per, known_energy_unit
 from qcassay.core.readers.written import Keys, Written, choose_keys
 from qcassay.core.readers.xyz_comment import from_open_babel
 from qcassay.core.readers.xyz_frame import XyzFrame
@@ -98,7 +98,7 @@ def _point(frame: XyzFrame, keys: Keys, given: DataConventions) -> _Point:
     energy, unit = stated
     units = replace(frame.units, energy=unit or (None if from_open_babel(frame.comment) else "hartree"))
     if not (units.derivative_length or frame.extended):
-        in_hartree = is_hartree(units.energy or "")
+        in_hartree = known_energy_unit(units.energy or "") == "hartree"
         units = replace(units, derivative_length="bohr" if in_hartree else "angstrom")
     state = frame.state()
     positions = frame.positions_angstrom(angstroms_per(given.length_unit or units.length or "angstrom"))

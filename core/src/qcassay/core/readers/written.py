@@ -16,9 +16,8 @@ from qcassay.core.readers.label_keys import (
     units_in_key,
     unused_keys_note,
 )
-from qcassay.core.readers.stated_units import StatedUnits, angstroms_per, energy_unit
+from qcassay.core.readers.stated_units import StatedUnits, angstroms_per, units_per_hartree
 from qcassay.core.training import TrainingData
-from qcassay.core.units import per_hartree
 
 
 class Keys(NamedTuple):
@@ -65,7 +64,7 @@ class Written:
         return TrainingData(
             self.symbols,
             self.coordinates_angstrom,
-            self.energies / per_hartree(energy_unit(unit)),
+            self.energies / units_per_hartree(unit),
             self._gradients_hartree_per_angstrom(given, unit),
             charge or 0,
             multiplicity,
@@ -81,5 +80,5 @@ class Written:
         stated = replace(self.units, **in_key, notes=())
         energy = given.derivative_energy_unit or stated.derivative_energy or unit
         length = given.derivative_length_unit or stated.derivative_length or given.length_unit or stated.length
-        scale = per_hartree(energy_unit(energy)) * angstroms_per(length or "angstrom")
+        scale = units_per_hartree(energy) * angstroms_per(length or "angstrom")
         return self.derivatives / (-scale if kind == "forces" else scale)

@@ -14,10 +14,9 @@ from qcassay.core.readers.cells import IN_A_BOX
 from qcassay.core.readers.energy_scales import on_ab_initio_scale, on_gfn_scale
 from qcassay.core.readers.geometry import Geometry, GhostAtomError, LineError, element, ghost, number
 from qcassay.core.readers.label_keys import choose_energy
-from qcassay.core.readers.stated_units import angstroms_per, energy_unit
+from qcassay.core.readers.stated_units import angstroms_per, units_per_hartree
 from qcassay.core.readers.xyz_comment import from_open_babel
 from qcassay.core.readers.xyz_frame import XyzFrame
-from qcassay.core.units import per_hartree
 
 _COUNT = re.compile(r"\s*(\d{1,9})(?:\s+[A-Za-z#!].*|[\s,;]*)")
 _PROPERTIES = re.compile(r"""properties"?\s*=\s*["']?((?:[\w.-]+:[SRIL]:\d{1,3}:?)+)""", re.IGNORECASE)
@@ -60,7 +59,7 @@ def _geometry(frame: XyzFrame) -> Geometry:
     if value is None:
         return geometry
     if unit:
-        return replace(geometry, energy_hartree=value / per_hartree(energy_unit(unit)))
+        return replace(geometry, energy_hartree=value / units_per_hartree(unit))
     return replace(
         geometry, energy_hartree=value if _is_total_in_hartree(value, frame) else None, unitless_energy=value
     )
