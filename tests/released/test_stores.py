@@ -90,6 +90,7 @@ def test_a_stored_study_is_not_computed_again(opened, name):
     assert (twin.reused, studies.status(twin.id).state) == (twin.calculations, "finished")
 
 
+@pytest.mark.parametrize("opened", ["database", pytest.param("backup", marks=pytest.mark.slow)], indirect=True)
 def test_what_was_under_way_goes_on_to_its_end(opened):
     client = opened.client
     opened.service.reaper.reap_workers("node")

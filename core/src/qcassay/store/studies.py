@@ -90,8 +90,7 @@ class Studies:
 
     def submit_once(self, study: Study, study_id: str, campaign: str) -> None:
         """A campaign's study, unless it is there. What an interrupted attempt left is cleared away first."""
-        if interrupted := self._studies.find_one({"_id": study_id, "live": False}):
-            self._purge(interrupted)
+        self.purge_interrupted(campaign)
         if not self._studies.count_documents({"_id": study_id}):
             self.submit(study, study_id=study_id, campaign=campaign)
 
@@ -177,6 +176,11 @@ class Studies:
     def purge_abandoned(self) -> None:
         """Clear away what an interrupted submission or deletion left."""
         for study in self._studies.find({"live": False, "created": {"$lt": now() - _LONGEST_SUBMISSION}}):
+            self._purge(study)
+
+    def purge_interrupted(self, campaign: str) -> None:
+        """The same at once, for the holder of a campaign's lock, beside whom nobody submits its studies."""
+        for study in self._studies.find({"campaign": campaign, "live": False}):
             self._purge(study)
 
     def _purge(self, study: Document) -> None:

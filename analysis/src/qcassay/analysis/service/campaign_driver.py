@@ -186,6 +186,7 @@ def _clear_leftovers(store: Store, campaign_id: str) -> None:
                 store.artifacts.delete(kind, job_id)
     if stored.is_running:
         return
+    store.studies.purge_interrupted(campaign_id)
     # One that never got past its first step was refused, or never acknowledged, so it leaves nothing.
     stop = store.studies.cancel if stored.revision else store.studies.delete
     for study_id in store.campaigns.studies_of(campaign_id):

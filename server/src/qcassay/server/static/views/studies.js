@@ -19,7 +19,10 @@ function list(studies) {
     return empty("No studies yet", ["Start one from your structure files, or ", upload, " of results that you have."]);
   }
   return listCard(["Study", "State", "Progress", "Size", "Submitted"], studies, (study) => [
-    h("a", { href: `#/studies/${study.id}` }, study.name),
+    [
+      h("a", { href: `#/studies/${study.id}` }, study.name),
+      study.campaign && h("div.caption", "Part of a loop, quote or plan"),
+    ],
     badge(study.state),
     studyProgress(study),
     `${counted(study.tasks, "task")}, ${counted(study.methods.length, "method")}`,
