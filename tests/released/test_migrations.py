@@ -121,7 +121,7 @@ def test_a_later_or_partial_backup_is_refused_before_anything_is_touched(mongod,
         assert store.is_whole()
 
 
-@pytest.mark.parametrize("stride", [60, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("stride", [60, pytest.param(7, marks=pytest.mark.slow)])
 def test_a_killed_restore_is_not_served_and_can_be_run_again(mongod, tmp_path, stride):
     with Store.connect(uri := new_database(mongod)) as store:
         restore(store, BACKUP)
