@@ -17,11 +17,12 @@ headers = {{ Authorization = "Bearer {token}" }}
 [parameters]
 "path.study_id" = "{study}"
 "path.table_id" = "{table}"
-"path.job_id" = "{surface}"
+"path.surface_id" = "{surface}"
+"path.artifact_id" = "{surface}"
 
 [[operations]]
 include-method = "DELETE"
-parameters = {{ "path.study_id" = "none", "path.job_id" = "none", "path.token_id" = "none" }}
+parameters = {{ "path.study_id" = "none", "path.artifact_id" = "none", "path.token_id" = "none" }}
 
 [[operations]]
 include-path-regex = "^/v1/tables/.table_id"

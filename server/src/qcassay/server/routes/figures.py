@@ -105,19 +105,19 @@ def table_report(store: TheStore, table_id: str, query: Annotated[TableQuery, Qu
     return download(html, "report.html", "text/html")
 
 
-@router.get("/pair-potentials/{job_id}/figures")
-def pair_potential_figures(store: TheStore, job_id: str) -> list[Figure]:
+@router.get("/pair-potentials/{artifact_id}/figures")
+def pair_potential_figures(store: TheStore, artifact_id: str) -> list[Figure]:
     """The degree sweeps and the curves. One that was uploaded, or is not yet fitted, has none."""
-    return pair_figures(load_fit(store, job_id)) if store.artifacts.get(PAIR_POTENTIAL, job_id).result else []
+    return pair_figures(load_fit(store, artifact_id)) if store.artifacts.get(PAIR_POTENTIAL, artifact_id).result else []
 
 
-@router.get("/surfaces/{job_id}/figures")
-def surface_figures(store: TheStore, job_id: str) -> SurfaceView:
+@router.get("/surfaces/{surface_id}/figures")
+def surface_figures(store: TheStore, surface_id: str) -> SurfaceView:
     """The errors of the fit, the energies of its data, and correlation plots."""
-    return describe_fit(stored_surface(store, job_id))
+    return describe_fit(stored_surface(store, surface_id))
 
 
-@router.get("/surfaces/{job_id}/figures/minimum")
-def surface_minimum(store: TheStore, job_id: str) -> MinimumView:
+@router.get("/surfaces/{surface_id}/figures/minimum")
+def surface_minimum(store: TheStore, surface_id: str) -> MinimumView:
     """The minimum below the lowest frame of the data, and its frequencies."""
-    return describe_minimum(pes.minimize(placed(store, job_id, Start())))
+    return describe_minimum(pes.minimize(placed(store, surface_id, Start())))

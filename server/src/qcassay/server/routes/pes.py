@@ -27,62 +27,64 @@ _Start = Annotated[Start, Body(default_factory=Start)]
 _Saddle = Annotated[SaddleRequest, Body(default_factory=SaddleRequest)]
 
 
-@router.post("/surfaces/{job_id}/minimize", openapi_extra=_READS)
-def minimize(store: TheStore, job_id: str, body: _Start) -> Response:
+@router.post("/surfaces/{surface_id}/minimize", openapi_extra=_READS)
+def minimize(store: TheStore, surface_id: str, body: _Start) -> Response:
     """The minimum below a structure: `energy_hartree`, `coordinates_angstrom` and `frequencies_cm1`."""
-    return json_response(pes.minimize(placed(store, job_id, body)))
+    return json_response(pes.minimize(placed(store, surface_id, body)))
 
 
-@router.post("/surfaces/{job_id}/saddle", openapi_extra=_READS)
-def saddle(store: TheStore, job_id: str, body: _Saddle) -> Response:
+@router.post("/surfaces/{surface_id}/saddle", openapi_extra=_READS)
+def saddle(store: TheStore, surface_id: str, body: _Saddle) -> Response:
     """The saddle point near a structure, or the lowest that is found from a minimum, with its `barriers_cm1`."""
-    return json_response(pes.find_saddle(placed(store, job_id, body), body.mode))
+    return json_response(pes.find_saddle(placed(store, surface_id, body), body.mode))
 
 
-@router.post("/surfaces/{job_id}/frequencies", openapi_extra=_READS)
-def frequencies(store: TheStore, job_id: str, body: _Start) -> Response:
+@router.post("/surfaces/{surface_id}/frequencies", openapi_extra=_READS)
+def frequencies(store: TheStore, surface_id: str, body: _Start) -> Response:
     """The gradient, Hessian, normal modes and frequencies of a structure as it stands."""
-    return json_response(pes.frequencies(placed(store, job_id, body)))
+    return json_response(pes.frequencies(placed(store, surface_id, body)))
 
 
-@router.post("/surfaces/{job_id}/irc", openapi_extra=_READS)
-def irc(store: TheStore, job_id: str, body: _Saddle) -> Response:
+@router.post("/surfaces/{surface_id}/irc", openapi_extra=_READS)
+def irc(store: TheStore, surface_id: str, body: _Saddle) -> Response:
     """The reaction path down both sides of a saddle point."""
-    path = pes.reaction_path(placed(store, job_id, body), body.mode)
+    path = pes.reaction_path(placed(store, surface_id, body), body.mode)
     return _illustrated(path, pes.path_figure(path))
 
 
-@router.post("/surfaces/{job_id}/scan", openapi_extra=_READS)
-def scan(store: TheStore, job_id: str, body: ScanRequest) -> Response:
+@router.post("/surfaces/{surface_id}/scan", openapi_extra=_READS)
+def scan(store: TheStore, surface_id: str, body: ScanRequest) -> Response:
     """The energy along a bond, an angle or a dihedral, with the training data's histogram."""
-    result = pes.scan(placed(store, job_id, body), body)
+    result = pes.scan(placed(store, surface_id, body), body)
     return _illustrated(result, pes.scan_figure(result))
 
 
-@router.post("/surfaces/{job_id}/reference-scan")
-def scan_with_reference(store: TheStore, job_id: str, body: ReferenceRequest) -> Response:
+@router.post("/surfaces/{surface_id}/reference-scan")
+def scan_with_reference(store: TheStore, surface_id: str, body: ReferenceRequest) -> Response:
     """A scan that the workers also compute with `method`. Send it again once `reference.study` has finished."""
-    result = reference_scan(store, job_id, body)
+    result = reference_scan(store, surface_id, body)
     return _illustrated(result, pes.scan_figure(result))
 
 
-@router.post("/surfaces/{job_id}/levels", openapi_extra=_READS)
-def levels(store: TheStore, job_id: str, body: LevelsRequest) -> Response:
+@router.post("/surfaces/{surface_id}/levels", openapi_extra=_READS)
+def levels(store: TheStore, surface_id: str, body: LevelsRequest) -> Response:
     """The vibrational levels along a scan."""
-    result = pes.levels(pes.scan(placed(store, job_id, body), body), body.count)
+    result = pes.levels(pes.scan(placed(store, surface_id, body), body), body.count)
     return _illustrated(result, pes.levels_figure(result))
 
 
-@router.get("/surfaces/{job_id}/export", response_class=Response)
-def export_surface(store: TheStore, job_id: str) -> Response:
+@router.get("/surfaces/{surface_id}/export", response_class=Response)
+def export_surface(store: TheStore, surface_id: str) -> Response:
     """The surface as one self-contained C file."""
-    return download(pes.c_source(stored_surface(store, job_id)), f"{job_id}.c", "text/x-c")
+    return download(pes.c_source(stored_surface(store, surface_id)), f"{surface_id}.c", "text/x-c")
 
 
-@router.post("/surfaces/{job_id}/holes", status_code=202)
-def holes(store: TheStore, job_id: str, body: Annotated[HolesRequest, Body(default_factory=HolesRequest)]) -> Artifact:
+@router.post("/surfaces/{surface_id}/holes", status_code=202)
+def holes(
+    store: TheStore, surface_id: str, body: Annotated[HolesRequest, Body(default_factory=HolesRequest)]
+) -> Artifact:
     """Start a search for holes, which also gives the zero-point energy. Follow it under `/v1/hole-searches`."""
-    return search_holes(store, job_id, body)
+    return search_holes(store, surface_id, body)
 
 
 add_artifact_routes(router, "hole-searches", HOLES_KIND, ".xyz")

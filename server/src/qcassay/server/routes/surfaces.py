@@ -49,10 +49,10 @@ def import_surface(store: TheStore, file: UploadFile, name: Annotated[Name | Non
     return surfaces.keep_surface(store, _name(name, file), file.file.read())
 
 
-@router.get("/surfaces/{job_id}/sample")
-def surface_sample(store: TheStore, job_id: str) -> Sample:
+@router.get("/surfaces/{surface_id}/sample")
+def surface_sample(store: TheStore, surface_id: str) -> Sample:
     """The histogram of the data's energies, and reference and fitted values for correlation plots."""
-    return surfaces.surface_sample(store, job_id)
+    return surfaces.surface_sample(store, surface_id)
 
 
 @router.get("/studies/{study_id}/training-data", response_class=Response)

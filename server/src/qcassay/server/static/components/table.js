@@ -34,7 +34,7 @@ export function table(header, rows, numeric = []) {
   );
 }
 
-/** One page of the service's studies or jobs, from a list that has one more if another page follows. */
+/** One page of the service's studies or artifacts, from a list that has one more if another page follows. */
 export const listCard = (header, items, cells) =>
   h(
     "section.card.list",
