@@ -1,4 +1,4 @@
-"""Reading structure files, and checking a study of the model-selection paper's size."""
+"""Reading structure files and tables, and checking a study of the model-selection paper's size."""
 
 import random
 import resource
@@ -11,9 +11,12 @@ from tempfile import TemporaryDirectory
 from benchmarks.processes import children_cpu_seconds, in_new_process, timed
 from benchmarks.report import Row, main
 from qcassay.core.clusters import Clusters
+from qcassay.core.csv_export import to_csv
 from qcassay.core.extxyz import format_frame
 from qcassay.core.jsonable import to_json
+from qcassay.core.readers.spreadsheet import read_sheet
 from qcassay.core.readers.structures import read_structures
+from qcassay.core.readers.table import read_table
 from qcassay.core.readers.xyz import parse_xyz
 from qcassay.core.submission import build_study, parse_submission
 
@@ -37,6 +40,7 @@ def measure(data: Path | None) -> Iterator[Row]:
             yield Row(f"check 360,003 structures × 11 methods, as {form}", f"{seconds:.1f} s, {peak_gb:.2f} GB")
         # A new process starts from its parent's peak memory, so this comes last.
         yield from _reading(Path(scratch))
+        yield _table(Path(scratch) / "table.csv")
 
 
 def _reading(folder: Path) -> Iterator[Row]:
@@ -58,6 +62,16 @@ def _reading(folder: Path) -> Iterator[Row]:
     yield _row(
         "`qcassay inspect`, one frame", ours, _process_seconds("-c", f"import ase.io; ase.io.read({str(one)!r})")
     )
+
+
+def _table(path: Path) -> Row:
+    import numpy as np
+
+    values = np.random.default_rng(0).normal(0, 50, (PAPER_TASKS, 12)).tolist()
+    header = ["task", "group", "reference", *(f"m{method}" for method in range(11))]
+    path.write_bytes(to_csv(header, ([f"t{task}", f"g{task % 6}", *row] for task, row in enumerate(values))))
+    seconds = timed(lambda: read_table(read_sheet(path), "reference", [], "group"))[0]
+    return Row(f"read a CSV table of {PAPER_TASKS:,} tasks × 11 methods", f"{seconds:.2f} s")
 
 
 def _row(what: str, ours: float, peer: float) -> Row:

@@ -140,6 +140,7 @@ def test_comments(read, comment, charge, multiplicity, energy):
         (f"3\n0 2\n{ATOMS}", "multiplicity 2 does not fit"),
         (f"3\ncharge=0.5\n{ATOMS}", "line 2: the charge '0.5'"),
         (f'3\nLattice="9 0 0 0 9 0 0 0 9"\n{ATOMS}', "line 2: .*periodic"),
+        (f"3\nmultipole_field={{'Y': 0.004}}\n{ATOMS}", "line 2: .*electric field"),
         ("3\0\n\0", "not UTF-8"),
     ],
 )
@@ -163,6 +164,10 @@ def test_bohr_is_pointed_out(read, name):
     assert "bohr" in read(format_frame(atoms.symbols, atoms.positions / ANGSTROM_PER_BOHR))[0].notes[0]
     (stated,) = read(format_frame(atoms.symbols, atoms.positions / ANGSTROM_PER_BOHR, units="bohr"))
     assert stated.structure.xyz == pytest.approx(atoms.positions)
+
+
+def test_noble_gases_lie_far_apart(read):
+    assert not read("2\n\nAr 0 0 0\nAr 0 0 3.76")[0].notes
 
 
 def test_an_odd_electron_count_is_pointed_out_once_unless_it_is_meant(read):

@@ -149,7 +149,7 @@ def test_a_ghost_in_a_later_frame_is_named(cases):
 
 @pytest.mark.parametrize(("name", "missing"), [("no_hydrogens.sdf", 4), ("polar_hydrogen_only.sdf", 5)])
 def test_implied_hydrogens_are_counted(cases, name, missing):
-    with pytest.raises(InputError, match=f"{missing} hydrogen atoms are only implied"):
+    with pytest.raises(InputError, match=rf"only implied \({missing}\)"):
         read_structures(cases / name)
 
 
@@ -183,6 +183,11 @@ def test_the_state_in_a_records_marks_and_data_fields(read):
     assert state("O", lambda text: f"{text}> <Charge>\n1\n\n> <Mult>\n2\n\n$$$$\n") == (1, 2)
     with pytest.raises(InputError, match="sum to -1, but a data field"):
         state("[OH-]", lambda text: f"{text}> <charge>\n1\n\n$$$$\n")
+
+
+def test_a_record_with_no_bonds_is_a_list_of_atoms(read):
+    (frame,) = read(Chem.MolToMolBlock(Chem.MolFromXYZBlock(f"3\n\n{WATER}")), "a.mol")
+    assert (frame.structure.formula, frame.charge) == ("H2O", None)
 
 
 def test_a_damaged_record_is_named(read):

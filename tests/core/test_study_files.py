@@ -231,6 +231,11 @@ def test_every_fault_of_a_study_is_reported_at_once(tmp_path):
             assert re.search(pattern, line)
 
 
+def test_a_doubt_about_many_files_is_counted(study):
+    study('structures = "*.xyz"', {f"{number}.xyz": "1\n\nH 0 0 0" for number in range(9)}, notes := [])
+    assert notes[5].startswith("in 4 more files too: H has an odd number")
+
+
 def test_every_faulty_structure_file_is_named(study):
     files = {f"{number}.xyz": "hello" for number in range(60)}
     lines = faults_of(lambda: study('structures = ["*.xyz", "gone.sdf"]', files))
@@ -287,6 +292,14 @@ def test_a_study_can_name_the_unit_of_its_files(cases, study):
     text = f"structures = '{cases}/open_babel.xyz'"
     assert not study(text).tasks
     assert study(f'{text}\nenergy_unit = "kcal/mol"').tasks[0].reference_kcal_mol == pytest.approx(1)
+
+
+def test_a_table_with_no_unit_has_one_fault_or_the_studys_unit(study):
+    files = SPECIES | {"r.csv": 'Reference,Stoichiometry\n0.17,"2,h,-1,h2"\n0.5,"-1,h"'}
+    (fault,) = faults_of(lambda: study('reactions = "r.csv"', files))
+    assert "no unit" in fault
+    tasks = study('reactions = "r.csv"\nenergy_unit = "hartree"', files).tasks
+    assert tasks[1].reference_kcal_mol == pytest.approx(KCAL_MOL_PER_HARTREE / 2)
 
 
 def test_a_table_with_a_zipped_folder_of_structures(tmp_path):

@@ -25,7 +25,9 @@ def read_costs(sheet: Sheet, methods: list[str], aliases: dict[str, str]) -> tup
     keys = {method: _key(aliases.get(_key(method), method)) for method in methods}
     found = {method: costs.get(method, costs[names[key]]) for method, key in keys.items() if key in names}
     if not found:
-        hint = f"it names {', '.join(costs)}" if costs else "it needs a row for each, with its name and CPU seconds"
+        hint = (
+            f"it names {', '.join(costs)}" if any(costs) else "it needs a row for each, with its name and CPU seconds"
+        )
         raise InputError(f"{sheet.source} has costs for none of the methods; {hint}")
     if not (missing := [method for method in methods if method not in found]):
         return found, []

@@ -23,7 +23,7 @@ _REFERENCE = "ref"
 
 
 @lru_cache(maxsize=1024)
-def is_energy_key(key: str) -> bool:
+def _is_energy_key(key: str) -> bool:
     return bool(_ENERGY.search(key)) and not _NO_ENERGY.search(key)
 
 
@@ -41,12 +41,13 @@ def choose_energy(keys: Collection[str], wanted: str | None = None, derivative: 
     """The key of the energy, among those of single numbers. `derivative` is a key that the user has chosen."""
     if wanted:
         return _present(wanted, keys, "energy")
-    energies = _energies(keys)
+    if len(energies := _energies(keys)) < 2:
+        return next(iter(energies), None)
     for chosen_set in ([_set_of(derivative.lower())] if derivative else []) + [_REFERENCE]:
         energies = [key for key in energies if _set_of(key) == chosen_set] or energies
     if len(energies) > 1:
         raise InputError(f"{_listed(energies)} could each be the energy")
-    return next(iter(energies), None)
+    return energies[0]
 
 
 def choose_derivative(keys: Collection[str], energy: str, others: Collection[str], wanted: str | None) -> str | None:
@@ -72,7 +73,7 @@ def unused_keys_note(used: Collection[str | None], numbers: Collection[str], vec
 
 
 def _energies(keys: Collection[str]) -> list[str]:
-    energies = [key for key in keys if is_energy_key(key)]
+    energies = [key for key in keys if _is_energy_key(key)]
     return [key for key in energies if not _SECONDARY.search(key)] or energies
 
 

@@ -1,5 +1,6 @@
 """MOL and SDF files, V2000 and V3000, through RDKit."""
 
+import math
 import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
 
 _COUNTS = re.compile(r"[ \d]{6}.*V[23]000\s*|(?:[ \d]{2}\d){2}(?:[ \d]{3})*\s*")
 _COUNTS_LINE = 3
+_BOND_ANGSTROM = 2.5
 _V3000_ATOMS = re.compile(r"V30\s+COUNTS\s+(\d+)", re.IGNORECASE)
 # RDKit would also fill a bare sodium or magnesium up with hydrogen.
 _NONMETALS = {"B", "C", "N", "O", "F", "Si", "P", "S", "Cl", "Ge", "As", "Se", "Br", "Te", "I"}
@@ -53,18 +55,22 @@ def _geometry(lines: list[str], start: int) -> Geometry:
         raise ValueError(f"the atoms' charges sum to {formal:+d}, but a data field gives the charge as {stated:+d}")
     charge = formal if stated is None else stated
 
-    implied = sum(atom.GetNumImplicitHs() for atom in atoms if atom.GetSymbol() in _NONMETALS)
+    # A record converted from XYZ may list no bonds, and then says nothing of valences or charges.
+    bonds_omitted = not molecule.GetNumBonds() and any(
+        math.dist(positions[0], at) < _BOND_ANGSTROM for at in positions[1:]
+    )
+    implied = 0 if bonds_omitted else sum(atom.GetNumImplicitHs() for atom in atoms if atom.GetSymbol() in _NONMETALS)
     # A charge or a spin that only a data field states leaves valences open too.
     if implied > abs(charge - formal) + (multiplicity or 1) - 1:
         raise ValueError(
-            f"{implied} hydrogen atoms are only implied; add them with their coordinates, "
+            f"hydrogen atoms are only implied ({implied}); add them with their coordinates, "
             "or mark the charges and radicals that take their place"
         )
     radicals = [atom.GetNumRadicalElectrons() for atom in atoms if atom.GetNumRadicalElectrons()]
     if multiplicity is None and len(radicals) == 1 and charge == formal:
         multiplicity = _marked_multiplicity(lines) or radicals[0] + 1
     # With no charge anywhere, an odd electron is as likely a forgotten ion as a radical.
-    unsure = stated is None and not formal and multiplicity is None and protons % 2
+    unsure = stated is None and not formal and multiplicity is None and (protons % 2 or bonds_omitted)
     return Geometry(start, symbols, positions.tolist(), None if unsure else charge, multiplicity)
 
 

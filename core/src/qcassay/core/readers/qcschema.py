@@ -48,7 +48,7 @@ def _state(fields: dict[str, Any], protons: int) -> tuple[int | None, int | None
     charge, multiplicity = stated_state(fields, protons)
     charges, multiplicities = (fields.get(f"fragment_{key}") or [None] for key in ("charges", "multiplicities"))
     if any(each is not None for each in charges):
-        total = whole_number(sum(filter(None, charges)), "sum of the fragments' charges")
+        total = whole_number(sum(map(float, filter(None, charges))), "sum of the fragments' charges")
         if charge not in (None, total) and None not in charges:
             raise ValueError(f"the fragments' charges sum to {total:+d}, but the molecule's is {charge:+d}")
         charge = total if charge is None else charge

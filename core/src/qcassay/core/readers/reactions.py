@@ -32,15 +32,21 @@ _TITLES = {
 _REFERENCE = re.compile(
     r"ref(?:erence)?(?:[\s_]+(?:value|energy))?(?:[\s_/(\[]+(?P<unit>[^)\]]+)[)\]]?)?", re.IGNORECASE
 )
+_NO_UNIT = (
+    "the reference has no unit; give it in a Unit column, as 'Reference (kcal/mol)', or as the study's energy_unit"
+)
 _MOST_NAMED = 5
 
 
 def read_reactions(
-    path: Path, species: SpeciesFiles, faults: Faults, note: Callable[[str], None]
+    path: Path, species: SpeciesFiles, unit: str | None, faults: Faults, note: Callable[[str], None]
 ) -> tuple[dict[str, Structure], list[Task]]:
-    """The species, and one task for each row. What is faulty is left out, and added to `faults`."""
+    """The species, and one task for each row. What is faulty is left out, and added to `faults`.
+
+    `unit` is that of reference values for which the table names none.
+    """
     sheet = read_sheet(path)
-    columns = _Columns(sheet, faults)
+    columns = _Columns(sheet, unit, faults)
     for text in (*sheet.notes, *columns.notes):
         note(text)
     structures: dict[str, Structure] = {}
@@ -76,8 +82,8 @@ def read_reactions(
 class _Columns:
     """Which column has which role. A misspelt title is a fault, but keeps its role so that the check can go on."""
 
-    def __init__(self, sheet: Sheet, faults: Faults) -> None:
-        self._sheet = sheet
+    def __init__(self, sheet: Sheet, unit: str | None, faults: Faults) -> None:
+        self._sheet, self._unit = sheet, unit
         self._roles = {role: sheet.find(*titles) for role, titles in _TITLES.items()} | {"reference": self._reference()}
         unused = []
         for column, title in enumerate(sheet.header):
@@ -96,6 +102,11 @@ class _Columns:
         title = "" if (reference := self._roles["reference"]) is None else sheet.header[reference]
         match = _REFERENCE.fullmatch(re.sub(r"^[A-Za-z]+", "ref", title))
         self._title_unit = (match["unit"] or "") if match else ""
+        has_values = reference is not None and any(sheet.texts(reference))
+        if has_values and self._roles["unit"] is None and not (self._title_unit or unit):
+            # One fault for the table, not one for each row.
+            faults.add(f"{sheet.source}: {_NO_UNIT}")
+            self._unit = "kcal/mol"
 
     def reaction_rows(self, note: Callable[[str], None]) -> list[Row]:
         """Without the totals and remarks at the foot, which have no stoichiometry."""
@@ -126,7 +137,8 @@ class _Columns:
             "weight": weight,
         }
         if not math.isnan(value):
-            fields["reference_kcal_mol"] = value * _kcal_mol_per(self.cell(row, "unit"), self._title_unit)
+            stated = list(filter(None, (self.cell(row, "unit"), self._title_unit)))
+            fields["reference_kcal_mol"] = value * _kcal_mol_per(stated or [self._unit or ""])
         return validated_whole(Task, fields)
 
     def _reference(self) -> int | None:
@@ -162,10 +174,10 @@ def _is_remark(row: Row) -> bool:
     return sum(map(bool, row.cells)) == 1 or any(map(is_summary, row.cells))
 
 
-def _kcal_mol_per(*units: str) -> float:
+def _kcal_mol_per(units: list[str]) -> float:
     factors = {KCAL_MOL_PER_HARTREE / units_per_hartree(unit) for unit in units if unit}
     if not factors:
-        raise InputError("the reference has no unit; give it in a Unit column, or as 'Reference (kcal/mol)'")
+        raise InputError(_NO_UNIT)
     if len(factors) > 1:
         raise InputError(f"the reference has two units, {' and '.join(units)}")
     return factors.pop()

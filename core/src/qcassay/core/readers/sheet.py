@@ -15,7 +15,24 @@ from numpy.typing import NDArray
 from qcassay.core.errors import InputError
 from qcassay.core.validation import suggestion
 
-NO_VALUE = {"", "-", "--", "–", "—", "na", "n/a", "n.a.", "nan", "none", "null", "failed", "#n/a", "#value!", "#num!"}
+NO_VALUE = {
+    "",
+    "-",
+    "--",
+    "–",
+    "—",
+    "na",
+    "n/a",
+    "n.a.",
+    "nan",
+    "none",
+    "null",
+    "failed",
+    "#n/a",
+    "#value!",
+    "#num!",
+    "#div/0!",
+}
 _SIGNS_AND_SPACES = str.maketrans({"−": "-", "–": "-", "\u00a0": None, "\u202f": None, "\u2009": None})
 _COMMA_NUMBER = re.compile(r"[-+−]?\d+,\d+([eE][-+]?\d+)?")
 _GROUPED_NUMBER = re.compile(r"[-+−]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")

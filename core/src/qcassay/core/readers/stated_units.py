@@ -70,6 +70,7 @@ def units_among(words: list[str]) -> dict[str, str]:
     return units
 
 
+@lru_cache(maxsize=64)
 def known_energy_unit(spelling: str) -> str | None:
     """The name by which `per_hartree` knows the unit."""
     return _named(spelling, _ENERGY_SPELLINGS)

@@ -44,6 +44,7 @@ _SIGNATURES: dict[str, Parser] = {
     r"^(ATOM  |HETATM)": pdb_geometries,
     r"\A\s*(%\w+=|#[pPnNtT]? .*\n\s*\n.+\n\s*\n *[-+]?\d+[ ,]+\d+ *$)": gaussian_geometries,
 }
+_NOBLE_GASES = {"He", "Ne", "Ar", "Kr", "Xe", "Rn"}
 _NO_UNIT = (
     "the comment's number has no unit and is no total energy in hartree, so it is not used; "
     "if it is an energy, write its unit after it, or give energy_unit in the study file"
@@ -138,7 +139,7 @@ def _doubts(structure: Structure, charge: int | None, first: bool) -> Iterator[s
 def _looks_like_bohr(structure: Structure) -> bool:
     """No two atoms are bonded as it stands, and most atoms have a bond of ordinary length once it is converted."""
     atoms = len(structure.symbols)
-    if atoms < (3 if structure.charge else 2):
+    if atoms < (3 if structure.charge else 2) or _NOBLE_GASES.issuperset(structure.symbols):
         return False
     xyz, radii = structure.xyz, covalent_radii[structure.numbers]
     stretch = np.linalg.norm(xyz[:, None] - xyz, axis=2) / (radii[:, None] + radii)

@@ -3,9 +3,10 @@
 import glob
 import re
 import tomllib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from difflib import get_close_matches
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -32,10 +33,14 @@ OnFile = Callable[[Path], None]
 
 # As the `reference`, it asks for the files' own values, whatever made them.
 FILES_AS_REFERENCE = "files"
+_MOST_FILES_NAMED = 5
 
 
 class StudyFile(StudySettings):
-    """With `reactions`, `structures` says where the species are. Without, the keys below it apply to those files."""
+    """With `reactions`, `structures` says where the species are. Without, `charge` and `multiplicity` override theirs.
+
+    `energy_unit` is that of the files' energies where they name none.
+    """
 
     reactions: str | None = Field(None, min_length=1)
     structures: list[str] = Field([], max_length=MAX_STUDY_STRUCTURES)
@@ -146,6 +151,9 @@ def to_submission(
             structures, tasks = reader.reactions(study.reactions)
         elif study.structures:
             structures, tasks = reader.ensembles(need_values)
+    for doubt, count in reader.files_with_doubt.items():
+        if count > _MOST_FILES_NAMED:
+            note(f"in {count - _MOST_FILES_NAMED:,} more files too: {doubt}")
 
     fields = {key: getattr(study, key) for key in StudySettings.model_fields} | {"reference": _reference_method(study)}
     fields["structures"] = [_fields(structure) | {"name": name} for name, structure in structures.items()]
@@ -176,10 +184,8 @@ def _consistent(study: StudyFile) -> StudyFile:
     given = [key for key in ("reactions", "structures", "clusters") if getattr(study, key)]
     if not given or (study.clusters and len(given) > 1):
         raise InputError(f"give one of reactions, structures or [clusters], not {' and '.join(given) or 'none'}")
-    if given != ["structures"] and (study.charge, study.multiplicity, study.energy_unit) != (None, None, None):
-        raise InputError(
-            "charge, multiplicity and energy_unit go with structures; a reaction's species state their own"
-        )
+    if given != ["structures"] and (study.charge is not None or study.multiplicity is not None):
+        raise InputError("charge and multiplicity go with structures alone; a reaction's species each state their own")
     if study.energy_unit:
         units_per_hartree(study.energy_unit)
     return study
@@ -197,15 +203,20 @@ class _Reader:
     faults: Faults
     note: Note
     on_file: OnFile
+    files_with_doubt: Counter[str] = field(default_factory=Counter)
 
     def reactions(self, pattern: str) -> tuple[dict[str, Structure], list[Task]]:
         table, *others = self._find(pattern)
         if others:
             raise InputError(f"{self.source}: {pattern!r} matches {len(others) + 1} files; name one table")
         self.on_file(table)
-        if not (paths := self._structure_files() if self.study.structures else self.files.species(table)):
+        paths = self._structure_files() if self.study.structures else self.files.species(table)
+        if not paths and self.study.structures:
+            return {}, []
+        if not paths:
             raise InputError(f"{table.name} has no structure files beside it; name their folder or zip as structures")
-        return read_reactions(table, SpeciesFiles(paths, table, self._frames), self.faults, self.note)
+        species = SpeciesFiles(paths, table, self._frames)
+        return read_reactions(table, species, self.study.energy_unit, self.faults, self.note)
 
     def ensembles(self, need_values: bool) -> tuple[dict[str, Structure], list[Task]]:
         read: dict[Path, list[Frame]] = {}
@@ -236,7 +247,9 @@ class _Reader:
         frames = read_structures(path, charge, multiplicity, self.study.energy_unit)
         for frame in frames:
             for text in frame.notes:
-                self.note(text)
+                self.files_with_doubt[doubt := text.removeprefix(f"{path}: ")] += 1
+                if self.files_with_doubt[doubt] <= _MOST_FILES_NAMED:
+                    self.note(text)
         return frames
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
@@ -20,6 +20,7 @@ from qcassay.core.readers.xyz_frame import XyzFrame
 
 _COUNT = re.compile(r"\s*(\d{1,9})(?:\s+[A-Za-z#!].*|[\s,;]*)")
 _PROPERTIES = re.compile(r"""properties"?\s*=\s*["']?((?:[\w.-]+:[SRIL]:\d{1,3}:?)+)""", re.IGNORECASE)
+_ELECTRIC_FIELD_KEYS = {"multipole_field", "electric_field", "external_field", "efield"}
 # QM9 ends a frame with a line each of frequencies, SMILES and InChI.
 _QM9_TRAILER_LINES = 3
 
@@ -43,6 +44,8 @@ def xyz_geometries(text: str) -> Iterator[Geometry]:
 
 
 def _geometry(frame: XyzFrame) -> Geometry:
+    if any(re.search("[1-9]", frame.fields[key]) for key in frame.fields.keys() & _ELECTRIC_FIELD_KEYS):
+        raise ValueError("the structure is in an electric field, and only isolated molecules can be computed")
     positions = frame.positions_angstrom(angstroms_per(frame.units.length or "angstrom"))
     state = frame.state()
     notes = [*state.notes, *frame.units.notes, *([IN_A_BOX] if any(frame.periodic) else [])]
@@ -53,15 +56,21 @@ def _geometry(frame: XyzFrame) -> Geometry:
     except InputError as ambiguity:
         value, unit = None, None
         notes.append(f"{ambiguity}, so none is used")
-    geometry = Geometry(
-        frame.line, frame.symbols, positions.tolist(), state.charge, state.multiplicity, notes=tuple(notes)
-    )
     if value is None:
-        return geometry
-    if unit:
-        return replace(geometry, energy_hartree=value / units_per_hartree(unit))
-    return replace(
-        geometry, energy_hartree=value if _is_total_in_hartree(value, frame) else None, unitless_energy=value
+        hartree = None
+    elif unit:
+        hartree = value / units_per_hartree(unit)
+    else:
+        hartree = value if _is_total_in_hartree(value, frame) else None
+    return Geometry(
+        line=frame.line,
+        symbols=frame.symbols,
+        coordinates_angstrom=positions.tolist(),
+        charge=state.charge,
+        multiplicity=state.multiplicity,
+        energy_hartree=hartree,
+        unitless_energy=None if unit else value,
+        notes=tuple(notes),
     )
 
 

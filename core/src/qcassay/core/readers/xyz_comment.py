@@ -78,11 +78,15 @@ def stated_state(fields: Mapping[str, object], protons: int, assumed: int = 0) -
     `protons` is the total nuclear charge, and `assumed` the charge that holds if none is stated.
     """
 
+    keys = _state_keys(tuple(fields))
+
     def stated(names: re.Pattern[str]) -> int | None:
-        values = {key: whole_number(fields[key], key) for key in _matching(names, tuple(fields))}
+        if names not in keys:
+            return None
+        values = {key: whole_number(fields[key], key) for key in keys[names]}
         if len(set(values.values())) > 1:
             raise ValueError(f"{' and '.join(f'{key}={value}' for key, value in values.items())} disagree")
-        return next(iter(values.values()), None)
+        return next(iter(values.values()))
 
     charge, multiplicity = stated(_CHARGE), stated(_MULTIPLICITY)
     if multiplicity is None and (unpaired := stated(_UNPAIRED)) is not None:
@@ -95,8 +99,10 @@ def stated_state(fields: Mapping[str, object], protons: int, assumed: int = 0) -
 
 
 @lru_cache(maxsize=256)
-def _matching(names: re.Pattern[str], keys: tuple[str, ...]) -> list[str]:
-    return list(filter(names.fullmatch, keys))
+def _state_keys(keys: tuple[str, ...]) -> dict[re.Pattern[str], list[str]]:
+    """The frames of a file have the same keys, so they are sorted out once."""
+    found = {names: list(filter(names.fullmatch, keys)) for names in (_CHARGE, _MULTIPLICITY, _UNPAIRED, _SPIN)}
+    return {names: matching for names, matching in found.items() if matching}
 
 
 @lru_cache(maxsize=64)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -65,11 +65,10 @@ class XyzFrame:
         units = stated_units(self.fields)
         return replace(units, length="bohr") if not units.length and says_bohr(self.comment) else units
 
-    @cached_property
-    def periodic(self) -> list[bool]:
+    @property
+    def periodic(self) -> tuple[bool, ...]:
         """For each cell vector. In extended XYZ a lattice alone means periodic."""
-        flags = re.findall(r"[A-Z]+|\d", self.fields.get("pbc", "T" if "lattice" in self.fields else "F").upper())
-        return [flag[0] in "T1" for flag in (flags * 3)[:3]]
+        return _three_flags(self.fields.get("pbc", "T" if "lattice" in self.fields else "F"))
 
     def column(self, name: str) -> NDArray[np.float64] | None:
         """A declared property, as (atoms, width)."""
@@ -124,6 +123,13 @@ class XyzFrame:
             for name, column in columns.items()
             if column.shape[1] == 1 and column.any() and np.isfinite(column).all() and "nuclear" not in name
         ]
+
+
+@lru_cache(maxsize=64)
+def _three_flags(written: str) -> tuple[bool, ...]:
+    """From `T T F`, `[true, true, false]` or one flag for all."""
+    flags = re.findall(r"[A-Z]+|\d", written.upper())
+    return tuple(flag[0] in "T1" for flag in (flags * 3)[:3])
 
 
 def _is_whole(total: float) -> bool:
