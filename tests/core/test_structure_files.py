@@ -117,6 +117,8 @@ def test_xyz_as_people_save_it(read, text):
         ("energy=-2079.2", None, None, None),
         ("Energy: 12.5", None, None, None),
         ("-30.0", None, None, None),
+        ("DFT_energy=-76.41", None, None, -76.41),
+        ("binding_energy=2.5 eV", None, None, None),
         ("isomer E 3", None, None, None),
     ],
 )

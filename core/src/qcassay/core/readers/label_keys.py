@@ -15,8 +15,15 @@ from qcassay.core.readers.stated_units import units_among
 _ENERGY = re.compile(r"energy|energies|(?<![a-z])e(?:tot|pot)?(?![a-z\d])")
 _FORCES = re.compile(r"forces?|(?<![a-z])f(?![a-z\d])")
 _GRADIENTS = re.compile(r"gradients?|grads?")
-_NO_ENERGY = re.compile(r"unit|weight|sigma|std|var(?![a-z])|err|uncert|kin|homo|lumo|gap|fermi|zero|zp|nuc|per_atom")
-_SECONDARY = re.compile(r"free|old|atomi[sz]ation|formation|cohesive|binding|interaction|disp|rel|delta")
+_NO_LABEL = re.compile(
+    r"""unit | weight | sigma | std | var(?![a-z]) | err | uncert | (?<![a-z])old | per_atom     # about a label
+    | kin | homo | lumo | gap | fermi | zero | zp | nuc | disp | corr(?!ected) | solvation | excit | strain
+    | atomi[sz]ation | cohesive | binding | interaction                                          # other energies
+    """,
+    re.VERBOSE,
+)
+# These serve only where there is no other energy.
+_SECONDARY = re.compile(r"free|formation|rel(?!ax)|delta")
 _FILLERS = {"", "total", "tot", "potential", "pot", "per", "mol"}
 # MACE's name for the labels to train on.
 _REFERENCE = "ref"
@@ -24,7 +31,11 @@ _REFERENCE = "ref"
 
 @lru_cache(maxsize=1024)
 def _is_energy_key(key: str) -> bool:
-    return bool(_ENERGY.search(key)) and not _NO_ENERGY.search(key)
+    return bool(_ENERGY.search(key)) and not _NO_LABEL.search(key)
+
+
+def _is_derivative_key(key: str) -> bool:
+    return bool(derivative_kind(key)) and not _NO_LABEL.search(key)
 
 
 def derivative_kind(key: str) -> Literal["forces", "gradients"] | None:
@@ -54,10 +65,10 @@ def choose_derivative(keys: Collection[str], energy: str, others: Collection[str
     """The key of the energy's derivatives, among those of vectors on atoms. `others` are the keys of single numbers."""
     if wanted:
         return _present(wanted, keys, "derivative")
-    named = [key for key in keys if derivative_kind(key) and not _NO_ENERGY.search(key)]
+    named = [key for key in keys if _is_derivative_key(key)]
     own = [key for key in named if _set_of(key) == _set_of(energy)]
     claimed = set(map(_set_of, _energies(others)))
-    found = own or [key for key in named if _set_of(key) not in claimed and not _SECONDARY.search(key)]
+    found = own or [key for key in named if _set_of(key) not in claimed]
     if len(found) > 1 or (found and not own and _set_of(found[0]) and _set_of(energy)):
         raise InputError(f"it is unclear whether {_listed(found, 'or')} goes with {energy!r}; set the derivative key")
     return next(iter(found), None)
@@ -65,7 +76,7 @@ def choose_derivative(keys: Collection[str], energy: str, others: Collection[str
 
 def unused_keys_note(used: Collection[str | None], numbers: Collection[str], vectors: Collection[str]) -> list[str]:
     """Says what was chosen, wherever there was a choice."""
-    labels = [*_energies(numbers), *(key for key in vectors if derivative_kind(key) and not _SECONDARY.search(key))]
+    labels = [*_energies(numbers), *(key for key in vectors if _is_derivative_key(key))]
     if not (unused := [key for key in labels if key not in used]):
         return []
     chosen = _listed([key for key in used if key])

@@ -2,6 +2,7 @@
 
 import math
 import re
+import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,8 @@ _BOND_ANGSTROM = 2.5
 _V3000_ATOMS = re.compile(r"V30\s+COUNTS\s+(\d+)", re.IGNORECASE)
 # RDKit would also fill a bare sodium or magnesium up with hydrogen.
 _NONMETALS = {"B", "C", "N", "O", "F", "Si", "P", "S", "Cl", "Ge", "As", "Se", "Br", "Te", "I"}
+# RDKit has one log for all of a server's threads.
+_LOG_LOCK = threading.Lock()
 
 
 def molfile_geometries(text: str) -> Iterator[Geometry]:
@@ -83,7 +86,7 @@ def _molecule(lines: list[str]) -> "Mol":
     if any(int(count) > len(lines) for count in _V3000_ATOMS.findall(record)):
         raise ValueError("the MOL record announces more atoms than it has lines")
     supplier = Chem.SDMolSupplier()
-    with rdBase.BlockLogs(), rdBase.CaptureErrorLog() as log:
+    with _LOG_LOCK, rdBase.BlockLogs(), rdBase.CaptureErrorLog() as log:
         supplier.SetData(f"{record.rstrip()}\n\n$$$$\n", sanitize=False, removeHs=False, strictParsing=False)
         molecule = next(supplier, None)
     if molecule is None or not molecule.GetNumAtoms():

@@ -93,7 +93,9 @@ def _point(frame: XyzFrame, keys: Keys, given: DataConventions) -> _Point:
             positions, _leading_energy(frame, numbers), derivatives, _BOWMAN, [_MORE_NUMBERS] if numbers[1:] else []
         )
     if not (stated := frame.energy(keys.energy)):
-        expected = f"as {keys.energy}=…" if keys.energy else "as a number or as energy=…"
+        expected = (
+            f"as {keys.energy}=…" if keys.energy else "as a number, as energy=… or under the energy key that you set"
+        )
         raise ValueError(f"expected the frame's energy, {expected}, not {frame.comment!r:.60}")
     energy, unit = stated
     units = replace(frame.units, energy=unit or (None if from_open_babel(frame.comment) else "hartree"))
