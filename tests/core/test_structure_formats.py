@@ -190,6 +190,12 @@ def test_a_record_with_no_bonds_is_a_list_of_atoms(read):
     assert (frame.structure.formula, frame.charge) == ("H2O", None)
 
 
+@pytest.mark.parametrize("label", ["[]", "[N,O]"])
+def test_a_query_is_no_molecule(read, label):
+    with pytest.raises(InputError, match="list of elements"):
+        read(Chem.MolToMolBlock(embedded("O"), forceV3000=True).replace(" O ", f" {label} "), "a.mol")
+
+
 def test_a_damaged_record_is_named(read):
     block = Chem.MolToMolBlock(embedded("O"))
     with pytest.raises(InputError, match=r"line 12: the MOL record.*coordinates"):

@@ -233,7 +233,7 @@ def test_every_fault_of_a_study_is_reported_at_once(tmp_path):
 
 def test_a_doubt_about_many_files_is_counted(study):
     study('structures = "*.xyz"', {f"{number}.xyz": "1\n\nH 0 0 0" for number in range(9)}, notes := [])
-    assert notes[5].startswith("in 4 more files too: H has an odd number")
+    assert notes[-1].startswith("in 4 more files too: H has an odd number")
 
 
 def test_every_faulty_structure_file_is_named(study):

@@ -16,6 +16,7 @@ _COUNTS = re.compile(r"[ \d]{6}.*V[23]000\s*|(?:[ \d]{2}\d){2}(?:[ \d]{3})*\s*")
 _COUNTS_LINE = 3
 _BOND_ANGSTROM = 2.5
 _V3000_ATOMS = re.compile(r"V30\s+COUNTS\s+(\d+)", re.IGNORECASE)
+_V3000_ATOM_LIST = re.compile(r"BEGIN ATOM(?:(?!V30 (?:END|BEGIN) ATOM)[^\[])*+\[", re.IGNORECASE)
 # RDKit would also fill a bare sodium or magnesium up with hydrogen.
 _NONMETALS = {"B", "C", "N", "O", "F", "Si", "P", "S", "Cl", "Ge", "As", "Se", "Br", "Te", "I"}
 # RDKit has one log for all of a server's threads.
@@ -85,6 +86,9 @@ def _molecule(lines: list[str]) -> "Mol":
     # RDKit sets aside memory for as many atoms as are announced.
     if any(int(count) > len(lines) for count in _V3000_ATOMS.findall(record)):
         raise ValueError("the MOL record announces more atoms than it has lines")
+    # An empty list of elements ends RDKit's process, and no list is an atom.
+    if _V3000_ATOM_LIST.search(record):
+        raise ValueError("this is a query with a list of elements, not a molecule")
     supplier = Chem.SDMolSupplier()
     with _LOG_LOCK, rdBase.BlockLogs(), rdBase.CaptureErrorLog() as log:
         supplier.SetData(f"{record.rstrip()}\n\n$$$$\n", sanitize=False, removeHs=False, strictParsing=False)
