@@ -1,5 +1,6 @@
 import contextlib
 import itertools
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,6 +9,7 @@ from qcassay.analysis.service.campaign_driver import advance_all
 from qcassay.core.errors import InputError, NotFoundError
 from qcassay.core.submission import Submission, build_study
 from qcassay.store import Store
+from qcassay.store.backup import back_up, restore
 from tests.campaigns import knockout
 from tests.campaigns.knockout import Knockout, run, start, work
 from tests.conftest import new_database
@@ -164,6 +166,24 @@ def test_a_campaign_that_is_deleted_in_mid_step_leaves_no_work(store, monkeypatc
     monkeypatch.setattr(Knockout, "step", lambda *arguments: store.campaigns.hide(campaign_id) or step(*arguments))
     advance_all(store)
     assert (work(store), census(store)["campaigns"]) == (0, 0)
+
+
+def test_a_backup_that_a_step_would_overtake_restores_a_campaign_that_goes_on(store, mongod, tmp_path, monkeypatch):
+    campaign_id, open_member = after_steps(store, 3), zipfile.ZipFile.open
+
+    def step_in_between(archive, name, *arguments, **keywords):
+        if name == "studies.bson":
+            advance_all(store)
+            assert start(store).id == campaign_id
+        return open_member(archive, name, *arguments, **keywords)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(zipfile.ZipFile, "open", step_in_between)
+        back_up(store, tmp_path / "backup.zip")
+    with Store.connect(new_database(mongod)) as restored:
+        restore(restored, tmp_path / "backup.zip")
+        advance_all(restored)
+        assert_made_once(restored, status(restored, campaign_id))
 
 
 def test_a_refused_request_leaves_nothing(store):

@@ -2,6 +2,7 @@
 so a backup taken while workers run is still consistent."""
 
 import zipfile
+from contextlib import ExitStack
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
@@ -30,7 +31,12 @@ _DOCUMENTS_AT_ONCE = 200
 def back_up(store: Store, path: Path) -> None:
     store.require_whole()
     database = store.database.with_options(DEFAULT_RAW_BSON_OPTIONS)
-    with replacing(path, 0o600) as draft, zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+    with ExitStack() as stack:
+        # Campaigns pause, since a step deletes the jobs that the campaign's earlier state refers to.
+        for key in sorted({campaign.key for campaign in store.campaigns.unsettled()}):
+            stack.enter_context(store.locks.hold(key))
+        draft = stack.enter_context(replacing(path, 0o600))
+        archive = stack.enter_context(zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1))
         archive.writestr(_VERSION_FILE, str(CURRENT.format_version))
         archive.writestr(_MIGRATIONS_FILE, "\n".join(CURRENT.migrations))
         for name in _COLLECTIONS[CURRENT.format_version]:

@@ -42,10 +42,12 @@ _PASSING_FAULTS = (DatabaseError, UnavailableError, OSError)
 def start(store: Store, campaign: Campaign, first_step: Step, request: object) -> CampaignStatus:
     """An equal `request` takes up its earlier campaign, unless that has failed or lost what it gave."""
     key = hashlib.sha256(to_json(request)).hexdigest()
+    # First without the lock, which a backup or a killed server may keep for a while.
+    if earlier := _to_take_up(store, campaign.kind, key):
+        return earlier
     with store.locks.hold(key):
-        for earlier in store.campaigns.latest(campaign.kind, limit=1, key=key):
-            if _can_be_taken_up(store, earlier):
-                return typed_status(earlier)
+        if earlier := _to_take_up(store, campaign.kind, key):
+            return earlier
         stored = store.campaigns.create(campaign.id, campaign.kind, campaign.name, campaign.options, key)
         try:
             _store_step(store, stored, first_step)
@@ -197,7 +199,12 @@ def _clear_leftovers(store: Store, campaign_id: str) -> None:
     store.campaigns.settle(stored)
 
 
-def _can_be_taken_up(store: Store, earlier: StoredCampaign) -> bool:
+def _to_take_up(store: Store, kind: str, key: str) -> CampaignStatus | None:
+    newest = store.campaigns.latest(kind, limit=1, key=key)
+    return typed_status(newest[0]) if newest and _is_sound(store, newest[0]) else None
+
+
+def _is_sound(store: Store, earlier: StoredCampaign) -> bool:
     if earlier.is_running:
         with suppress(InputError, CalculationError):
             _progress(store, earlier.work)
