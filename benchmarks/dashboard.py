@@ -45,7 +45,7 @@ def fill(folder: Path) -> None:
             return
         structures, tasks = Clusters(sequences=SEQUENCES, max_atoms=7).expand()
         methods = tuple(map(parse_method, METHODS))
-        keys = {method.name: method.key(gradient=False) for method in methods}
+        keys = {method.name: method.key() for method in methods}
         study = Study("synthetic results", methods, "ccsd(t)/def2-qzvpp", structures, tasks[:TASKS])
         store.studies.submit(study, imported=(each for s in structures.values() for each in _outcomes(s, keys)))
 

@@ -18,10 +18,11 @@ from qcassay.core.calculation import Calculation
 from qcassay.core.clusters import Clusters
 from qcassay.core.data_folder import DataFolder
 from qcassay.core.jsonable import to_json
-from qcassay.core.queue import CATEGORIES, BundleWork, Item, Offer, Outcome, Report
+from qcassay.core.queue import BundleWork, Item, Offer, Outcome, Report
 from qcassay.core.structure import Structure
 from qcassay.core.submission import SubmittedStructure
 from qcassay.store.folder import visit
+from qcassay.workers.settings import offered_categories
 
 LEVELS = ["hf", "mp2", "ccsd", "ccsd(t)", "pbe", "b3lyp", "wb97m-v"]
 METHODS = ["am1", "pm7", "gfn1-0k", "gfn2-0k", *(f"{level}/def2-qzvpp" for level in LEVELS)]
@@ -55,7 +56,7 @@ class Simulation:
         self.claim_seconds: list[float] = []
 
     def work(self, number: int, structures_per_report: int, pause_seconds: float) -> None:
-        offer = Offer(worker=f"simulated/{number}", categories=list(CATEGORIES), memory_mb=1e6)
+        offer = Offer(worker=f"simulated/{number}", categories=list(offered_categories()), memory_mb=1e6)
         self.stop.wait(random.uniform(0, 10 * pause_seconds))
         while not self.stop.is_set():
             started = time.perf_counter()

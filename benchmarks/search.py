@@ -19,9 +19,10 @@ from benchmarks.report import Row, argument_parser, print_rows
 from qcassay.core.clusters import Clusters
 from qcassay.core.structure import Structure
 from qcassay.core.units import KCAL_MOL_PER_HARTREE
-from qcassay.methods.method import WAVEFUNCTION_CHAIN, parse_method
-from qcassay.workers.engines import calculate
+from qcassay.methods import calculate, parse_method
+from qcassay.methods.names import WAVEFUNCTION_LEVELS
 from qcassay.workers.sandbox import Sandbox
+from qcassay.workers.sandboxed import SandboxedEngines
 
 # A hundred clusters, each from a sequence of its own. The baseline's cost sets how few of them are large.
 SIZES = [6] * 3 + [5] * 6 + [4] * 32 + [3] * 45 + [2] * 14
@@ -120,10 +121,13 @@ def _eleven_methods(paper: Baseline) -> Iterator[Row]:
     """The baseline is charged nothing for its four semiempirical methods."""
     functionals = ("pbe", "b3lyp", "wb97m-v")
     families = [[name] for name in ("am1", "pm7", "gfn1-0k", "gfn2-0k", *(f"{xc}/def2-qzvpp" for xc in functionals))]
-    families.append([f"{level}/def2-qzvpp" for level in WAVEFUNCTION_CHAIN])
+    families.append([f"{level}/def2-qzvpp" for level in WAVEFUNCTION_LEVELS])
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     with Sandbox(memory_limit_mb=2000) as sandbox:
-        results = [sandbox.calculate(CLUSTERS[ELEVEN_METHODS_CASE], [*map(parse_method, names)]) for names in families]
+        results = [
+            SandboxedEngines(sandbox).calculate(CLUSTERS[ELEVEN_METHODS_CASE], [*map(parse_method, names)])
+            for names in families
+        ]
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     mine = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     runs = [paper.large_basis(level, ELEVEN_METHODS_CASE) for level in ("hf", *functionals)]

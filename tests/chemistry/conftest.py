@@ -1,8 +1,7 @@
 import pytest
 
 from qcassay.core.structure import Structure
-from qcassay.methods import parse_method
-from qcassay.workers.engines import calculate
+from qcassay.methods import calculate, parse_method
 
 GEOMETRIES = {
     "water": "O 0 0 0; H 0 0.757 0.587; H 0 -0.757 0.587",
@@ -33,7 +32,7 @@ def run():
     """One method's calculation; a failure fails the test unless it is expected."""
 
     def calculation(structure, name, gradient=False, may_fail=False):
-        (result,) = calculate(structure, [parse_method(name)], gradient)
+        (result,) = calculate(structure, [parse_method(name)], ["gradient"] * gradient)
         assert may_fail or result.failure is None, result.failure
         return result
 

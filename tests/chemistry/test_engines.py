@@ -12,11 +12,11 @@ from tblite.interface import Calculator
 
 from qcassay.core.structure import as_vectors
 from qcassay.core.units import ANGSTROM_PER_BOHR, KCAL_MOL_PER_HARTREE
-from qcassay.methods.method import WAVEFUNCTION_CHAIN, parse_method
-from qcassay.workers.engines import calculate, correlation
-from qcassay.workers.search.integrals import Integrals
+from qcassay.engines.pyscf.search.integrals import Integrals
+from qcassay.methods import calculate, correlation, parse_method
+from qcassay.methods.names import WAVEFUNCTION_LEVELS
 
-CHAIN = [parse_method(f"{level}/def2-svp") for level in WAVEFUNCTION_CHAIN]
+CHAIN = [parse_method(f"{level}/def2-svp") for level in WAVEFUNCTION_LEVELS]
 
 
 def stock(structure, basis, **settings):
@@ -103,7 +103,7 @@ def test_bare_nuclei_only_repel(molecule, run, name):
     ("name", "charge", "multiplicity", "method"),
     [
         *(("bent water", 0, None, method) for method in ("am1", "gfn2", "gfn1-0k", "b3lyp-d3bj/sto-3g")),
-        *(("bent water", 0, None, f"{level}/6-31g") for level in WAVEFUNCTION_CHAIN),
+        *(("bent water", 0, None, f"{level}/6-31g") for level in WAVEFUNCTION_LEVELS),
         *(("NH2", 0, None, method) for method in ("pm7", "mp2/6-31g", "ccsd/6-31g", "ccsd(t)/6-31g")),
         *(("H3", 0, 4, method) for method in ("mp2/6-31g", "ccsd(t)/6-31g")),
         *(("H3", 0, None, method) for method in ("am1", "ccsd(t)/6-31g")),
@@ -128,11 +128,11 @@ def test_gradients_match_finite_differences(molecule, run, name, charge, multipl
 def test_engines_print_nothing_and_leave_no_files(tmp_path):
     """O2 also overruns MOPAC's heap with its own length of the DIIS history, which ends in a crash at exit."""
     script = """
-from qcassay.workers.engines import Structure, calculate
+from qcassay.engines.pyscf import Structure, calculate
 from qcassay.methods import parse_method
 oxygen = Structure.checked("OO", [[0, 0, 0], [0, 0, 1.21]])
 for name in ("am1", "pm7", "gfn2", "mp2/sto-3g", "ccsd(t)/sto-3g"):
-    assert calculate(oxygen, [parse_method(name)], gradient=True)[0].failure is None
+    assert calculate(oxygen, [parse_method(name)], ["gradient"])[0].failure is None
 """
     result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
     assert (result.returncode, result.stdout, result.stderr) == (0, "", "")

@@ -1,9 +1,11 @@
+from copy import copy
+
 import pytest
 
-from qcassay.core import protocol
-from qcassay.core.basis import atomic_basis
 from qcassay.core.errors import InputError
-from qcassay.methods import Method, parse_method
+from qcassay.engines.pyscf.basis import atomic_basis
+from qcassay.methods import parse_method
+from qcassay.methods.registry import Registry, installed
 
 
 @pytest.mark.parametrize(
@@ -35,7 +37,7 @@ def test_spellings_have_one_canonical_name(typed, name):
         ("hf/def2-svp-ri", "fitting set"),
         ("0.5*pbe+0.5*hf/def2-svp", "unknown method or functional"),
         ("pbe-b3lyp/def2-svp", "unknown method or functional"),
-        ("b3lyp-d3bj:pbe/def2-svp", "unknown method or functional"),
+        ("b3lyp-d3bj:pbe/def2-svp", "unknown method"),
         ("b2plyp/def2-svp", "unknown method or functional"),
         ("wb97x-d/def2-svp", "lacks a part"),
         ("wb97m-v-d4/def2-svp", "twice"),
@@ -63,19 +65,23 @@ def test_elements_outside_a_method_are_refused(molecule, name, atom):
         parse_method(name).check(molecule(f"{atom} 0 0 0"))
 
 
-def test_families_and_files():
-    assert parse_method("hf/def2-svp").family == parse_method("ccsd(t)/def2-svp+pp:1f").family
-    assert parse_method("hf/def2-svp").family != parse_method("hf/def2-tzvp").family
-    assert parse_method("gfn2").family != parse_method("gfn2-0k").family
-    assert parse_method("pip:ab+pp:1f").files == ("ab", "1f")
+def test_a_family_is_one_engine_one_basis_and_the_same_modifiers():
+    def family(name):
+        return parse_method(name).models[0].family
+
+    assert family("hf/def2-svp") == family("ccsd(t)/def2-svp+pp:1f")
+    apart = ["hf/def2-svp", "hf/def2-tzvp", "psi4:hf/def2-svp", "psi4:hf/def2-svp+exact", "gfn2", "gfn2-0k"]
+    assert len(set(map(family, apart))) == len(apart)
 
 
-@pytest.mark.parametrize(("setting", "value"), [("REVISION", 0), ("GRID", (75, 302)), ("NONLOCAL_GRID", (40, 110))])
-def test_the_key_follows_the_protocol(monkeypatch, setting, value):
-    def key(gradient=False):
-        return Method("wb97m-v/def2-svp", "pyscf", "wb97m-v", "def2-svp").key(gradient)
+def test_the_files_that_a_method_needs():
+    assert parse_method("pip:ab+pp:1f").files == {"ab": "surface", "1f": "pair_potential"}
 
-    before = key()
-    assert before == key() != key(gradient=True)
-    monkeypatch.setattr(protocol, setting, value)
-    assert key() != before
+
+def test_a_revision_changes_the_keys_of_its_own_engine_only():
+    engines = installed().engines
+    revised = copy(engines["tblite"])
+    revised.revision += 1
+    registry = Registry({**engines, "tblite": revised})
+    changed = {name: parse_method(name, registry).key() != parse_method(name).key() for name in ("gfn2", "am1")}
+    assert changed == {"gfn2": True, "am1": False}

@@ -9,14 +9,13 @@ from scipy.spatial.transform import Rotation
 from qcassay.core.clusters import Clusters
 from qcassay.core.structure import Structure, as_vectors
 from qcassay.core.units import KCAL_MOL_PER_HARTREE
-from qcassay.methods import parse_method
-from qcassay.workers.engines import calculate
-from qcassay.workers.search import minimise
-from qcassay.workers.search.determinant import Determinant
-from qcassay.workers.search.fields import MeanField, build_grids
-from qcassay.workers.search.integrals import Integrals, build_molecule
-from qcassay.workers.search.stability import lowest_mode
-from qcassay.workers.search.vv10 import NonlocalCorrelation
+from qcassay.engines.pyscf.search import minimise
+from qcassay.engines.pyscf.search.determinant import Determinant
+from qcassay.engines.pyscf.search.fields import MeanField, build_grids
+from qcassay.engines.pyscf.search.integrals import Integrals, build_molecule
+from qcassay.engines.pyscf.search.stability import lowest_mode
+from qcassay.engines.pyscf.search.vv10 import NonlocalCorrelation
+from qcassay.methods import calculate, parse_method
 
 SPARSE = Clusters(distributions=("sparse",), sequences=7, max_atoms=4, seed=1).expand()[0]
 
@@ -107,7 +106,7 @@ def test_mp2_takes_a_shared_charge_although_hf_localises_it(molecule, run):
 def test_screening_in_the_small_basis_keeps_the_best_state(run, monkeypatch):
     anion = SPARSE["sparse-1-H3-"]
     screened = run(anion, "ccsd/aug-cc-pvdz")
-    monkeypatch.setattr("qcassay.workers.engines.rivals.screened", lambda search, states: states)
+    monkeypatch.setattr("qcassay.engines.pyscf.competing_states.screened", lambda search, states: states)
     assert screened.energy_hartree == pytest.approx(run(anion, "ccsd/aug-cc-pvdz").energy_hartree, abs=1e-5)
 
 

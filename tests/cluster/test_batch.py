@@ -96,7 +96,7 @@ def test_it_gives_up_on_jobs_that_die_at_once(scheduler, queued, batch, bonds):
     queued.client.studies.submit(bonds(40, ["hf/sto-3g"]))
     result = batch("slurm")
     assert result.exit_code == 1
-    assert "giving up after 5 setbacks" in result.stderr
+    assert "giving up after 5 failed rounds" in result.stderr
     # The three that are allowed at once, and then one at a time.
     assert 5 <= len(submissions()) <= 7
 

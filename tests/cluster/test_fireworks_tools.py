@@ -6,8 +6,7 @@ import signal
 import pytest
 
 from qcassay.core.structure import Structure
-from qcassay.methods import parse_method
-from qcassay.workers.engines import calculate
+from qcassay.methods import calculate, parse_method
 
 
 def test_a_study_completes_under_rlaunch(serve, processes, bonds):

@@ -10,8 +10,7 @@ import time
 import pytest
 
 from qcassay.core.structure import Structure
-from qcassay.methods import parse_method
-from qcassay.workers.engines import calculate
+from qcassay.methods import calculate, parse_method
 
 pytestmark = [
     pytest.mark.slow,

@@ -10,8 +10,7 @@ from qcassay.analysis.pip.guard import open_guard
 from qcassay.core.structure import Structure
 from qcassay.core.training import TrainingData
 from qcassay.core.units import ANGSTROM_PER_BOHR, CM1_PER_HARTREE
-from qcassay.methods import parse_method
-from qcassay.workers.engines import calculate
+from qcassay.methods import calculate, parse_method
 
 
 class Morse:
@@ -63,7 +62,7 @@ class Gfn2:
 
     def energy_and_gradient(self, geometries):
         structures = [Structure.checked(self.symbols, xyz, 0, 1) for xyz in geometries]
-        done = [calculate(structure, [parse_method("gfn2")], True)[0] for structure in structures]
+        done = [calculate(structure, [parse_method("gfn2")], ["gradient"])[0] for structure in structures]
         return np.array([c.energy_hartree for c in done]), np.array([c.gradient_hartree_per_angstrom for c in done])
 
 

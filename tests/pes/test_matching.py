@@ -9,14 +9,13 @@ from qcassay.analysis.pes.calculator import OutsideTrainingWarning
 from qcassay.analysis.pes.holes import distorted
 from qcassay.core.structure import Structure
 from qcassay.core.units import EV_PER_HARTREE
-from qcassay.methods import parse_method
-from qcassay.workers.engines import calculate
+from qcassay.methods import calculate, parse_method
 
 
 @pytest.fixture(scope="module")
 def as_method(methanol, saved):
     files = {"ab": saved(methanol)}
-    return lambda structure: calculate(structure, [parse_method("pip:ab")], True, files)[0]
+    return lambda structure: calculate(structure, [parse_method("pip:ab")], ["gradient"], files)[0]
 
 
 @pytest.fixture(scope="module")

@@ -101,7 +101,7 @@ def test_a_loop_that_cannot_work_is_refused_at_once(served):
 
 @pytest.mark.slow
 def test_an_interrupted_loop_goes_on_and_labels_nothing_twice(tmp_path, cli_json):
-    from qcassay.cli.service import connected
+    from qcassay.api.service import connected
 
     (file := tmp_path / "hf.xyz").write_text("2\n\nH 0 0 0\nF 0 0 1\n")
     with connected(tmp_path / "data", None, workers=1) as client:

@@ -69,7 +69,7 @@ METHODS = [
 
 def name_and_keys(typed):
     method = parse_method(typed)
-    return method.name, method.key(False), method.key(True)
+    return method.name, method.key(), method.key(frozenset({"gradient"}))
 
 
 @pytest.mark.parametrize(("symbols", "coordinates", "charge", "multiplicity", "identity"), STRUCTURES)

@@ -1,7 +1,8 @@
 """Small studies, and a worker's moves made by hand."""
 
 from qcassay.core.calculation import Calculation
-from qcassay.core.queue import CATEGORIES, Offer, Outcome, Report
+from qcassay.core.queue import Offer, Outcome, Report
+from qcassay.workers.settings import offered_categories
 
 
 def hydrogen(length, name=None, **fields):
@@ -14,8 +15,8 @@ def scan(count=4, methods=("gfn2",), start=0, name="scan", **fields):
     return {"name": name, "methods": list(methods), "structures": structures, **fields}
 
 
-def offer(worker="by hand", categories=CATEGORIES, memory_mb=1e5):
-    return Offer(worker=worker, categories=list(categories), memory_mb=memory_mb)
+def offer(worker="by hand", categories=(), memory_mb=1e5):
+    return Offer(worker=worker, categories=list(categories or offered_categories()), memory_mb=memory_mb)
 
 
 def report(claim, items=None, energy=-1.0):

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from qcassay.cli import commands
+from qcassay.cli.output import log_to_stderr
 from qcassay.core.errors import InputError, QcassayError
 
 
@@ -36,3 +37,4 @@ def main() -> None:
     """Which quantum chemistry method should I use for my problem, on my budget?"""
     # Studies and tables are many small objects with no cycles. At the default, collecting took a third of the time.
     gc.set_threshold(100_000)
+    log_to_stderr()

@@ -2,12 +2,12 @@
 
 import functools
 import os
+import pkgutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
-import platformdirs
 
 from qcassay.cli.output import note
 from qcassay.core.errors import InputError
@@ -69,9 +69,8 @@ json_option = click.option("--json", "as_json", is_flag=True, help="Print one JS
 data_option = click.option(
     "--data",
     type=click.Path(file_okay=False, path_type=Path),
-    envvar="QCASSAY_DATA",
-    default=lambda: platformdirs.user_data_path("qcassay"),
-    show_default="qcassay in your user data folder",
+    default=lambda: pkgutil.resolve_name("qcassay.core.data_folder:default_data_folder")(),
+    show_default="QCASSAY_DATA, or qcassay in your user data folder",
     help="The data folder, which holds the database.",
 )
 server_option = click.option(
@@ -96,7 +95,7 @@ def with_client(command: Callable[..., None], create: bool = False) -> Callable[
     @server_option
     @functools.wraps(command)
     def connect(data: Path, server: str | None, workers: int | None = 0, **arguments: Any) -> None:
-        from qcassay.cli.service import connected
+        from qcassay.api.service import connected
         from qcassay.core.data_folder import DataFolder
 
         if not (server or create):

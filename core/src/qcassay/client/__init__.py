@@ -5,6 +5,7 @@ from typing import Self
 
 from qcassay.client.campaigns import Loops, Plans, Quotes
 from qcassay.client.connection import Connection
+from qcassay.client.methods import Methods
 from qcassay.client.pes import Pes
 from qcassay.client.queue import HttpQueue
 from qcassay.client.selection import PairPotentials, Rankings, Tables
@@ -14,11 +15,15 @@ from qcassay.client.tokens import Tokens
 
 
 class Client:
-    """With no `token`, that of QCASSAY_TOKEN. A refusal raises `InputError`, and an outage `UnavailableError`."""
+    """With no `token`, that of QCASSAY_TOKEN. A refusal raises `InputError`, and an outage `UnavailableError`.
 
-    def __init__(self, url: str, token: str | None = None) -> None:
+    Where the service's `workers_are_fixed`, it is an error to submit or wait for work that none of them can do.
+    """
+
+    def __init__(self, url: str, token: str | None = None, workers_are_fixed: bool = False) -> None:
         self.connection = connection = Connection(url, token or os.environ.get("QCASSAY_TOKEN", ""))
-        self.studies = Studies(connection)
+        self.studies = Studies(connection, workers_are_fixed)
+        self.methods = Methods(connection)
         self.surfaces = Surfaces(connection)
         self.pes = Pes(connection)
         self.loops = Loops(connection, "loops")

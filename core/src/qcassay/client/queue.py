@@ -4,7 +4,7 @@ from pydantic import TypeAdapter
 
 from qcassay.client.connection import Connection
 from qcassay.core.jsonable import to_json
-from qcassay.core.queue import Claim, Demand, Offer, Report
+from qcassay.core.queue import Claim, Demand, EngineOffer, Offer, Report
 from qcassay.core.status import QueueStatus
 
 _CLAIM: TypeAdapter[Claim | None] = TypeAdapter(Claim | None)
@@ -20,6 +20,9 @@ class HttpQueue:
 
     def status(self) -> QueueStatus:
         return QueueStatus.model_validate_json(self._connection.request("GET", "/v1/workers").content)
+
+    def announce(self, engines: list[EngineOffer]) -> None:
+        self._post("engines", engines)
 
     def demand(self, offer: Offer) -> Demand:
         return Demand.model_validate_json(self._post("demand", offer))
@@ -39,5 +42,5 @@ class HttpQueue:
     def write_file(self, job_id: str, content: bytes) -> None:
         self._connection.request("PUT", f"/v1/queue/files/{job_id}", files={"file": content})
 
-    def _post(self, verb: str, body: Offer | Report) -> bytes:
+    def _post(self, verb: str, body: object) -> bytes:
         return self._connection.send_json("POST", f"/v1/queue/{verb}", to_json(body), timeout=_TIMEOUT_SECONDS).content

@@ -9,6 +9,7 @@ from urllib.parse import quote
 from qcassay.client.connection import Connection
 from qcassay.client.waiting import wait_for
 from qcassay.core.drafts import replacing
+from qcassay.core.errors import QcassayError
 from qcassay.core.jsonable import to_json
 from qcassay.core.status import FlagCounts, Receipt, StudyCalculation, StudyStatus, StudyStructure
 from qcassay.core.submission import Submission
@@ -23,14 +24,16 @@ def submission_body(study: Submission | Mapping[str, Any]) -> bytes:
 
 
 class Studies:
-    def __init__(self, connection: Connection) -> None:
+    def __init__(self, connection: Connection, workers_are_fixed: bool = False) -> None:
         self._connection = connection
+        self._workers_are_fixed = workers_are_fixed
 
     def submit(self, study: Submission | Mapping[str, Any], resume: bool = True) -> Receipt:
         """With `resume`, the very same study submitted before is taken up again in place of a second one."""
         body = submission_body(study)
         headers = {"Idempotency-Key": hashlib.sha256(body).hexdigest()} if resume else {}
-        return Receipt(**self._connection.send_json("POST", "/v1/studies", body, headers=headers).json())
+        query = {"require_engines": self._workers_are_fixed}
+        return Receipt(**self._connection.send_json("POST", "/v1/studies", body, headers=headers, params=query).json())
 
     def status(self, study_id: str) -> StudyStatus:
         return self._status("GET", study_path(study_id))
@@ -43,7 +46,14 @@ class Studies:
 
     def wait(self, study_id: str, on_progress: Callable[[StudyStatus], None] | None = None) -> StudyStatus:
         """Until the study has finished or been cancelled."""
-        return wait_for(lambda: self.status(study_id), on_progress)
+
+        def look() -> StudyStatus:
+            status = self.status(study_id)
+            if status.obstacle and self._workers_are_fixed:
+                raise QcassayError(f"study {study_id} cannot go on, and keeps what it has: {status.obstacle}")
+            return status
+
+        return wait_for(look, on_progress)
 
     def calculations(
         self, study_id: str, flag: str | None = None, method: str | None = None, failed: bool | None = None

@@ -1,9 +1,18 @@
 """A calculation: one method on one structure."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from qcassay.core.structure import Structure, Vectors
+
+# What a calculation may give beside its energy.
+Property = Literal["gradient", "dipole"]
+Properties = frozenset[Property]
+
+
+def properties_of(gradient: bool, dipole: bool) -> Properties:
+    wanted: dict[Property, bool] = {"gradient": gradient, "dipole": dipole}
+    return frozenset(name for name, is_wanted in wanted.items() if is_wanted)
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +27,10 @@ class Flag:
 
 @dataclass(frozen=True)
 class Calculation:
-    """A failed calculation has a `failure` and no energy. `provenance` holds plain JSON values."""
+    """A failed calculation has a `failure` and no energy. `provenance` holds plain JSON values.
+
+    The dipole is about the origin of the coordinates, which matters for an ion.
+    """
 
     method: str
     charge: int
@@ -29,6 +41,7 @@ class Calculation:
     failure: str | None = None
     gradient_hartree_per_angstrom: Vectors | None = None
     provenance: dict[str, Any] = field(default_factory=dict)
+    dipole_debye: tuple[float, float, float] | None = None
 
     @classmethod
     def failed(cls, method: str, structure: Structure, failure: str, cpu_seconds: float = 0.0) -> Self:

@@ -4,12 +4,17 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+import platformdirs
 from filelock import BaseFileLock, FileLock
 
 from qcassay.core.errors import NotFoundError
 
 # Names the user's own MongoDB. It is no option, because a process list would show its password.
 URI_VARIABLE = "QCASSAY_MONGODB_URI"
+
+
+def default_data_folder() -> Path:
+    return Path(os.environ.get("QCASSAY_DATA") or platformdirs.user_data_path("qcassay"))
 
 
 @dataclass(frozen=True)

@@ -5,14 +5,17 @@ from typing import Annotated, Any, Protocol
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from qcassay.core.calculation import Calculation
+from qcassay.core.calculation import Calculation, Property
 from qcassay.core.structure import Structure
 from qcassay.core.task import Name
 
 HexId = Annotated[str, Field(pattern="^([0-9a-f]{2}){4,16}$")]
 
-# What a worker can offer: the engines of `Method.engine`, and jobs.
-CATEGORIES = ("pyscf", "mopac", "tblite", "pip", "jobs")
+Category = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_.-]{0,39}$")]
+
+# Work is of this category, or of that of its engine.
+JOBS = "jobs"
+_MOST_CATEGORIES = 200
 
 
 class Offer(BaseModel):
@@ -21,17 +24,29 @@ class Offer(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
     worker: Name
-    categories: list[Name] = Field(min_length=1, max_length=len(CATEGORIES))
+    categories: list[Category] = Field(min_length=1, max_length=_MOST_CATEGORIES)
     memory_mb: float
+    broken: dict[Category, str] = Field({}, description="Engines that it has found but cannot run, with the cause.")
+
+
+class EngineOffer(BaseModel):
+    """An engine that a worker has found. `models` describes its examples, for a server that lacks its plug-in."""
+
+    engine: Category
+    version: str
+    examples: list[str]
+    install: str
+    models: list[dict[str, Any]]
 
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """A structure, and those of its bundle's methods that it still lacks."""
+    """A structure, and those of its bundle's methods that it still lacks. `known` are parts of their sums."""
 
     structure_id: str
     structure: Structure
     methods: tuple[str, ...]
+    known: tuple[Calculation, ...] = ()
 
 
 class BundleWork(BaseModel):
@@ -39,7 +54,7 @@ class BundleWork(BaseModel):
     calculation is announced before it starts, so that a second death has one suspect."""
 
     keys: dict[str, str]
-    gradient: bool
+    properties: list[Property]
     careful: bool
     items: list[Item]
 
@@ -93,6 +108,9 @@ class Demand(BaseModel):
 
 class Queue(Protocol):
     """Every call raises `UnavailableError` during an outage, and may then be repeated."""
+
+    def announce(self, engines: list[EngineOffer]) -> None:
+        """Say which engines this node has."""
 
     def demand(self, offer: Offer) -> Demand:
         """How much work there is for such a worker."""

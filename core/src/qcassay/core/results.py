@@ -37,7 +37,7 @@ class Results:
     """Every table here is (structures, methods). An energy is NaN where its calculation failed or is still to come.
 
     `flag_values` maps a flag's name to its measured value where it is raised, and NaN elsewhere; a flag with no
-    value has 1. `multiplicities` is 0 where there is no energy.
+    value has 1. `multiplicities` is 0 where there is no energy. `shifts_kcal_mol` is what each method adds to a task.
     """
 
     methods: tuple[str, ...]
@@ -49,7 +49,8 @@ class Results:
     multiplicities: NDArray[np.int16]
     failed: NDArray[np.bool_]
     flag_values: dict[str, NDArray[np.float32]]
+    shifts_kcal_mol: NDArray[np.float64] | float = 0.0
 
     def task_energies_kcal_mol(self) -> NDArray[np.float64]:
         """(tasks, methods); NaN where a term has no energy."""
-        return self.tasks.coefficients @ self.energies_hartree * KCAL_MOL_PER_HARTREE
+        return self.tasks.coefficients @ self.energies_hartree * KCAL_MOL_PER_HARTREE + self.shifts_kcal_mol

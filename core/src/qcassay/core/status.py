@@ -15,6 +15,7 @@ class Receipt(BaseModel):
     id: str
     calculations: int
     reused: int = Field(description="Calculations that were already done, or already queued.")
+    notes: list[str] = Field([], description="Engines that the study needs, and that no worker has offered yet.")
 
 
 class Counts(BaseModel):
@@ -35,11 +36,13 @@ class StudyStatus(BaseModel):
     counts: Counts
     seconds_left: float | None = Field(description="An estimate, while workers are on the study.")
     waiting_for: str | None = Field(description="What its next bundle needs, while no worker is on the study.")
+    obstacle: str | None = Field(None, description="Why it cannot go on: an engine that is missing or broken.")
     methods: list[str]
     reference: str | None
     structures: int
     tasks: int
     gradients: bool
+    dipoles: bool = False
     priority: int
     created: datetime
     campaign: str | None = Field(None, description="The id of the loop, quote or plan that made it, if one did.")
@@ -56,6 +59,7 @@ class StudyCalculation(BaseModel):
     failure: str | None
     gradient_hartree_per_angstrom: Vectors | None
     provenance: dict[str, Any]
+    dipole_debye: tuple[float, float, float] | None = None
 
 
 class StudyStructure(BaseModel):
@@ -91,11 +95,21 @@ class Artifact(BaseModel):
 class WorkerStatus(BaseModel):
     name: str
     categories: list[str]
+    broken: dict[str, str] = Field({}, description="Engines that it has found but cannot run, with the cause.")
     memory_mb: float
     seen: datetime
     state: Literal["working", "idle", "gone"]
     study: str | None = None
     message: str = Field("", description="A job's progress, or why it last gave work back.")
+
+
+class EngineStatus(BaseModel):
+    engine: str
+    found: bool
+    version: str | None
+    examples: list[str]
+    install: str = Field(description="The command that brings it.")
+    workers: int | None = Field(None, description="On a server, the workers that offer it now.")
 
 
 class QueueStatus(BaseModel):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from qcassay.core.calculation import Properties
 from qcassay.core.structure import Structure
 from qcassay.core.task import Task
 from qcassay.methods import Method
@@ -16,5 +17,5 @@ class Study:
     reference: str | None
     structures: dict[str, Structure]
     tasks: list[Task]
-    gradients: bool = False
+    properties: Properties = frozenset()
     priority: int = 0

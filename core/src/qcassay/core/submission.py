@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import pydantic_core
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
+from qcassay.core.calculation import properties_of
 from qcassay.core.clusters import Clusters
 from qcassay.core.errors import InputError
 from qcassay.core.faults import Faults
@@ -23,6 +24,7 @@ from qcassay.core.study import Study
 from qcassay.core.task import Name, Task, omitted_protons, with_protons
 from qcassay.core.validation import validated_whole
 from qcassay.methods import Method, parse_method
+from qcassay.methods.registry import Registry
 
 _Coordinate = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 
@@ -64,6 +66,7 @@ class StudySettings(BaseModel):
     )
     clusters: Clusters | None = Field(None, description="Random hydrogen clusters, in place of structures and tasks.")
     gradients: bool = Field(False, strict=True, description="Also compute gradients, as for fitting a surface.")
+    dipoles: bool = Field(False, strict=True, description="Also compute dipole moments, where a method has them.")
     priority: int = Field(0, strict=True, ge=-1000, le=1000, description="A higher priority runs sooner.")
 
 
@@ -101,10 +104,10 @@ def _convert_in_place(items: object, adapter: TypeAdapter[Any]) -> None:
                 items[start : start + 100] = adapter.validate_python(items[start : start + 100])
 
 
-def build_study(submission: Submission) -> Study:
+def build_study(submission: Submission, registry: Registry | None = None) -> Study:
     """Check a submission whole. An `InputError` lists every fault, each with its item and its cause."""
     faults = Faults()
-    methods, reference = _methods(submission, faults)
+    methods, reference = _methods(submission, registry, faults)
     structures: dict[str, Structure] = {}
     tasks: list[Task] = []
     with faults.gathering():
@@ -128,7 +131,7 @@ def build_study(submission: Submission) -> Study:
         reference=reference.name if reference else None,
         structures=structures,
         tasks=tasks,
-        gradients=submission.gradients,
+        properties=properties_of(submission.gradients, submission.dipoles),
         priority=submission.priority,
     )
 
@@ -142,12 +145,12 @@ def check_parts(submission: Submission) -> None:
         faults.raise_any()
 
 
-def _methods(submission: Submission, faults: Faults) -> tuple[tuple[Method, ...], Method | None]:
+def _methods(submission: Submission, registry: Registry | None, faults: Faults) -> tuple[tuple[Method, ...], Method | None]:
     """Each method once, the reference among them, and the reference."""
     parsed: dict[str | None, Method] = {}
     for name in filter(None, [*submission.methods, submission.reference]):
         with faults.gathering():
-            parsed[name] = parse_method(name)
+            parsed[name] = parse_method(name, registry)
     return tuple({method.name: method for method in parsed.values()}.values()), parsed.get(submission.reference)
 
 

@@ -1,13 +1,13 @@
 """One message for a user's mistake, naming the item and the cause."""
 
 import reprlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from difflib import get_close_matches
 from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from qcassay.core.errors import InputError
@@ -41,6 +41,16 @@ def validated_whole(model: type[Model], data: object) -> Model:
     except ValidationError as error:
         listed = list(islice(_described(error, model, data), MOST_LISTED))
         raise FaultsError(listed, error.error_count() - MOST_LISTED if len(listed) == MOST_LISTED else 0) from None
+
+
+def validated_among(models: Sequence[type[BaseModel]], options: Mapping[str, object]) -> list[Any]:
+    """Keyword arguments shared out among the models that have such a field."""
+    known = [name for model in models for name in model.model_fields]
+    if unknown := next((name for name in options if name not in known), None):
+        raise InputError(f"unknown option {unknown!r}{suggestion(unknown, known) or '; there are ' + ', '.join(known)}")
+    return [
+        validated(model, {name: options[name] for name in options if name in model.model_fields}) for model in models
+    ]
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:

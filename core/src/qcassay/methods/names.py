@@ -12,6 +12,7 @@ from qcassay.core.errors import InputError
 
 PAIR_POTENTIAL = "pp"
 SHIFT = "shift"
+WAVEFUNCTION_LEVELS = ("hf", "mp2", "ccsd", "ccsd(t)")
 
 # The plus of a basis (6-31+g*, 6-31+gs, cc-pv(t+d)z) or of a number (+shift:+1e+2) starts no modifier.
 _MODIFIER = re.compile(r"\+(?!gss?\b)([a-z]{2,})(?::|(?=\+|$))", re.IGNORECASE)
@@ -19,7 +20,7 @@ _MODIFIER = re.compile(r"\+(?!gss?\b)([a-z]{2,})(?::|(?=\+|$))", re.IGNORECASE)
 
 @dataclass(frozen=True)
 class MethodName:
-    """`modifiers` maps each word to its value, which is empty for a bare one such as `+exact`."""
+    """The stem is `[program:]level[/basis]`. `modifiers` maps each word to its value, which is empty for `+exact`."""
 
     stem: str
     modifiers: dict[str, str] = field(default_factory=dict)
@@ -36,6 +37,29 @@ class MethodName:
         return self.stem + "".join(
             f"+{word}:{value}" if value else f"+{word}" for word, value in self.modifiers.items()
         )
+
+    @property
+    def program(self) -> str | None:
+        program, colon, _ = self.stem.partition("/")[0].partition(":")
+        return program if colon else None
+
+    @property
+    def level(self) -> str:
+        return self.stem.partition("/")[0].removeprefix(f"{self.program}:")
+
+    @property
+    def basis(self) -> str | None:
+        _, slash, basis = self.stem.partition("/")
+        return basis if slash else None
+
+    @property
+    def shift_kcal_mol(self) -> float:
+        return float(self.modifiers.get(SHIFT, 0))
+
+    def at(self, level: str | None = None, basis: str | None = None) -> Self:
+        """The same program and modifiers, at another level or in another basis."""
+        program = f"{self.program}:" if self.program else ""
+        return type(self)(f"{program}{level or self.level}/{basis or self.basis}", self.modifiers)
 
     def without(self, *words: str) -> Self:
         return type(self)(self.stem, {word: value for word, value in self.modifiers.items() if word not in words})
@@ -64,7 +88,7 @@ def split_names(given: Iterable[str], known: Iterable[str] = ()) -> list[str]:
     whole = set(known)
     for word in given:
         for part in [word] if word in whole else word.split(","):
-            if names and names[-1].count("(") > names[-1].count(")"):
+            if names and sum(map(names[-1].count, "([")) > sum(map(names[-1].count, ")]")):
                 names[-1] += f",{part}"
             else:
                 names.append(part)

@@ -65,7 +65,7 @@ def restore(store: Store, path: Path) -> None:
     database.meta.update_one({"_id": "store"}, {"$set": asdict(stored_format)})
     store.prepare()
     for study in list(database.studies.find({"live": True})):
-        store.studies.replan(study["_id"])
+        store.studies.reschedule(study["_id"])
         if study["cancelled"]:
             store.studies.cancel(study["_id"])
     store.jobs.requeue_open()

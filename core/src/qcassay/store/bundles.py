@@ -8,6 +8,8 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from pydantic import TypeAdapter
 
 from qcassay.core.calculation import Calculation
 from qcassay.core.queue import BundleWork, Item, Outcome, Report
@@ -20,6 +22,8 @@ from qcassay.store.launchpad import Fireworks, Ticket
 from qcassay.store.study_file import split_identities
 
 DEATHS_BEFORE_SETTING_ASIDE = 3
+
+_CALCULATION = TypeAdapter(Calculation)
 
 
 class Tally(NamedTuple):
@@ -44,34 +48,37 @@ class Bundles:
         self._fireworks = fireworks
 
     def prepare(self) -> None:
-        self._bundles.create_index(["plan", *Tally._fields])
+        self._bundles.create_index(["schedule", *Tally._fields])
 
-    def plan(
+    def schedule(
         self,
         study: Document,
         methods: Sequence[Method],
         structures: Sequence[Structure],
         identities: Sequence[bytes],
         known: Summaries,
+        order: NDArray[np.intp],
         retry: bool = False,
     ) -> Document:
-        """Queue what the study lacks, with its failures if `retry`. Returns the plan, which counts all the rest."""
-        plan_id, done, failed = study["plan"]["id"], known.done, known.failed
+        """Queue what the study lacks, with its failures if `retry`. Returns the schedule, which counts all the rest."""
+        schedule_id, done, failed = study["schedule"]["id"], known.done, known.failed
         needed = ~done if retry else ~done & ~failed
         bundled = np.zeros_like(done)
+        part_keys = [method.part_keys(frozenset(study["properties"])).values() for method in methods]
         bundles, tickets, rough_seconds = [], [], 0.0
-        for cut in cut_bundles(structures, methods, needed):
+        for cut in cut_bundles(structures, methods, needed, order):
             cells = cut.rows[:, None], cut.columns
             bundled[cells] = True
             bundle_id = new_id()
             bundles.append(
                 {
                     "_id": bundle_id,
-                    "plan": plan_id,
+                    "schedule": schedule_id,
                     "study": study["_id"],
                     "methods": [study["methods"][column] for column in cut.columns],
                     "keys": [study["keys"][column] for column in cut.columns],
-                    "gradient": study["gradients"],
+                    "part_keys": sorted({key for column in cut.columns for key in part_keys[column]}),
+                    "properties": study["properties"],
                     "structures": b"".join([identities[row] for row in cut.rows.tolist()]),
                     "retry": retry,
                     **Tally(int(done[cells].sum()), 0 if retry else int(failed[cells].sum()))._asdict(),
@@ -79,48 +86,48 @@ class Bundles:
             )
             # Least served first: a new study overtakes any that has already had more time, unless priorities differ.
             priority = study["priority"] + 0.5 / (1 + rough_seconds)
-            tickets.append(Ticket(bundle_id, plan_id, methods[cut.columns[0]].engine, priority, cut.memory_mb))
+            tickets.append(Ticket(bundle_id, schedule_id, methods[cut.columns[0]].engine, priority, cut.memory_mb))
             rough_seconds += cut.rough_seconds
         for chunk in in_chunks(bundles):
             self._bundles.insert_many(chunk)
         self._fireworks.add(tickets)
         rest = {"done": int((done & ~bundled).sum()), "failed": int((failed & ~bundled).sum())}
-        return {"id": plan_id, "needed": int(needed.sum()), **rest}
+        return {"id": schedule_id, "needed": int(needed.sum()), **rest}
 
-    def tally(self, plan_id: str) -> Tally:
+    def tally(self, schedule_id: str) -> Tally:
         sums = {"_id": None, **{field: {"$sum": f"${field}"} for field in Tally._fields}}
-        found = self._bundles.aggregate([{"$match": {"plan": plan_id}}, {"$group": sums}])
+        found = self._bundles.aggregate([{"$match": {"schedule": schedule_id}}, {"$group": sums}])
         return next((Tally(*(row[field] for field in Tally._fields)) for row in found), Tally())
 
-    def withdraw(self, plan_id: str) -> None:
-        """Take the plan off the queue. Its workers hear of it at their next heartbeat."""
-        self._bundles.update_many({"plan": plan_id}, {"$set": {"withdrawn": True}})
-        self._fireworks.remove(plan_id)
-        self._bundles.database.leases.delete_many({"plan": plan_id})
+    def withdraw(self, schedule_id: str) -> None:
+        """Take the schedule off the queue. Its workers hear of it at their next heartbeat."""
+        self._bundles.update_many({"schedule": schedule_id}, {"$set": {"withdrawn": True}})
+        self._fireworks.remove(schedule_id)
+        self._bundles.database.leases.delete_many({"schedule": schedule_id})
 
-    def remove(self, plan_id: str) -> None:
-        self.withdraw(plan_id)
-        self._bundles.delete_many({"plan": plan_id})
+    def remove(self, schedule_id: str) -> None:
+        self.withdraw(schedule_id)
+        self._bundles.delete_many({"schedule": schedule_id})
 
-    def shift_priority(self, plan_id: str, change: int) -> None:
-        self._fireworks.shift_priority(plan_id, change)
+    def shift_priority(self, schedule_id: str, change: int) -> None:
+        self._fireworks.shift_priority(schedule_id, change)
 
-    def needs(self, plan_id: str) -> str | None:
-        return self._fireworks.needs(plan_id)
+    def needs(self, schedule_id: str) -> dict[str, float]:
+        return self._fireworks.needs(schedule_id)
 
     def get(self, bundle_id: str) -> Document | None:
         return self._bundles.find_one({"_id": bundle_id, "withdrawn": None})
 
     def work(self, bundle: Document, held: Collection[bytes]) -> tuple[BundleWork, Survey]:
         """What there is to compute, but for the structures `held` by others."""
-        survey = self._survey(bundle, GEOMETRY)
+        survey = self._survey(bundle, [*GEOMETRY, *(f"records.{key}" for key in bundle["part_keys"])])
         items = [
-            Item(document["_id"].hex(), structure_of(document), methods)
+            Item(document["_id"].hex(), structure_of(document), methods, _known_parts(document))
             for document, methods in survey.lacking
             if document["_id"] not in held
         ]
         keys = dict(zip(bundle["methods"], bundle["keys"], strict=True))
-        return BundleWork(keys=keys, gradient=bundle["gradient"], careful="deaths" in bundle, items=items), survey
+        return BundleWork(keys=keys, properties=bundle["properties"], careful="deaths" in bundle, items=items), survey
 
     def record(self, report: Report) -> None:
         self._calculations.record(report.outcomes, report.work_id)
@@ -139,7 +146,7 @@ class Bundles:
         bundle = self.get(bundle_id)
         return bundle is not None and bool(self._survey(bundle).lacking)
 
-    def acquit(self, bundle_id: str) -> None:
+    def clear_suspicion(self, bundle_id: str) -> None:
         """A worker got through a calculation of this bundle and ended its claim in good order."""
         self._bundles.update_one({"_id": bundle_id}, {"$unset": {"deaths": "", "suspect": ""}})
 
@@ -179,3 +186,9 @@ class Bundles:
                 lacking[document["_id"]] = (document, tuple(missing))
         self.advance(bundle["_id"], done, failed)
         return Survey(done, failed, list(lacking.values()))
+
+
+def _known_parts(document: Document) -> tuple[Calculation, ...]:
+    """A part that has failed is tried again."""
+    records = document.get("records", {})
+    return tuple(_CALCULATION.validate_json(records[key]) for key in records.keys() - document.get("failures", ()))

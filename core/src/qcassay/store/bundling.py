@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from qcassay.core.structure import Structure
 from qcassay.methods import Method
+from qcassay.methods.method import joint_cost, sharing_work
 
 _TARGET_SECONDS = 30.0
 # A Firework costs some tens of milliseconds; below this size, sharing a study among more workers gains nothing.
@@ -20,7 +21,7 @@ _MOST_STRUCTURES = 1000
 
 @dataclass(frozen=True)
 class Cut:
-    """`rows` index the structures and `columns` the methods, which are of one family."""
+    """`rows` index the structures and `columns` the methods, which share work."""
 
     rows: NDArray[np.intp]
     columns: list[int]
@@ -29,20 +30,20 @@ class Cut:
     position: float
 
 
-def cut_bundles(structures: Sequence[Structure], methods: Sequence[Method], needed: NDArray[np.bool_]) -> list[Cut]:
-    """`needed` is (structures, methods). The families advance in step, so a study can be ranked before it ends."""
+def cut_bundles(
+    structures: Sequence[Structure], methods: Sequence[Method], needed: NDArray[np.bool_], order: NDArray[np.intp]
+) -> list[Cut]:
+    """`needed` is (structures, methods). All methods go through the structures in `order` and in step, so a study can
+    be ranked before it ends."""
     kinds: dict[object, int] = {}
     kind_of = np.array([kinds.setdefault((s.symbols, s.charge, s.multiplicity), len(kinds)) for s in structures])
     examples = [structures[row] for row in np.unique(kind_of, return_index=True)[1]]
-    families: dict[str, list[int]] = {}
-    for column, method in enumerate(methods):
-        families.setdefault(method.family, []).append(column)
 
     loads = []
-    for columns in families.values():
-        rows = np.flatnonzero(needed[:, columns].any(axis=1))
-        seconds = np.array([max(methods[c].rough_seconds(example) for c in columns) for example in examples])
-        memory = np.array([max(methods[c].rough_memory_mb(example) for c in columns) for example in examples])
+    for columns in sharing_work(methods):
+        rows = order[needed[order[:, None], columns].any(axis=1)]
+        together = [methods[column] for column in columns]
+        seconds, memory = np.array([joint_cost(together, example) for example in examples]).T
         loads.append((rows, columns, seconds[kind_of[rows]], memory[kind_of[rows]]))
 
     total = sum(seconds.sum() for _, _, seconds, _ in loads)

@@ -19,7 +19,7 @@ from qcassay.core.limits import MAX_STUDY_STRUCTURES, MAX_STUDY_TASKS, MAX_UNPAC
 from qcassay.core.queue import HexId, Outcome
 from qcassay.core.status import Receipt
 from qcassay.core.structure import Structure
-from qcassay.core.submission import StudySettings, Submission, SubmittedStructure, build_study
+from qcassay.core.submission import StudySettings, Submission, SubmittedStructure
 from qcassay.core.task import Task
 from qcassay.store.store import Store
 
@@ -30,7 +30,7 @@ _MOST_BYTES = 8 * MAX_UNPACKED_BYTES
 
 class Header(BaseModel):
     format: Literal["qcassay-study"] = "qcassay-study"
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     settings: StudySettings
     keys: list[HexId]
     structures: int
@@ -62,7 +62,7 @@ def import_study(store: Store, file: IO[bytes]) -> Receipt:
             raise InputError("the export has more structures or tasks than a study may")
     if (len(structures), len(tasks)) != (header.structures, header.tasks):
         raise InputError("the export is cut short: it has fewer structures or tasks than its first line says")
-    study = build_study(Submission(**dict(header.settings), structures=structures, tasks=tasks))
+    study = store.studies.build(Submission(**dict(header.settings), structures=structures, tasks=tasks))
     return store.studies.submit(study, imported=_outcomes(file, list(study.structures.values())))
 
 
@@ -105,7 +105,7 @@ def _read(file: IO[bytes]) -> tuple[Header, Iterator[_Line]]:
     try:
         header = Header.model_validate_json(first)
     except ValidationError:
-        raise InputError("the file is not a study export of format version 1") from None
+        raise InputError("the file is not a study export of format version 1 or 2") from None
     return header, (_parsed(line, number) for number, line in enumerate(lines, 2))
 
 

@@ -28,7 +28,7 @@ class RunWork(FiretaskBase):
 
 @dataclass(frozen=True)
 class Ticket:
-    """A Firework to be made: `work` is a bundle or a job, and `owner` that bundle's plan or that job."""
+    """A Firework to be made: `work` is a bundle or a job, and `owner` that bundle's schedule or that job."""
 
     work: str
     owner: str
@@ -76,7 +76,7 @@ class Fireworks:
         pad.fw_id_assigner.update_one({}, {"$setOnInsert": first_ids}, upsert=True)
         pad.fireworks.create_index("fw_id", unique=True)
         pad.fireworks.create_index("launches")
-        pad.fireworks.create_index("spec.owner")
+        pad.fireworks.create_index(["spec.owner", "state", "spec._category", "spec.memory_mb"])
         pad.fireworks.create_index([("state", 1), ("spec._category", 1), ("spec._priority", -1)])
         pad.launches.create_index("launch_id", unique=True)
         pad.launches.create_index("fw_id")
@@ -133,10 +133,11 @@ class Fireworks:
     def exist(self, owner: str) -> bool:
         return bool(self._pad.fireworks.count_documents({"spec.owner": owner}, limit=1))
 
-    def needs(self, owner: str) -> str | None:
-        """What it takes to run one of the owner's waiting Fireworks, in words."""
-        found = self._pad.fireworks.find_one({"spec.owner": owner, "state": "READY"}, hint="spec.owner_1")
-        return found and f"a {found['spec']['_category']} worker with {found['spec']['memory_mb']:,.0f} MB"
+    def needs(self, owner: str) -> dict[str, float]:
+        """The categories of the owner's open Fireworks, each with the least memory in MB that one of them needs."""
+        least = {"_id": "$spec._category", "memory_mb": {"$min": "$spec.memory_mb"}}
+        steps: list[Document] = [{"$match": {"spec.owner": owner, "state": {"$ne": "COMPLETED"}}}, {"$group": least}]
+        return dict(sorted((each["_id"], each["memory_mb"]) for each in self._pad.fireworks.aggregate(steps)))
 
     def demand(self, offer: Offer) -> Demand:
         suits = {"spec._category": {"$in": offer.categories}, "spec.memory_mb": {"$lte": offer.memory_mb}}

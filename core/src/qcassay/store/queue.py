@@ -12,9 +12,10 @@ from typing import Literal, ParamSpec, TypeVar
 from pymongo.errors import PyMongoError
 
 from qcassay.core.errors import UnavailableError
-from qcassay.core.queue import BundleWork, Claim, Demand, JobWork, Offer, Report
+from qcassay.core.queue import JOBS, BundleWork, Claim, Demand, EngineOffer, JobWork, Offer, Report
 from qcassay.store.bundles import Bundles
 from qcassay.store.documents import Database, Document, new_id
+from qcassay.store.engines import Engines
 from qcassay.store.files import Files
 from qcassay.store.jobs import Jobs
 from qcassay.store.launchpad import Checkout, Fireworks
@@ -40,7 +41,14 @@ class StoreQueue:
     """Implements `qcassay.core.queue.Queue`."""
 
     def __init__(
-        self, database: Database, files: Files, fireworks: Fireworks, bundles: Bundles, jobs: Jobs, workers: Workers
+        self,
+        database: Database,
+        files: Files,
+        fireworks: Fireworks,
+        bundles: Bundles,
+        jobs: Jobs,
+        workers: Workers,
+        engines: Engines,
     ) -> None:
         self._leases = database.leases
         self._meta = database.meta
@@ -49,6 +57,16 @@ class StoreQueue:
         self._bundles = bundles
         self._jobs = jobs
         self._workers = workers
+        self._engines = engines
+
+    def waiting(self) -> dict[str, int]:
+        """The Fireworks that wait, for each category."""
+        categories = [*self._engines.registry().engines, JOBS]
+        return {category: self._fireworks.count_waiting(category) for category in categories}
+
+    @_repeatable
+    def announce(self, engines: list[EngineOffer]) -> None:
+        self._engines.announce(engines)
 
     @_repeatable
     def demand(self, offer: Offer) -> Demand:
@@ -91,7 +109,7 @@ class StoreQueue:
     @_repeatable
     def heartbeat(self, report: Report) -> bool:
         lease = self._take(report)
-        if lease and "plan" not in lease:
+        if lease and "schedule" not in lease:
             self._jobs.report(report, "running")
         return lease is not None
 
@@ -102,7 +120,7 @@ class StoreQueue:
         is_open = not is_complete and (self._bundles.recount(report.work_id) or self._jobs.report(report, "waiting"))
         if lease:
             if is_open and report.outcomes:
-                self._bundles.acquit(report.work_id)
+                self._bundles.clear_suspicion(report.work_id)
             self._end(lease, is_open)
 
     @_repeatable
@@ -116,11 +134,22 @@ class StoreQueue:
     def _lease_bundle(self, lease: Document, bundle: Document) -> BundleWork | None:
         """Announce, look at the others, then read the results: in this order no two studies compute the same thing."""
         identities = split_identities(bundle["structures"])
-        lease |= {"study": bundle["study"], "plan": bundle["plan"], "keys": bundle["keys"], "structures": identities}
+        lease |= {
+            "study": bundle["study"],
+            "schedule": bundle["schedule"],
+            "keys": bundle["keys"],
+            "structures": identities,
+        }
         lease["size"] = len(identities) * len(bundle["keys"])
         self._leases.insert_one(lease)
-        rivals = {"plan": {"$ne": bundle["plan"]}, "keys": {"$in": bundle["keys"]}, "structures": {"$in": identities}}
-        held = {identity for rival in self._leases.find(rivals, ["structures"]) for identity in rival["structures"]}
+        overlapping = {
+            "schedule": {"$ne": bundle["schedule"]},
+            "keys": {"$in": bundle["keys"]},
+            "structures": {"$in": identities},
+        }
+        held = {
+            identity for other in self._leases.find(overlapping, ["structures"]) for identity in other["structures"]
+        }
         work, survey = self._bundles.work(bundle, held)
         lease["open"] = sum(len(methods) for _, methods in survey.lacking)
         counts = {"open": lease["open"], "done": survey.done, "failed": survey.failed}
@@ -144,7 +173,8 @@ class StoreQueue:
     def _count(self, lease: Document, report: Report) -> None:
         """Progress without reading the bundle's structures. One that the lease no longer lists has been counted."""
         uncounted = {identity.hex() for identity in lease["structures"]}
-        fresh = [outcome.calculation for outcome in report.outcomes if outcome.structure_id in uncounted]
+        wanted = set(lease["keys"])
+        fresh = [each.calculation for each in report.outcomes if each.structure_id in uncounted and each.key in wanted]
         failed = sum(calculation.energy_hartree is None for calculation in fresh)
         change = {"open": -len(fresh), "done": len(fresh) - failed, "failed": failed}
         lease |= {field: lease[field] + step for field, step in change.items()}

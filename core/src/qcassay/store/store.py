@@ -14,6 +14,7 @@ from qcassay.store.bundles import Bundles
 from qcassay.store.calculations import Calculations
 from qcassay.store.campaigns import Campaigns
 from qcassay.store.documents import Database
+from qcassay.store.engines import Engines
 from qcassay.store.files import Files
 from qcassay.store.jobs import Jobs
 from qcassay.store.launchpad import Fireworks
@@ -37,12 +38,15 @@ class Store:
         self.bundles = Bundles(database, self.calculations, self.fireworks)
         self.artifacts = Artifacts(database, self.fireworks, self.files)
         self.jobs = Jobs(database, self.fireworks, self.files, self.artifacts)
-        self.studies = Studies(database, self.calculations, self.bundles, self.files, self.artifacts)
+        self.workers = Workers(database)
+        self.engines = Engines(database, self.workers)
+        self.studies = Studies(database, self.calculations, self.bundles, self.files, self.artifacts, self.engines)
         self.campaigns = Campaigns(database)
         self.locks = Locks(database)
         self.tokens = Tokens(database)
-        self.workers = Workers(database)
-        self.queue = StoreQueue(database, self.files, self.fireworks, self.bundles, self.jobs, self.workers)
+        self.queue = StoreQueue(
+            database, self.files, self.fireworks, self.bundles, self.jobs, self.workers, self.engines
+        )
 
     @classmethod
     def connect(cls, uri: str, may_migrate: bool = True) -> Self:

@@ -10,15 +10,19 @@ from numpy.typing import NDArray
 from qcassay.core.errors import InputError, NotFoundError
 from qcassay.core.queue import Outcome
 from qcassay.core.results import Results
+from qcassay.core.sampling import fair_structure_order
 from qcassay.core.status import Counts, Receipt, StudyStatus
 from qcassay.core.structure import Structure
 from qcassay.core.study import Study
+from qcassay.core.submission import Submission, build_study
 from qcassay.methods import Method, parse_method
+from qcassay.methods.names import MethodName
 from qcassay.store import study_file
 from qcassay.store.artifacts import Artifacts
 from qcassay.store.bundles import Bundles
 from qcassay.store.calculations import GEOMETRY, Calculations, structure_of
 from qcassay.store.documents import Database, Document, new_id, now
+from qcassay.store.engines import Engines
 from qcassay.store.files import Files
 from qcassay.store.study_file import StudyFile
 
@@ -29,7 +33,13 @@ class Studies:
     """A study is `live` from the last step of its submission to the first of its deletion, and hidden otherwise."""
 
     def __init__(
-        self, database: Database, calculations: Calculations, bundles: Bundles, files: Files, artifacts: Artifacts
+        self,
+        database: Database,
+        calculations: Calculations,
+        bundles: Bundles,
+        files: Files,
+        artifacts: Artifacts,
+        engines: Engines,
     ) -> None:
         self._studies = database.studies
         self._leases = database.leases
@@ -38,6 +48,11 @@ class Studies:
         self._bundles = bundles
         self._files = files
         self._artifacts = artifacts
+        self._engines = engines
+
+    def build(self, submission: Submission) -> Study:
+        """Check a submission, whose methods may be those that only workers have."""
+        return build_study(submission, self._engines.registry())
 
     def submit(
         self,
@@ -49,12 +64,13 @@ class Studies:
     ) -> Receipt:
         """Queue a study. Where the key was used before, that study is resumed in place of a new one."""
         size = len(study.structures) * len(study.methods)
-        keys = [method.key(study.gradients) for method in study.methods]
+        keys = [method.key(study.properties) for method in study.methods]
+        notes = self._engines.missing([method.engine for method in study.methods])
         same = {"idempotency_key": idempotency_key, "keys": keys, "live": True}
         if idempotency_key and (earlier := self._studies.find_one(same)):
             if earlier["cancelled"]:
-                self.replan(earlier["_id"])
-            return Receipt(id=earlier["_id"], calculations=size, reused=size)
+                self.reschedule(earlier["_id"])
+            return Receipt(id=earlier["_id"], calculations=size, reused=size, notes=notes)
 
         for method in study.methods:
             self._check_files(method)
@@ -71,22 +87,24 @@ class Studies:
             "methods": [method.name for method in study.methods],
             "keys": keys,
             "reference": study.reference,
-            "gradients": study.gradients,
+            "properties": sorted(study.properties),
             "priority": study.priority,
             "structures": len(structures),
             "tasks": len(study.tasks),
             "retries": self._retries(),
-            "plan": {"id": new_id()},
+            "schedule": {"id": new_id()},
         }
         self._studies.insert_one(document)
-        self._files.write(study_id, study_file.pack(study, identities))
+        self._files.write(study_id, packed := study_file.pack(study, identities))
+        order = fair_structure_order(StudyFile(packed).tasks())
+        del packed
         before = self._calculations.register(study_id, dict(zip(identities, structures, strict=True)))
         self._calculations.record(imported or (), study_id)
         known = self._calculations.summaries(identities, keys, among=before if imported is None else None)
-        plan = self._bundles.plan(document, study.methods, structures, identities, known)
-        self._studies.update_one({"_id": study_id}, {"$set": {"live": True, "plan": plan}})
+        schedule = self._bundles.schedule(document, study.methods, structures, identities, known, order)
+        self._studies.update_one({"_id": study_id}, {"$set": {"live": True, "schedule": schedule}})
         reused = known.done | known.failed | self._queued_before(identities, keys, before)
-        return Receipt(id=study_id, calculations=size, reused=int(reused.sum()))
+        return Receipt(id=study_id, calculations=size, reused=int(reused.sum()), notes=notes)
 
     def submit_once(self, study: Study, study_id: str, campaign: str) -> None:
         """A campaign's study, unless it is there. What an interrupted attempt left is cleared away first."""
@@ -121,6 +139,7 @@ class Studies:
             multiplicities=known.multiplicities.astype(np.int16),
             failed=known.failed,
             flag_values=known.flag_values,
+            shifts_kcal_mol=np.array([MethodName.split(name).shift_kcal_mol for name in study["methods"]]),
         )
 
     def records(
@@ -145,27 +164,29 @@ class Studies:
     def prioritise(self, study_id: str, priority: int) -> None:
         self._get(study_id)
         if before := self._studies.find_one_and_update({"_id": study_id}, {"$set": {"priority": priority}}):
-            self._bundles.shift_priority(before["plan"]["id"], priority - before["priority"])
+            self._bundles.shift_priority(before["schedule"]["id"], priority - before["priority"])
 
     def cancel(self, study_id: str) -> None:
         """Results are kept, and other studies go on with any calculations that they share."""
         study = self._get(study_id)
         if self._status(study).state != "finished":
             self._studies.update_one({"_id": study_id}, {"$set": {"cancelled": True}})
-            self._bundles.withdraw(study["plan"]["id"])
+            self._bundles.withdraw(study["schedule"]["id"])
 
-    def replan(self, study_id: str, retry: bool = False) -> None:
+    def reschedule(self, study_id: str, retry: bool = False) -> None:
         """Queue afresh all that the study lacks, and its failures too if `retry`. A cancelled study resumes."""
         study, retries = self._get(study_id), self._retries()
-        identities = self.file(study_id).identities()
+        file, registry = self.file(study_id), self._engines.registry()
+        identities, order = file.identities(), fair_structure_order(file.tasks())
         structures = [structure_of(document) for document in self._calculations.find(identities, GEOMETRY)]
-        methods = [parse_method(name) for name in study["methods"]]
+        methods = [parse_method(name, registry) for name in study["methods"]]
         known = self._calculations.summaries(identities, study["keys"])
-        plan = self._bundles.plan(study | {"plan": {"id": new_id()}}, methods, structures, identities, known, retry)
+        study["schedule"] = {"id": new_id()}
+        schedule = self._bundles.schedule(study, methods, structures, identities, known, order, retry)
         replaced = self._studies.find_one_and_update(
-            {"_id": study_id}, {"$set": {"plan": plan, "cancelled": False, "retries": retries}}
+            {"_id": study_id}, {"$set": {"schedule": schedule, "cancelled": False, "retries": retries}}
         )
-        self._bundles.remove(replaced["plan"]["id"] if replaced else plan["id"])
+        self._bundles.remove(replaced["schedule"]["id"] if replaced else schedule["id"])
 
     def delete(self, study_id: str) -> None:
         """Calculations go with it, but for those on structures that another study has."""
@@ -184,7 +205,7 @@ class Studies:
             self._purge(study)
 
     def _purge(self, study: Document) -> None:
-        self._bundles.remove(study["plan"]["id"])
+        self._bundles.remove(study["schedule"]["id"])
         with contextlib.suppress(NotFoundError):
             self._calculations.unregister(study["_id"], self.file(study["_id"]).identities())
         self._files.delete(study["_id"])
@@ -196,8 +217,7 @@ class Studies:
         raise NotFoundError(f"there is no study {study_id!r}")
 
     def _check_files(self, method: Method) -> None:
-        for file_id in method.files:
-            kind = "pair_potential" if file_id == method.pair_potential else "surface"
+        for file_id, kind in method.files.items():
             if not self._artifacts.is_finished(kind, file_id):
                 raise InputError(f"method {method.name}: there is no finished {kind.replace('_', ' ')} {file_id}")
 
@@ -222,19 +242,21 @@ class Studies:
         return queued
 
     def _status(self, study: Document) -> StudyStatus:
-        plan = study["plan"]
-        tally = self._bundles.tally(plan["id"])
-        done, failed = plan["done"] + tally.done, plan["failed"] + tally.failed
+        schedule = study["schedule"]
+        tally = self._bundles.tally(schedule["id"])
+        done, failed = schedule["done"] + tally.done, schedule["failed"] + tally.failed
         left = study["structures"] * len(study["methods"]) - done - failed
         if failed and not left and study["retries"] != self._retries():
-            self.replan(study["_id"])
+            self.reschedule(study["_id"])
             return self.status(study["_id"])
 
-        held = [lease.get("open", 0) for lease in self._leases.find({"plan": plan["id"]}, ["open"])]
+        held = [lease.get("open", 0) for lease in self._leases.find({"schedule": schedule["id"]}, ["open"])]
         running = min(sum(held), left)
-        computed = plan["needed"] - left
+        computed = schedule["needed"] - left
         seconds_left = left * tally.seconds / computed / len(held) if running and computed > 0 else None
         started = "running" if running or tally.seconds else "waiting"
+        needs = self._bundles.needs(schedule["id"]) if left and not held else {}
+        wanted = (f"a {category} worker with {memory_mb:,.0f} MB" for category, memory_mb in needs.items())
         return StudyStatus.model_validate(
             study
             | {
@@ -242,6 +264,9 @@ class Studies:
                 "state": "finished" if not left else "cancelled" if study["cancelled"] else started,
                 "counts": Counts(waiting=left - running, running=running, done=done, failed=failed),
                 "seconds_left": seconds_left,
-                "waiting_for": self._bundles.needs(plan["id"]) if left and not held else None,
+                "waiting_for": next(wanted, None),
+                "obstacle": self._engines.obstacle(list(needs)) if needs else None,
+                "gradients": "gradient" in study["properties"],
+                "dipoles": "dipole" in study["properties"],
             }
         )

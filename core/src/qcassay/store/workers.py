@@ -22,11 +22,19 @@ class Workers:
         self._workers.create_index("seen", expireAfterSeconds=int(_FORGOTTEN_AFTER.total_seconds()))
 
     def greet(self, offer: Offer) -> None:
-        fields = {"categories": offer.categories, "memory_mb": offer.memory_mb, "seen": now()}
+        fields = {
+            "categories": offer.categories,
+            "broken": list(offer.broken.items()),
+            "memory_mb": offer.memory_mb,
+            "seen": now(),
+        }
         self._workers.update_one({"_id": offer.worker}, {"$set": fields}, upsert=True)
 
     def hear(self, name: str, message: str = "") -> None:
         self._workers.update_one({"_id": name}, {"$set": {"seen": now(), "message": message}})
+
+    def present(self) -> list[WorkerStatus]:
+        return [worker for worker in self.latest() if worker.state != "gone"]
 
     def latest(self, limit: int = 1000) -> list[WorkerStatus]:
         """A `limit` of 0 is none."""
@@ -35,7 +43,6 @@ class Workers:
         for worker in self._workers.find(sort=[("seen", -1)], limit=limit):
             name = worker["_id"]
             state = "gone" if now() - worker["seen"] > _GONE_AFTER else "working" if name in studies else "idle"
-            workers.append(
-                WorkerStatus.model_validate(worker | {"name": name, "state": state, "study": studies.get(name)})
-            )
+            known = {"name": name, "state": state, "study": studies.get(name), "broken": dict(worker.get("broken", ()))}
+            workers.append(WorkerStatus.model_validate(worker | known))
         return workers

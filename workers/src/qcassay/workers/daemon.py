@@ -8,8 +8,9 @@ from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 
-from qcassay.core.errors import UnavailableError
-from qcassay.core.queue import Claim, Offer, Queue
+from qcassay.core.errors import QcassayError, UnavailableError
+from qcassay.core.queue import JOBS, Claim, Offer, Queue
+from qcassay.methods.registry import installed
 from qcassay.workers.runner import BrokenNodeError, Runner
 from qcassay.workers.settings import WorkerSettings
 
@@ -20,10 +21,15 @@ _OUTAGE_POLL_SECONDS = 2.0
 
 @dataclass
 class Activity:
-    """Shared by a pool, which holds its cores until all are idle and so may as well keep them all ready."""
+    """Shared by a pool, which holds its cores until all are idle and so may as well keep them all ready.
+
+    `broken` maps each engine that has failed its self-test on this node to the cause.
+    """
 
     cores: int = 1
     last_busy: float = field(default_factory=time.monotonic)
+    announced: bool = False
+    broken: dict[str, str] = field(default_factory=dict)
 
     @property
     def idle_seconds(self) -> float:
@@ -35,7 +41,8 @@ def work(queue: Queue, settings: WorkerSettings, stop: threading.Event, activity
     shared = activity or Activity()
     busy_until = time.monotonic()
     deadline = busy_until + settings.walltime_seconds
-    categories = list(settings.categories)
+    registry = installed()
+    engines = [category for category in settings.categories if category != JOBS]
 
     def must_stop() -> bool:
         return stop.is_set() or time.monotonic() > deadline
@@ -45,11 +52,17 @@ def work(queue: Queue, settings: WorkerSettings, stop: threading.Event, activity
         return must_stop()
 
     def claim_for(memory_mb: float) -> Claim | None:
-        return queue.claim(Offer(worker=settings.name, categories=categories, memory_mb=memory_mb))
+        broken = dict(shared.broken)
+        if not (categories := [category for category in settings.categories if category not in broken]):
+            raise QcassayError(next(iter(broken.values())))
+        return queue.claim(Offer(worker=settings.name, categories=categories, memory_mb=memory_mb, broken=broken))
 
     with Runner(queue, settings, must_stop_claim) as runner:
         while not must_stop():
             try:
+                if not shared.announced:
+                    queue.announce(registry.offers(engines))
+                    shared.announced = True
                 runner.outbox.flush()
                 if claim := claim_for(settings.memory_mb):
                     runner.run(claim)
@@ -65,8 +78,9 @@ def work(queue: Queue, settings: WorkerSettings, stop: threading.Event, activity
                 log.warning("%s: %s", settings.name, error)
                 pause = _OUTAGE_POLL_SECONDS
             except BrokenNodeError as error:
-                categories.remove(error.category)
-                if set(categories) <= {"pip", "jobs"}:
+                shared.broken[error.category] = str(error)
+                # Engines that have no self-test are no reason to hold a node.
+                if not any(registry.engines[name].probe for name in engines if name not in shared.broken):
                     raise
                 log.error("%s claims no more of this work: %s", settings.name, error)
                 continue

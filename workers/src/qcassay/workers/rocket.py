@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from qcassay.core.errors import QcassayError, UnavailableError
-from qcassay.core.queue import CATEGORIES, Claim, Offer
+from qcassay.core.queue import Claim, Offer
 from qcassay.store import DatabaseError, Store
 from qcassay.store.documents import Database
 from qcassay.store.launchpad import Checkout
 from qcassay.workers.allocation import granted_memory_mb, stop_on_signals
 from qcassay.workers.runner import Runner
-from qcassay.workers.settings import WorkerSettings
+from qcassay.workers.settings import WorkerSettings, offered_categories
 
 log = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ class _Rocket:
         self._store = Store(database)
         self._stop = threading.Event()
         name = f"{socket.gethostname()}:rlaunch-{os.getpid()}"
-        self._offer = Offer(worker=name, categories=list(CATEGORIES), memory_mb=granted_memory_mb())
+        self._offer = Offer(worker=name, categories=list(offered_categories()), memory_mb=granted_memory_mb())
         self._resources = contextlib.ExitStack()
         atexit.register(self._resources.close)
         spool = Path(self._resources.enter_context(tempfile.TemporaryDirectory(prefix="qcassay-")))

@@ -2,18 +2,21 @@
 
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Self
 
-from qcassay.core.calculation import Calculation
+from qcassay.core.calculation import Calculation, Properties
 from qcassay.core.errors import CalculationError, InputError, NotFoundError, QcassayError, UnavailableError
-from qcassay.core.queue import BundleWork, Claim, JobWork, Outcome, Queue, Report
-from qcassay.core.structure import Structure
+from qcassay.core.queue import BundleWork, Claim, Item, JobWork, Outcome, Queue, Report
 from qcassay.methods import Method, parse_method
+from qcassay.methods.calculations import as_parts, calls_for
+from qcassay.methods.registry import installed
+from qcassay.methods.sums import add_up
 from qcassay.workers.allocation import granted_memory_mb
 from qcassay.workers.outbox import Outbox
-from qcassay.workers.sandbox import CALCULATE, Sandbox
+from qcassay.workers.sandbox import Sandbox
+from qcassay.workers.sandboxed import SandboxedEngines
 from qcassay.workers.settings import WorkerSettings
 
 _REPORT_SECONDS = 2.0
@@ -22,8 +25,6 @@ _TURN_SECONDS = 60.0
 # A trip to the engine's process costs as much as a small GFN calculation, so quick ones travel together.
 _BATCH_SECONDS = 0.05
 
-_H2 = Structure(("H", "H"), ((0.0, 0.0, 0.0), (0.0, 0.0, 0.74)), 0, 1)
-_SELF_TESTS = {"pyscf": "hf/sto-3g", "mopac": "am1", "tblite": "gfn2"}
 _SELF_TEST_SECONDS = 300.0
 
 
@@ -47,7 +48,8 @@ class Runner:
         self._time_limit_seconds = settings.time_limit_seconds
         # Jobs are few and large, so one may borrow from the other cores.
         self._job_memory_mb = max(settings.memory_mb, granted_memory_mb() / 2)
-        self._sandbox = Sandbox(settings.time_limit_seconds, settings.memory_mb, self._pulse)
+        self._sandbox = Sandbox(settings.memory_mb, self._pulse)
+        self._engines = SandboxedEngines(self._sandbox, settings.time_limit_seconds)
         self._downloads = tempfile.TemporaryDirectory(prefix="qcassay-")
         self._outcomes: list[Outcome] = []
 
@@ -75,57 +77,71 @@ class Runner:
             self.outbox.send("finish", self._report(**ending))
 
     def _run_bundle(self, work: BundleWork) -> None:
-        methods = {name: self._method(name, key, work.gradient) for name, key in work.keys.items()}
+        properties = frozenset(work.properties)
+        methods = {name: self._method(name, key, properties) for name, key in work.keys.items()}
+        part_keys = {name: key for each in methods.values() for name, key in each.part_keys(properties).items()}
         if work.careful:
             # A death while the engine starts says nothing about the first calculation.
-            self._test_engine(self._claim.category)
+            self._test_engine()
         turn_ends = time.monotonic() + _TURN_SECONDS
         start, size = 0, 1
         while start < len(work.items) and (started := time.monotonic()) < turn_ends:
             batch = work.items[start : start + size]
             self._pulse(starting=batch[0].structure_id if work.careful else None)
-            requests = [(item.structure, [methods[name] for name in item.methods]) for item in batch]
-            results = self._calculate(requests, methods.values(), work.gradient)
-            for item, calculations in zip(batch, results, strict=True):
-                for name, calculation in zip(item.methods, calculations, strict=True):
-                    self._outcomes.append(Outcome(item.structure_id, work.keys[name], calculation))
+            for item, calculations in zip(batch, self._calculate(batch, methods, properties), strict=True):
+                for each in calculations:
+                    key = work.keys[each.method] if each.method in item.methods else part_keys[each.method]
+                    self._outcomes.append(Outcome(item.structure_id, key, each))
             start += size
             if not work.careful:
                 size = max(1, min(4 * size, int(size * _BATCH_SECONDS / (time.monotonic() - started))))
 
-    def _method(self, name: str, key: str, gradient: bool) -> Method:
+    def _method(self, name: str, key: str, properties: Properties) -> Method:
         try:
             method = parse_method(name)
         except (InputError, ImportError) as error:
             raise BrokenNodeError(self._claim.category, error) from error
-        if method.key(gradient) != key:
+        if method.key(properties) != key:
             raise BrokenNodeError(method.engine, f"its settings for {name} are not the study's; compare the releases")
         return method
 
     def _calculate(
-        self, requests: list[tuple[Structure, list[Method]]], family: Iterable[Method], gradient: bool
+        self, items: Sequence[Item], methods: Mapping[str, Method], properties: Properties
     ) -> list[list[Calculation]]:
-        try:
-            files = self._download(file_id for method in family for file_id in method.files)
-        except NotFoundError as error:
-            return [
-                [Calculation.failed(m.name, structure, str(error)) for m in methods] for structure, methods in requests
-            ]
-        results = self._sandbox.calculate_batch(requests, gradient, files)
-        if any(all(calculation.failure for calculation in calculations) for calculations in results):
-            self._test_engine(self._claim.category)
-        return results
+        """For each item its methods' calculations, and then the new parts of their sums, which others may share."""
+        files, lost = self._download(file_id for method in methods.values() for file_id in method.files)
+        parts = {(item.structure, each.method): each for item in items for each in item.known}
+        calls = []
+        for item in items:
+            wanted = (methods[name] for name in item.methods if lost.keys().isdisjoint(methods[name].files))
+            calls += calls_for(item.structure, wanted, properties, files, parts)
+        results = self._engines.run(calls, together=len(items) > 1)
+        if any(result[0].failure for result in results):
+            self._test_engine()
+        fresh = as_parts(calls, results)
+        parts |= fresh
 
-    def _test_engine(self, engine: str) -> None:
-        """A failure is stored for every study to share, so it counts only if this node can still compute H2."""
-        if engine in _SELF_TESTS:
-            try:
-                method = parse_method(_SELF_TESTS[engine])
-                failure = self._sandbox.call(CALCULATE, _H2, [method], seconds=_SELF_TEST_SECONDS)[0].failure
-            except CalculationError as error:
-                failure = str(error)
-            if failure:
-                raise BrokenNodeError(engine, failure)
+        def outcomes(item: Item) -> list[Calculation]:
+            done, structure = {}, item.structure
+            for method in map(methods.__getitem__, item.methods):
+                if failure := next((lost[file_id] for file_id in method.files if file_id in lost), None):
+                    done[method.name] = Calculation.failed(method.name, structure, failure)
+                    continue
+                done[method.name] = add_up(method, structure, parts)
+                for model in method.models if method.is_sum else ():
+                    if (part := fresh.get((structure, model.name))) and not part.failure:
+                        done[part.method] = part
+            return list(done.values())
+
+        return [outcomes(item) for item in items]
+
+    def _test_engine(self) -> None:
+        """A failure is stored for every study to share, so it counts only if the engine still works on this node."""
+        engine = installed().engines[category := self._claim.category]
+        if engine.probe:
+            unhurried = SandboxedEngines(self._sandbox, _SELF_TEST_SECONDS)
+            if failure := unhurried.calculate(engine.probe, [parse_method(engine.examples[0])])[0].failure:
+                raise BrokenNodeError(category, failure)
 
     def _run_job(self, work: JobWork) -> dict[str, Any]:
         sandbox = Sandbox(memory_limit_mb=self._job_memory_mb, pulse=self._pulse)
@@ -150,12 +166,16 @@ class Runner:
                 self._upload(output.read_bytes())
             return {"result": result}
 
-    def _download(self, file_ids: Iterable[str]) -> dict[str, Path]:
-        paths = {file_id: Path(self._downloads.name, file_id) for file_id in file_ids}
+    def _download(self, file_ids: Iterable[str]) -> tuple[dict[str, Path], dict[str, str]]:
+        """The path of each file, and the message for each that is gone."""
+        paths, lost = {file_id: Path(self._downloads.name, file_id) for file_id in file_ids}, {}
         for file_id, path in paths.items():
-            if not path.exists():
-                path.write_bytes(self._queue.read_file(file_id))
-        return paths
+            try:
+                if not path.exists():
+                    path.write_bytes(self._queue.read_file(file_id))
+            except NotFoundError as error:
+                lost[file_id] = str(error)
+        return paths, lost
 
     def _upload(self, content: bytes) -> None:
         while True:

@@ -8,11 +8,15 @@ import sys
 import threading
 import time
 from functools import cache
-from itertools import starmap
+from inspect import isgenerator
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+import psutil
+
 from qcassay.core.errors import QcassayError
+from qcassay.workers import process_tree
+from qcassay.workers.sandbox import MARK_VARIABLE
 
 
 @cache
@@ -21,14 +25,15 @@ def _parent() -> Connection:
 
 
 def tell_progress(message: str) -> None:
-    _parent().send(("progress", message))
+    _send("progress", message)
 
 
-def call_each(function: str, calls: list[tuple[object, ...]]) -> list[object]:
-    return list(starmap(pkgutil.resolve_name(function), calls))
+def _send(kind: str, value: object) -> None:
+    _parent().send((kind, value, process_tree.own_cpu_seconds()))
 
 
 def _leave(scratch: Path) -> None:
+    process_tree.kill_descendants(psutil.Process(), MARK_VARIABLE, os.environ[MARK_VARIABLE])
     shutil.rmtree(scratch, ignore_errors=True)
     os._exit(1)
 
@@ -40,19 +45,26 @@ def _leave_when_orphaned(scratch: Path) -> None:
     _leave(scratch)
 
 
+def _answer(function: str, arguments: tuple[object, ...]) -> None:
+    try:
+        result = pkgutil.resolve_name(function)(*arguments)
+        for item in result if isgenerator(result) else [result]:
+            _send("item", item)
+    except Exception as error:
+        _send("error", str(error) if isinstance(error, QcassayError) else repr(error))
+    else:
+        _send("end", None)
+
+
 def serve() -> None:
     # A batch system signals every process of a job; the parent decides when this one ends.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    process_tree.adopt_orphans()
     scratch = Path.cwd()
     threading.Thread(target=_leave_when_orphaned, args=[scratch], daemon=True).start()
     try:
         while True:
-            function, arguments = _parent().recv()
-            try:
-                answer = ("result", pkgutil.resolve_name(function)(*arguments))
-            except Exception as error:
-                answer = ("error", str(error) if isinstance(error, QcassayError) else repr(error))
-            _parent().send(answer)
+            _answer(*_parent().recv())
     except (EOFError, ConnectionError):
         _leave(scratch)
 

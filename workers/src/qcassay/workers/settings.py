@@ -1,10 +1,29 @@
 """What one worker may use."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from qcassay.core.queue import CATEGORIES
+from qcassay.core.errors import InputError
+from qcassay.core.queue import JOBS
+from qcassay.core.validation import suggestion
+from qcassay.methods.registry import installed
+
+
+def require_category(category: str) -> None:
+    if category not in (known := [*installed().engines, JOBS]):
+        hint = suggestion(category, known) or f"; there are {', '.join(known)}"
+        raise InputError(f"{category!r} is no engine{hint}")
+
+
+def offered_categories(only: Iterable[str] = ()) -> tuple[str, ...]:
+    """Each engine that is found here, and jobs; or `only` these, which must be found."""
+    registry, chosen = installed(), sorted(set(only))
+    for category in set(chosen) - {JOBS}:
+        require_category(category)
+        registry.require(category)
+    return tuple(chosen or [*registry.found(), JOBS])
 
 
 @dataclass(frozen=True)
@@ -18,7 +37,7 @@ class WorkerSettings:
     spool: Path
     memory_mb: float
     whole_memory_mb: float | None = None
-    categories: tuple[str, ...] = CATEGORIES
+    categories: tuple[str, ...] = field(default_factory=offered_categories)
     time_limit_seconds: float = 24 * 3600
     walltime_seconds: float = math.inf
     idle_seconds: float = math.inf

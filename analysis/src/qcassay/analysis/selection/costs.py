@@ -12,7 +12,7 @@ from qcassay.analysis.selection.bootstrap import TAILS
 from qcassay.analysis.selection.error_models import Floats
 from qcassay.core.results import Results
 from qcassay.core.structure import Structure
-from qcassay.methods import parse_method
+from qcassay.methods.parsing import rough_cost
 
 # What the cost is taken to depend on: the atoms, the charge and the multiplicity. The geometry is left out.
 Kind = tuple[tuple[str, ...], int, int | None]
@@ -102,6 +102,5 @@ def _kinds(results: Results) -> list[Kind]:
 
 
 def _rough_seconds(method: str, kinds: Sequence[Kind]) -> Floats:
-    parsed = parse_method(method)
-    rough = {kind: parsed.rough_seconds(Structure(kind[0], (), *kind[1:])) for kind in set(kinds)}
+    rough = {kind: rough_cost(method, Structure(kind[0], (), *kind[1:])).cpu_seconds for kind in set(kinds)}
     return np.array([rough[kind] for kind in kinds])

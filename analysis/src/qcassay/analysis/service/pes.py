@@ -8,7 +8,6 @@ from qcassay.analysis import pes, pip
 from qcassay.analysis.pes.requests import HolesRequest, ReferenceRequest, Start
 from qcassay.analysis.service.surfaces import KIND
 from qcassay.core.status import Artifact
-from qcassay.core.submission import build_study
 from qcassay.store import Store
 
 HOLES_KIND = "hole_search"
@@ -28,7 +27,7 @@ def reference_scan(store: Store, surface_id: str, request: ReferenceRequest) -> 
     molecule = placed(store, surface_id, request)
     result = pes.scan(molecule, request)
     submission = pes.reference_study(molecule.potential, result, request.method)
-    study = build_study(submission)
+    study = store.studies.build(submission)
     study_id = store.studies.submit(study, hashlib.sha256(submission.model_dump_json().encode()).hexdigest()).id
     energies = store.studies.results(study_id).energies_hartree[:, 0]
     return pes.with_reference(result, study.methods[0].name, study_id, energies)

@@ -44,16 +44,13 @@ def batch(
     They compute for a server, or straight for the database of QCASSAY_MONGODB_URI. After Ctrl-C the jobs go on, and
     the same command finds them again.
     """
-    from qcassay.cli.output import log_to_stderr
-    from qcassay.core.queue import CATEGORIES
-    from qcassay.workers.batch.keeper import Keeper, job_files
     from qcassay.workers.batch.script import JobRequest, job_script
+    from qcassay.workers.batch.submitter import Submitter, job_files
     from qcassay.workers.connection import open_queue
 
-    log_to_stderr()
-    request = JobRequest(categories=tuple(sorted(set(only))) or CATEGORIES, **options)
+    request = JobRequest(only=tuple(sorted(set(only))), **options)
     files = job_files(request, folder)
     if dry_run:
         return click.echo(job_script(request, files), nl=False)
     with open_queue(request.server) as queue:
-        return Keeper(queue, request, files, jobs, poll).run(until_done)
+        return Submitter(queue, request, files, jobs, poll).run(until_done)

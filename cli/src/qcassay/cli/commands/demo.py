@@ -18,8 +18,9 @@ def demo(then_exit: bool, data: Path, port: int, workers: int | None) -> None:
     """Rank methods on small hydrogen clusters, fit a surface to water, and show both in the dashboard."""
     from importlib import resources
 
+    from qcassay.api.service import local_service
     from qcassay.cli.ranking import show_ranking
-    from qcassay.cli.service import follow_study, keep_serving, local_service, submit_study
+    from qcassay.cli.service import follow_study, keep_serving, submit_study
     from qcassay.client import Client
     from qcassay.core.readers.study_file import read_study
     from qcassay.server.service import Listener

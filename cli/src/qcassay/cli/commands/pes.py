@@ -112,7 +112,8 @@ def scan(
     """The energy along a bond, an angle or a dihedral."""
     result = use.scan(molecule, options)
     if reference:
-        from qcassay.cli.service import connected, follow_study, submit_study
+        from qcassay.api.service import connected
+        from qcassay.cli.service import follow_study, submit_study
 
         submission = use.reference_study(molecule.potential, result, reference)
         with connected(data, server, workers) as client:

@@ -35,7 +35,8 @@ def run(
 
     Nothing is computed twice: after Ctrl-C, the same command goes on where it stopped.
     """
-    from qcassay.cli.service import connected, follow_study, submit_study
+    from qcassay.api.service import connected
+    from qcassay.cli.service import follow_study, submit_study
     from qcassay.core.errors import InputError, UnavailableError
 
     if detach and (query.model_fields_set or any(output.values())):

@@ -33,8 +33,9 @@ def serve(
 
     An administrator's token is written to DATA/token. To use your own MongoDB, set QCASSAY_MONGODB_URI.
     """
+    from qcassay.api.service import local_service
     from qcassay.cli.output import note
-    from qcassay.cli.service import keep_serving, local_service
+    from qcassay.cli.service import keep_serving
     from qcassay.server.service import Listener
 
     listener = Listener(host, port, tls_certificate, tls_key, behind_proxy)

@@ -7,9 +7,9 @@ from qcassay.cli.options import OUTPUT_FILE, POSITIVE, server_option
 
 only_option = click.option(
     "--only",
-    type=click.Choice(["pyscf", "mopac", "tblite", "pip", "jobs"]),
+    metavar="ENGINE",
     multiple=True,
-    help="Claim only this engine's work, or only fits and other jobs. May be repeated.",
+    help="Claim only this engine's work, or with `jobs` only fits and other jobs. May be repeated.",
 )
 
 
@@ -53,15 +53,12 @@ def worker(
     import threading
     from concurrent.futures import as_completed
 
-    from qcassay.cli.output import log_to_stderr
-    from qcassay.core.queue import CATEGORIES
     from qcassay.workers.allocation import granted_cores, granted_memory_mb, stop_on_signals, usable_seconds
     from qcassay.workers.connection import default_spool, open_queue
     from qcassay.workers.daemon import pool
     from qcassay.workers.health import WatchedQueue
-    from qcassay.workers.settings import WorkerSettings
+    from qcassay.workers.settings import WorkerSettings, offered_categories
 
-    log_to_stderr()
     log = logging.getLogger(__name__)
     stop = threading.Event()
     with stop_on_signals(stop), open_queue(server) as queue:
@@ -70,7 +67,7 @@ def worker(
             name=f"{socket.gethostname()}:{os.getpid()}",
             spool=spool or default_spool(server),
             memory_mb=memory_limit or granted_memory_mb() / cores,
-            categories=tuple(set(only)) or CATEGORIES,
+            categories=offered_categories(only),
             time_limit_seconds=time_limit,
             walltime_seconds=usable_seconds(walltime),
             idle_seconds=math.inf if idle_exit is None else idle_exit,

@@ -5,7 +5,6 @@ from collections import Counter
 from fastapi import APIRouter, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, ProcessCollector, generate_latest
 
-from qcassay.core.queue import CATEGORIES
 from qcassay.server.access import TheStore, api_router
 
 router = APIRouter(tags=["monitoring"])
@@ -25,8 +24,8 @@ def metrics(store: TheStore) -> Response:
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     waiting = Gauge("qcassay_fireworks_waiting", "Fireworks that wait for a worker", ["category"], registry=registry)
-    for category in CATEGORIES:
-        waiting.labels(category).set(store.fireworks.count_waiting(category))
+    for category, count in store.queue.waiting().items():
+        waiting.labels(category).set(count)
     workers = Gauge("qcassay_workers", "Workers heard from in the last day", ["state"], registry=registry)
     states = Counter(worker.state for worker in store.workers.latest(limit=0))
     for state in ("working", "idle", "gone"):

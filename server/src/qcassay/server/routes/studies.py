@@ -5,14 +5,14 @@ import tempfile
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import Body, Form, Header, Response, UploadFile
+from fastapi import Body, Form, Header, Query, Response, UploadFile
 from pydantic import BaseModel
 
 from qcassay.core.errors import InputError
 from qcassay.core.limits import MAX_NAME_LENGTH
 from qcassay.core.readers.upload import read_upload
 from qcassay.core.status import Receipt, StudyStatus
-from qcassay.core.submission import Submission, build_study
+from qcassay.core.submission import Submission
 from qcassay.server.access import TheStore, api_router, needs
 from qcassay.server.bodies import TAKES_SUBMISSION, Limit, Offset, SubmissionBody, download
 from qcassay.store.exchange import export_study, import_study
@@ -30,13 +30,18 @@ def submit_study(
     store: TheStore,
     submission: SubmissionBody,
     idempotency_key: Annotated[str | None, Header(max_length=MAX_NAME_LENGTH)] = None,
+    require_engines: Annotated[bool, Query(description="Refuse a method whose engine no worker has offered.")] = False,
 ) -> Receipt:
     """Check a study whole, then queue it. Sent again with the same `Idempotency-Key`, it resumes the first."""
-    return store.studies.submit(build_study(submission), idempotency_key)
+    study = store.studies.build(submission)
+    if require_engines and (missing := store.engines.missing([method.engine for method in study.methods])):
+        raise InputError(missing[0])
+    return store.studies.submit(study, idempotency_key)
 
 
 @router.post("/studies/draft", response_model_exclude_defaults=True)
 def draft_study(
+    store: TheStore,
     files: list[UploadFile],
     name: Annotated[str | None, Form()] = None,
     methods: Annotated[list[str] | None, Form()] = None,
@@ -52,7 +57,7 @@ def draft_study(
             except (OSError, ValueError):
                 raise InputError(f"the file name {file.filename!r} is given twice, or cannot be used") from None
         submission = read_upload(Path(folder), name, methods, reference, notes.append)
-    build_study(submission)
+    store.studies.build(submission)
     return Draft(submission=submission, notes=notes)
 
 
@@ -91,7 +96,7 @@ def cancel_study(store: TheStore, study_id: str) -> StudyStatus:
 @router.post("/studies/{study_id}/retry")
 def retry_study(store: TheStore, study_id: str) -> StudyStatus:
     """Run the failed calculations again, and resume the study if it was cancelled."""
-    store.studies.replan(study_id, retry=True)
+    store.studies.reschedule(study_id, retry=True)
     return store.studies.status(study_id)
 
 

@@ -2,7 +2,7 @@
 
 from fastapi import Response, UploadFile
 
-from qcassay.core.queue import CATEGORIES, Claim, Demand, Offer, Report
+from qcassay.core.queue import Claim, Demand, EngineOffer, Offer, Report
 from qcassay.core.status import QueueStatus
 from qcassay.server.access import TheStore, api_router, needs
 
@@ -13,8 +13,13 @@ _WORK = needs("work", max_body_bytes=15 * 2**20)
 
 @router.get("/workers")
 def queue_status(store: TheStore) -> QueueStatus:
-    waiting = {category: store.fireworks.count_waiting(category) for category in CATEGORIES}
-    return QueueStatus(workers=store.workers.latest(), waiting=waiting)
+    return QueueStatus(workers=store.workers.latest(), waiting=store.queue.waiting())
+
+
+@router.post("/queue/engines", status_code=204, openapi_extra=_WORK)
+def announce(store: TheStore, engines: list[EngineOffer]) -> None:
+    """Say which engines a node has, so that the server accepts their methods."""
+    store.queue.announce(engines)
 
 
 @router.post("/queue/demand", openapi_extra=_WORK)

@@ -9,19 +9,21 @@ import warnings
 from dataclasses import dataclass
 from pathlib import Path
 
+from qcassay.core.environment import MODELS_VARIABLE
 from qcassay.core.errors import InputError
-from qcassay.core.queue import CATEGORIES, Offer
+from qcassay.core.queue import Offer
 from qcassay.workers.allocation import ENGINE_SHARE_OF_MEMORY
 from qcassay.workers.batch.systems import SYSTEMS, Adapter
 from qcassay.workers.connection import secret_variable
+from qcassay.workers.settings import offered_categories, require_category
 
-# Settings of the connection, which are no secret. PBS and SGE pass on no variables by themselves.
-_FORWARDED = ("QCASSAY_ALLOW_HTTP", "SSL_CERT_FILE")
+# Settings which are no secret. PBS and SGE pass on no variables by themselves.
+_FORWARDED = ("QCASSAY_ALLOW_HTTP", "SSL_CERT_FILE", MODELS_VARIABLE)
 
 
 @dataclass(frozen=True)
 class JobRequest:
-    """What each job asks for. `memory_mb` is for each core."""
+    """What each job asks for. `memory_mb` is for each core. With no `only`, a job serves all that it can."""
 
     system: str
     server: str | None
@@ -29,7 +31,7 @@ class JobRequest:
     memory_mb: int
     walltime_seconds: float
     idle_seconds: float
-    categories: tuple[str, ...] = CATEGORIES
+    only: tuple[str, ...] = ()
     queue: str | None = None
     account: str | None = None
     directives: tuple[str, ...] = ()
@@ -38,6 +40,8 @@ class JobRequest:
     def __post_init__(self) -> None:
         if self.walltime_seconds < 60:
             raise InputError("the walltime is in seconds or H:MM:SS, and batch systems grant no less than a minute")
+        for category in self.only:
+            require_category(category)
         for word in (self.queue, self.account):
             if word is not None and not re.fullmatch(r"[\w@][\w@.,:+/-]*", word):
                 raise InputError(f"{word!r} is not the name of a queue or an account")
@@ -47,9 +51,9 @@ class JobRequest:
 
     @property
     def offer(self) -> Offer:
-        """What each core of a job will offer."""
+        """What each core of a job will offer, if its node has this machine's engines."""
         memory = math.floor(ENGINE_SHARE_OF_MEMORY * self.memory_mb)
-        return Offer(worker="batch", categories=list(self.categories), memory_mb=memory)
+        return Offer(worker="batch", categories=list(self.only or offered_categories()), memory_mb=memory)
 
 
 @dataclass(frozen=True)
@@ -105,8 +109,8 @@ def job_script(request: JobRequest, files: JobFiles) -> str:
 def _launch(request: JobRequest, files: JobFiles, walltime_seconds: int) -> str:
     secret = secret_variable(request.server)
     forwarded = {name: os.environ[name] for name in _FORWARDED if name in os.environ}
-    if "SSL_CERT_FILE" in forwarded:
-        forwarded["SSL_CERT_FILE"] = str(Path(forwarded["SSL_CERT_FILE"]).absolute())
+    for name in forwarded.keys() & {"SSL_CERT_FILE", MODELS_VARIABLE}:
+        forwarded[name] = str(Path(forwarded[name]).expanduser().absolute())
     command = [
         *(sys.executable, "-m", "qcassay.cli", "worker"),
         *([f"--server={request.server}"] if request.server else []),
@@ -116,7 +120,7 @@ def _launch(request: JobRequest, files: JobFiles, walltime_seconds: int) -> str:
         # A calculation that no job is long enough for must fail, or it would be started again for ever.
         f"--time-limit={0.8 * walltime_seconds:.0f}",
         f"--idle-exit={request.idle_seconds:g}",
-        *(f"--only={category}" for category in request.categories if request.categories != CATEGORIES),
+        *(f"--only={category}" for category in request.only),
     ]
     return "\n".join(
         [

@@ -1,0 +1,5 @@
+"""qcassay for scripts and notebooks. Nothing here needs a running server; docs/python.md has examples."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

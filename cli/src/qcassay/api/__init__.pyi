@@ -1,0 +1,3 @@
+from .calculating import calculate as calculate
+from .fitting import fit as fit
+from .results import Calculations as Calculations

@@ -1,0 +1,53 @@
+"""The engines that workers have offered. They are kept for good, since a cluster's nodes come only when work waits."""
+
+from collections.abc import Sequence
+
+from qcassay.core.queue import EngineOffer
+from qcassay.core.status import EngineStatus
+from qcassay.methods.registry import Registry, installed
+from qcassay.store.documents import Database
+from qcassay.store.workers import Workers
+
+
+class Engines:
+    def __init__(self, database: Database, workers: Workers) -> None:
+        self._engines = database.engines
+        self._workers = workers
+
+    def announce(self, offers: Sequence[EngineOffer]) -> None:
+        for offer in offers:
+            self._engines.replace_one({"_id": offer.engine}, {"offer": offer.model_dump_json()}, upsert=True)
+
+    def registry(self) -> Registry:
+        """What this store's methods are parsed with."""
+        return installed().with_offers(self._offers().values())
+
+    def statuses(self) -> list[EngineStatus]:
+        """An engine is found if a worker has offered it, or if this machine has it."""
+        offers, present = self._offers(), self._workers.present()
+        return [
+            status.model_copy(
+                update={"workers": sum(status.engine in worker.categories for worker in present)}
+                | ({"found": True, "version": offers[status.engine].version} if status.engine in offers else {})
+            )
+            for status in self.registry().statuses()
+        ]
+
+    def obstacle(self, categories: Sequence[str]) -> str | None:
+        """Why no worker that is here can do any of this work; None if one can, or if there is no worker to judge by."""
+        present = self._workers.present()
+        if not categories or any(category in worker.categories for worker in present for category in categories):
+            return None
+        for worker in present:
+            if causes := [worker.broken[category] for category in categories if category in worker.broken]:
+                return causes[0]
+        return next(iter(self.missing(categories)), None)
+
+    def missing(self, names: Sequence[str]) -> list[str]:
+        """A sentence for each of these engines that neither this machine nor any worker is known to have."""
+        registry, offers = installed(), self._offers()
+        unseen = (name for name in dict.fromkeys(names) if name in registry.engines and name not in offers)
+        return [registry.missing(name) for name in unseen if registry.engines[name].found() is None]
+
+    def _offers(self) -> dict[str, EngineOffer]:
+        return {each["_id"]: EngineOffer.model_validate_json(each["offer"]) for each in self._engines.find()}

@@ -1,0 +1,7 @@
+"""The types of the engines' arrays."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[np.float64]
+Indices = NDArray[np.intp]

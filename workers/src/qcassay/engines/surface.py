@@ -1,0 +1,52 @@
+"""A fitted surface as the method `pip:<id>`."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from qcassay.core.calculation import Properties
+from qcassay.core.structure import Structure
+from qcassay.methods import Cost, Model, Solution
+from qcassay.methods.engine import Files, FittedEngine, quadratic_cost
+
+if TYPE_CHECKING:
+    from qcassay.analysis.pip import Surface
+
+
+class Surfaces(FittedEngine["Surface"]):
+    prefix = "pip"
+    kind = "surface"
+    examples = ("pip:ID",)
+
+    def cost(self, model: Model, structure: Structure) -> Cost:
+        return quadratic_cost(structure, seconds_per_pair=1e-6)
+
+    def load(self, path: Path) -> "Surface":
+        from qcassay.analysis.pip import load
+
+        return load(path)
+
+    def prepare(self, model: Model) -> None:
+        import qcassay.analysis.pes.trust  # noqa: F401
+
+    def solve(
+        self, structure: Structure, models: Sequence[Model], properties: Properties, files: Files
+    ) -> Iterator[Solution]:
+        from qcassay.analysis.pes.matching import multiplicity
+        from qcassay.analysis.pes.molecule import place
+        from qcassay.analysis.pes.trust import hole_error
+
+        molecule = place(self.content(models[0], files), structure)
+        energy, gradient = molecule.energy_and_gradient(molecule.xyz)
+        if molecule.in_hole(molecule.xyz, energy):
+            raise hole_error(molecule.potential, "this geometry lies in", energy)
+        yield Solution(
+            energy,
+            multiplicity(molecule.potential, structure),
+            gradient=lambda: gradient,
+            measured={"extrapolation": molecule.outside(molecule.xyz)},
+            provenance={"engine": self.credit, "atom_order": (molecule.order + 1).tolist()},
+        )
+
+
+ENGINE = Surfaces()
