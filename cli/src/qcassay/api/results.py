@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import overload
+from typing import Any, overload
 
 from qcassay.core.errors import CalculationError, InputError
 from qcassay.core.status import StudyCalculation
@@ -35,7 +35,7 @@ class Calculations(Tabular, Sequence[StudyCalculation]):
             raise CalculationError(f"{self[0].method} failed: {self[0].failure}")
         return self[0].energy_hartree
 
-    def columns(self) -> dict[str, Sequence[object]]:
+    def columns(self) -> dict[str, list[Any]]:
         fields = ("structure", "method", "charge", "multiplicity", "energy_hartree", "cpu_seconds")
         return {name: [getattr(each, name) for each in self] for name in fields} | {
             "dipole_debye": [each.dipole_debye and math.hypot(*each.dipole_debye) for each in self],

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 
 from qcassay.core.csv_export import to_csv
 from qcassay.core.jsonable import to_plain
+from qcassay.core.tabular import Tabular
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ class Plan:
 
 
 @dataclass(frozen=True, eq=False)
-class Ranking(Mapping[str, Any]):
+class Ranking(Tabular, Mapping[str, Any]):
     """`methods` is sorted best first, and `hull` cheapest first. `baselines` run no calculation.
 
     `tasks` were scored, and `costed_tasks` are those that `cpu_seconds` pays for: the two differ where a task is
@@ -119,6 +120,12 @@ class Ranking(Mapping[str, Any]):
     dropped: dict[str, int]
     notes: list[str]
     plan: Plan | None = None
+
+    def columns(self) -> dict[str, list[Any]]:
+        return ranking_columns(self)
+
+    def caption(self) -> str:
+        return self.recommendation
 
     def __getitem__(self, name: str) -> Any:
         if name not in list(self):

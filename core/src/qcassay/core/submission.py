@@ -141,11 +141,13 @@ def check_parts(submission: Submission) -> None:
     if submission.structures or submission.clusters:
         build_study(submission)
     else:
-        _methods(submission, faults := Faults())
+        _methods(submission, None, faults := Faults())
         faults.raise_any()
 
 
-def _methods(submission: Submission, registry: Registry | None, faults: Faults) -> tuple[tuple[Method, ...], Method | None]:
+def _methods(
+    submission: Submission, registry: Registry | None, faults: Faults
+) -> tuple[tuple[Method, ...], Method | None]:
     """Each method once, the reference among them, and the reference."""
     parsed: dict[str | None, Method] = {}
     for name in filter(None, [*submission.methods, submission.reference]):

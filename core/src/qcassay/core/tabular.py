@@ -1,8 +1,7 @@
 """Results that show as a table in a notebook, and convert to a data frame."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -14,7 +13,7 @@ class Tabular:
     __slots__ = ()
 
     @abstractmethod
-    def columns(self) -> dict[str, Sequence[object]]:
+    def columns(self) -> dict[str, list[Any]]:
         """Each column's name and its cells."""
 
     def caption(self) -> str:

@@ -1,6 +1,6 @@
 """A fitted surface."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from os import PathLike
 from typing import IO, Any
@@ -16,6 +16,7 @@ from qcassay.analysis.potential import Domain
 from qcassay.analysis.potential.distances import Floats, distances
 from qcassay.core.errors import InputError
 from qcassay.core.structure import hill_formula
+from qcassay.core.tabular import Tabular
 from qcassay.core.training import TrainingData
 from qcassay.core.units import CM1_PER_HARTREE
 
@@ -25,7 +26,7 @@ _DOUBLE = np.dtype(np.float64)
 
 
 @dataclass(frozen=True, eq=False)
-class Surface:
+class Surface(Tabular):
     """Geometries are (atoms, 3) or (n, atoms, 3), in ångström and in the order of `symbols`.
 
     One geometry gives a float, and a batch an array. A batch is several times as fast for each geometry.
@@ -38,6 +39,12 @@ class Surface:
     domain: Domain
     delta_hartree: float | None
     report: FitReport
+
+    def columns(self) -> dict[str, list[Any]]:
+        """Its errors, on the training frames and on those that were held out."""
+        sets = {"training": self.report.training, "validation": self.report.validation}
+        rows = [{"data": name} | asdict(errors) for name, errors in sets.items() if errors]
+        return {name: [row[name] for row in rows] for name in rows[0]}
 
     @cached_property
     def kernel(self) -> Kernel:

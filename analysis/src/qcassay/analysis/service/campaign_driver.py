@@ -26,7 +26,6 @@ from qcassay.core.jsonable import to_json
 from qcassay.core.results import Results
 from qcassay.core.status import Artifact
 from qcassay.core.study import Study
-from qcassay.core.submission import build_study
 from qcassay.core.training import TrainingData
 from qcassay.store import DatabaseError, Store
 from qcassay.store.campaigns import StoredCampaign, Work
@@ -161,7 +160,9 @@ def _store_step(store: Store, before: StoredCampaign, step: Step) -> None:
     if step.record is not None:
         store.files.write(campaign_id, to_json(step.record))
     for study_id, study in step.studies.items():
-        store.studies.submit_once(study if isinstance(study, Study) else build_study(study), study_id, campaign_id)
+        store.studies.submit_once(
+            study if isinstance(study, Study) else store.studies.build(study), study_id, campaign_id
+        )
     for job_id, job in step.jobs.items():
         files = {key: each if isinstance(each, bytes) else data_file(each, ".npz") for key, each in job.inputs.items()}
         store.jobs.submit(job.kind, name, job.options, files, job_id=job_id, campaign=campaign_id)

@@ -12,14 +12,14 @@ from qcassay.core.campaign import CampaignStatus
 from qcassay.core.errors import ConflictError
 from qcassay.core.limits import MAX_NAME_LENGTH
 from qcassay.core.options import Options
-from qcassay.core.submission import Submission, build_study
+from qcassay.core.submission import Submission
 from qcassay.methods import parse_method
 from qcassay.store import Store
 from qcassay.store.documents import new_id
 
 
 def start_loop(store: Store, request: LoopRequest) -> CampaignStatus:
-    request = request.model_copy(update={"method": parse_method(request.method).name})
+    request = request.model_copy(update={"method": parse_method(request.method, store.engines.registry()).name})
     name = request.name or f"{request.structure.checked().formula} with {request.method}"[:MAX_NAME_LENGTH]
     campaign = LoopCampaign(new_id(), name, request)
     # Without the defaults, so that a request stays the same when a release adds an option.
@@ -28,13 +28,13 @@ def start_loop(store: Store, request: LoopRequest) -> CampaignStatus:
 
 def start_quote(store: Store, submission: Submission) -> CampaignStatus:
     campaign = quote.QuoteCampaign(new_id(), submission.name, Options())
-    return start(store, campaign, campaign.begin(build_study(submission)), submission)
+    return start(store, campaign, campaign.begin(store.studies.build(submission)), submission)
 
 
 def start_plan(store: Store, study_id: str, submission: Submission, options: PlanOptions) -> CampaignStatus:
     ranking = study_ranking(store, study_id, StudyQuery(**options.model_dump(exclude={"budget_cpu_seconds"})))
     # With a reference, which is not run, the tasks need no values.
-    new = build_study(submission.model_copy(update={"reference": submission.methods[0]}))
+    new = store.studies.build(submission.model_copy(update={"reference": submission.methods[0]}))
     campaign = plan.PlanCampaign(new_id(), submission.name, options)
     first_step = campaign.begin(new, study_results(store, study_id), ranking)
     # The same request may give another plan once the ranked study has more results.

@@ -57,7 +57,7 @@ def data_file(data: TrainingData, suffix: str) -> bytes:
 
 def study_data(store: Store, study_id: str, method: str) -> TrainingData:
     """Every calculation of one method that gave an energy. Their structures must be one molecule, in one atom order."""
-    methods, method = store.studies.results(study_id).methods, parse_method(method).name
+    methods, method = store.studies.results(study_id).methods, parse_method(method, store.engines.registry()).name
     if method not in methods:
         raise InputError(f"the study has no method {method!r}; it has {', '.join(methods)}")
     column, frames = methods.index(method), []
