@@ -7,7 +7,7 @@ demo: install
 	$(BIN)/qcassay demo $(ARGS)
 
 test: install
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
 test-slow: install
 	$(BIN)/pytest -m slow

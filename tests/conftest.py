@@ -18,6 +18,18 @@ ROOT = Path(__file__).parent.parent
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--fail-on-skip", action="store_true", help="For a machine that has all that the tests need.")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--fail-on-skip"):
+        report.outcome, report.longrepr = "failed", report.longrepr[2]
+    return report
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     folder = ROOT.parent / "shared" / "data"

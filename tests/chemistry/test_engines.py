@@ -13,7 +13,8 @@ from tblite.interface import Calculator
 from qcassay.core.structure import as_vectors
 from qcassay.core.units import ANGSTROM_PER_BOHR, KCAL_MOL_PER_HARTREE
 from qcassay.engines.pyscf.search.integrals import Integrals
-from qcassay.methods import calculate, correlation, parse_method
+from qcassay.engines.pyscf import correlation
+from qcassay.methods import calculate, parse_method
 from qcassay.methods.names import WAVEFUNCTION_LEVELS
 
 CHAIN = [parse_method(f"{level}/def2-svp") for level in WAVEFUNCTION_LEVELS]

@@ -9,8 +9,8 @@ from scipy.sparse import csr_array
 from qcassay.analysis.anomalies import with_study_flags
 from qcassay.core.flags import RULES
 from qcassay.core.results import TaskArrays
-from qcassay.engines.pyscf import amplitudes, calculate
-from qcassay.methods import parse_method
+from qcassay.engines.pyscf import amplitudes
+from qcassay.methods import calculate, parse_method
 from qcassay.workers.comparison import as_results, with_comparison_flags
 
 
