@@ -12,8 +12,8 @@ from tblite.interface import Calculator
 
 from qcassay.core.structure import as_vectors
 from qcassay.core.units import ANGSTROM_PER_BOHR, KCAL_MOL_PER_HARTREE
-from qcassay.engines.pyscf.search.integrals import Integrals
 from qcassay.engines.pyscf import correlation
+from qcassay.engines.pyscf.search.integrals import Integrals
 from qcassay.methods import calculate, parse_method
 from qcassay.methods.names import WAVEFUNCTION_LEVELS
 
@@ -129,8 +129,8 @@ def test_gradients_match_finite_differences(molecule, run, name, charge, multipl
 def test_engines_print_nothing_and_leave_no_files(tmp_path):
     """O2 also overruns MOPAC's heap with its own length of the DIIS history, which ends in a crash at exit."""
     script = """
-from qcassay.engines.pyscf import Structure, calculate
-from qcassay.methods import parse_method
+from qcassay.core.structure import Structure
+from qcassay.methods import calculate, parse_method
 oxygen = Structure.checked("OO", [[0, 0, 0], [0, 0, 1.21]])
 for name in ("am1", "pm7", "gfn2", "mp2/sto-3g", "ccsd(t)/sto-3g"):
     assert calculate(oxygen, [parse_method(name)], ["gradient"])[0].failure is None

@@ -124,11 +124,13 @@ def test_a_missing_engine_is_named_with_its_install_command(without_mopac, cli, 
     for arguments in (("energy", tmp_path / "h.xyz", "-m", "gfn2", "am1"), ("methods",)):
         assert "pip install mopactools" in cli(*arguments).output
 
-    client = serve(workers=1).client
+    running = serve(workers=1)
+    client = running.client
     receipt = client.studies.submit(scan(methods=["am1", "gfn2"]))
     assert "pip install mopactools" in receipt.notes[0]
+    running.store.engines.are_final = True
     with pytest.raises(QcassayError, match="pip install mopactools"):
-        type(client.studies)(client.connection, workers_are_fixed=True).wait(receipt.id)
+        client.studies.wait(receipt.id)
     assert client.studies.status(receipt.id).counts.done == 4
     with pytest.raises(InputError, match="pip install mopactools"):
-        type(client.studies)(client.connection, workers_are_fixed=True).submit(scan(methods=["pm7"]))
+        client.studies.submit(scan(methods=["pm7"]))

@@ -32,15 +32,14 @@ def connected(data: Path, server: str | None, workers: int | None = 0) -> Iterat
     """`workers` (None for one a core) applies only where the service is started here."""
     with contextlib.ExitStack() as stack:
         address = (server, None) if server else _running_on(DataFolder(data))
-        is_private = False
         while address is None:
             try:
                 service = stack.enter_context(local_service(data, workers))
-                address, is_private = (service.url, service.token), workers != 0
+                service.store.engines.are_final = workers != 0
+                address = service.url, service.token
             except ConflictError:
                 address = _running_on(DataFolder(data))
-        url, token = address
-        yield stack.enter_context(Client(url, token, workers_are_fixed=is_private))
+        yield stack.enter_context(Client(*address))
 
 
 @contextlib.contextmanager

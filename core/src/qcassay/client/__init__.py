@@ -15,14 +15,11 @@ from qcassay.client.tokens import Tokens
 
 
 class Client:
-    """With no `token`, that of QCASSAY_TOKEN. A refusal raises `InputError`, and an outage `UnavailableError`.
+    """With no `token`, that of QCASSAY_TOKEN. A refusal raises `InputError`, and an outage `UnavailableError`."""
 
-    Where the service's `workers_are_fixed`, it is an error to submit or wait for work that none of them can do.
-    """
-
-    def __init__(self, url: str, token: str | None = None, workers_are_fixed: bool = False) -> None:
+    def __init__(self, url: str, token: str | None = None) -> None:
         self.connection = connection = Connection(url, token or os.environ.get("QCASSAY_TOKEN", ""))
-        self.studies = Studies(connection, workers_are_fixed)
+        self.studies = Studies(connection)
         self.methods = Methods(connection)
         self.surfaces = Surfaces(connection)
         self.pes = Pes(connection)

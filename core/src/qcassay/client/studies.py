@@ -24,16 +24,14 @@ def submission_body(study: Submission | Mapping[str, Any]) -> bytes:
 
 
 class Studies:
-    def __init__(self, connection: Connection, workers_are_fixed: bool = False) -> None:
+    def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._workers_are_fixed = workers_are_fixed
 
     def submit(self, study: Submission | Mapping[str, Any], resume: bool = True) -> Receipt:
         """With `resume`, the very same study submitted before is taken up again in place of a second one."""
         body = submission_body(study)
         headers = {"Idempotency-Key": hashlib.sha256(body).hexdigest()} if resume else {}
-        query = {"require_engines": self._workers_are_fixed}
-        return Receipt(**self._connection.send_json("POST", "/v1/studies", body, headers=headers, params=query).json())
+        return Receipt(**self._connection.send_json("POST", "/v1/studies", body, headers=headers).json())
 
     def status(self, study_id: str) -> StudyStatus:
         return self._status("GET", study_path(study_id))
@@ -41,15 +39,15 @@ class Studies:
     def latest(self, offset: int = 0, limit: int = 100, campaigns: bool = True) -> list[StudyStatus]:
         """Without `campaigns`, the studies that loops, quotes and plans made are left out."""
         query = {"offset": offset, "limit": limit, "campaigns": campaigns}
-        response = self._connection.request("GET", "/v1/studies", params=query)
+        response = self._connection.request("GET", "/v1/studies")
         return [StudyStatus(**study) for study in response.json()]
 
     def wait(self, study_id: str, on_progress: Callable[[StudyStatus], None] | None = None) -> StudyStatus:
-        """Until the study has finished or been cancelled."""
+        """Until the study has finished or been cancelled. If it is `stuck`, an error with the cause."""
 
         def look() -> StudyStatus:
             status = self.status(study_id)
-            if status.obstacle and self._workers_are_fixed:
+            if status.stuck:
                 raise QcassayError(f"study {study_id} cannot go on, and keeps what it has: {status.obstacle}")
             return status
 

@@ -20,7 +20,7 @@ from qcassay.store.store import Store
 # when its turn comes.
 _COLLECTIONS = {
     1: ("loops", "studies", "jobs", "tokens", "structures", "files.files", "files.chunks"),
-    2: ("campaigns", "studies", "artifacts", "tokens", "structures", "files.files", "files.chunks"),
+    2: ("campaigns", "studies", "artifacts", "tokens", "engines", "structures", "files.files", "files.chunks"),
 }
 _QUEUE = ("bundles", "leases", "fireworks", "workflows", "launches")
 _VERSION_FILE = "qcassay-store-version"

@@ -10,9 +10,12 @@ from qcassay.store.workers import Workers
 
 
 class Engines:
+    """`are_final` is set by a service that a command has started for itself, to which no other worker will come."""
+
     def __init__(self, database: Database, workers: Workers) -> None:
         self._engines = database.engines
         self._workers = workers
+        self.are_final = False
 
     def announce(self, offers: Sequence[EngineOffer]) -> None:
         for offer in offers:

@@ -66,6 +66,8 @@ class Studies:
         size = len(study.structures) * len(study.methods)
         keys = [method.key(study.properties) for method in study.methods]
         notes = self._engines.missing([method.engine for method in study.methods])
+        if notes and self._engines.are_final:
+            raise InputError(notes[0])
         same = {"idempotency_key": idempotency_key, "keys": keys, "live": True}
         if idempotency_key and (earlier := self._studies.find_one(same)):
             if earlier["cancelled"]:
@@ -257,6 +259,7 @@ class Studies:
         started = "running" if running or tally.seconds else "waiting"
         needs = self._bundles.needs(schedule["id"]) if left and not held else {}
         wanted = (f"a {category} worker with {memory_mb:,.0f} MB" for category, memory_mb in needs.items())
+        obstacle = self._engines.obstacle(list(needs)) if needs else None
         return StudyStatus.model_validate(
             study
             | {
@@ -265,7 +268,8 @@ class Studies:
                 "counts": Counts(waiting=left - running, running=running, done=done, failed=failed),
                 "seconds_left": seconds_left,
                 "waiting_for": next(wanted, None),
-                "obstacle": self._engines.obstacle(list(needs)) if needs else None,
+                "obstacle": obstacle,
+                "stuck": obstacle is not None and self._engines.are_final,
                 "gradients": "gradient" in study["properties"],
                 "dipoles": "dipole" in study["properties"],
             }

@@ -128,6 +128,8 @@ def _progress(store: Store, work: Work) -> str | None:
     for study in studies:
         if study.state == "cancelled":
             raise ConflictError(f"its study {study.id} was cancelled; the same request starts it again")
+        if study.stuck:
+            raise CalculationError(study.obstacle)
     for job in jobs:
         if job.state == "failed":
             raise CalculationError(f"{work.activity} failed: {job.failure}")
@@ -136,7 +138,8 @@ def _progress(store: Store, work: Work) -> str | None:
         return None
     ended = sum(study.counts.done + study.counts.failed for study in studies)
     count = f" {ended:,} of {sum(study.counts.total for study in studies):,}" if studies else ""
-    return f"{work.activity}{count}{'' if 'running' in states else ', waiting for a worker'}"
+    delay = next((study.obstacle for study in studies if study.obstacle), "waiting for a worker")
+    return f"{work.activity}{count}{'' if 'running' in states else f', {delay}'}"
 
 
 def _take_step(store: Store, stored: StoredCampaign) -> None:

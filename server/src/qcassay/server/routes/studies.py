@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 from typing import Annotated
 
-from fastapi import Body, Form, Header, Query, Response, UploadFile
+from fastapi import Body, Form, Header, Response, UploadFile
 from pydantic import BaseModel
 
 from qcassay.core.errors import InputError
@@ -30,13 +30,9 @@ def submit_study(
     store: TheStore,
     submission: SubmissionBody,
     idempotency_key: Annotated[str | None, Header(max_length=MAX_NAME_LENGTH)] = None,
-    require_engines: Annotated[bool, Query(description="Refuse a method whose engine no worker has offered.")] = False,
 ) -> Receipt:
     """Check a study whole, then queue it. Sent again with the same `Idempotency-Key`, it resumes the first."""
-    study = store.studies.build(submission)
-    if require_engines and (missing := store.engines.missing([method.engine for method in study.methods])):
-        raise InputError(missing[0])
-    return store.studies.submit(study, idempotency_key)
+    return store.studies.submit(store.studies.build(submission), idempotency_key)
 
 
 @router.post("/studies/draft", response_model_exclude_defaults=True)

@@ -1,0 +1,1 @@
+"""A package, so that a library that installs its own `tests` cannot stand in for it."""
