@@ -39,7 +39,7 @@ class Studies:
     def latest(self, offset: int = 0, limit: int = 100, campaigns: bool = True) -> list[StudyStatus]:
         """Without `campaigns`, the studies that loops, quotes and plans made are left out."""
         query = {"offset": offset, "limit": limit, "campaigns": campaigns}
-        response = self._connection.request("GET", "/v1/studies")
+        response = self._connection.request("GET", "/v1/studies", params=query)
         return [StudyStatus(**study) for study in response.json()]
 
     def wait(self, study_id: str, on_progress: Callable[[StudyStatus], None] | None = None) -> StudyStatus:
