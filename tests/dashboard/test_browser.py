@@ -122,7 +122,7 @@ def test_a_study_is_cancelled_resumed_and_watched_to_its_end(serve, visit, tmp_p
 
     with pool(running.store.queue, WorkerSettings("late", tmp_path, memory_mb=4000), 1, threading.Event()):
         expect(page.locator(".badge")).to_have_text("finished")
-    expect(page.locator(".answer")).to_contain_text("Use gfn")
+    expect(page.locator(".answer")).to_contain_text("The closest is gfn")
 
 
 def test_a_flag_leads_to_its_calculation_and_a_correction_joins_the_ranking(served, visit):
@@ -141,7 +141,21 @@ def test_a_flag_leads_to_its_calculation_and_a_correction_joins_the_ranking(serv
     expect(visitor.card("Degree sweep, H–H")).to_contain_text("Polynomial degree")
     expect(visitor.card("Pair potential, H–H")).to_contain_text("Correction (kcal/mol)")
     page.get_by_role("link", name="Answer").click()
-    expect(page.locator(".answer")).to_contain_text("Use gfn1+pp:")
+    expect(page.locator(".answer")).to_contain_text("gfn1+pp:")
+
+
+def test_a_steady_bias_and_a_wanted_chance(served, visit, examples):
+    table = served.client.tables.upload(examples.parent / "tests" / "cases" / "steady_bias.csv")
+    visitor = visit(served)
+    page = visitor.sign_in()
+    visitor.open(f"/tables/{table.id}?reference=reference")
+    expect(page.locator(".answer > p")).to_contain_text("Use sound")
+    expect(visitor.card("Ranking").get_by_role("link")).to_have_text(["sound", "biased", "biased+shift:-4.96"])
+    page.get_by_label("Wanted chance").fill("0.99")
+    page.get_by_label("Wanted chance").press("Enter")
+    expect(page.locator(".answer > p")).to_contain_text("more tasks would settle")
+    page.get_by_text("and notes on its penalty").click()
+    expect(visitor.card("The paper's measure")).to_be_visible()
 
 
 def test_a_surface_is_fitted_explored_and_downloaded(served, visit, examples):

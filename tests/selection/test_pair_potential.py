@@ -6,9 +6,12 @@ import pytest
 
 from benchmarks.simulated_study import hydrogen_clusters, pair_sums, planted, simulated_results
 from qcassay.analysis.pairs.distances import task_energies_hartree
+from qcassay.analysis.pairs.fitting import fit_pairs
 from qcassay.analysis.pairs.linear_correction import Correction
+from qcassay.analysis.pairs.options import PairOptions
 from qcassay.analysis.pairs.potential import PairCurve, PairPotential, parse_pair_potential
-from qcassay.analysis.selection import fit_pair_potential, rank_study
+from qcassay.analysis.pairs.tasks import PairTasks
+from qcassay.analysis.selection import fit_pair_potential, plan_budget, rank_study
 from qcassay.analysis.selection.error_models import ERROR_MODELS, GAUSSIAN
 from qcassay.analysis.selection.likelihood import Errors, task_terms
 from qcassay.core.errors import InputError
@@ -34,15 +37,56 @@ def test_a_planted_potential_is_recovered(clusters, model):
     assert (np.diff(sweep.d_hat_change) < 1e-9).all()
 
 
-def test_the_sweep_reaches_degree_100_and_the_ranking_agrees_with_it(clusters):
+def test_the_papers_sweep_reaches_degree_100_and_the_ranking_agrees_with_it(clusters):
     results = study(*clusters, planted)
-    fit = fit_pair_potential(results, "M")
+    fit = fit_pair_potential(results, "M", free_mu=True)
     assert len(fit.sweeps[0].aic_change) == 100
     assert fit.potential.curves[0].cutoff_angstrom == pytest.approx(2.5, abs=0.05)
     corrected, plain = rank_study(results, {"a1": fit}).methods
     assert (corrected.method, corrected.cpu_seconds) == ("m+pp:a1", plain.cpu_seconds)
     assert corrected.score - plain.score == pytest.approx(min(fit.sweeps[0].tic_change), abs=1e-3)
     assert corrected.success_probability == pytest.approx(fit.success_after)
+
+
+def test_a_potential_is_fitted_and_ranked_as_it_will_run():
+    """Part of this error is a bias, which the paper's fit leaves to a μ that the corrected method does not have."""
+    structures, tasks = hydrogen_clusters(60, max_atoms=2)
+
+    def biased(structures, tasks, seed):
+        return study(structures, tasks, lambda r, *_: np.where(r < 6, 40 * r - 100, 0), seed, noise=0.5)
+
+    results = biased(structures, tasks, 1)
+    fits = {key: fit_pair_potential(results, "m", max_degree=6, free_mu=key == "b") for key in "ab"}
+    ranking = rank_study(results, fits)
+    assert (ranking.recommended, fits["a"].held_out.helps) == ("m+pp:a", True)
+    assert ranking.row("m+pp:b").correction.endswith("free μ")
+
+    fresh = biased(*hydrogen_clusters(600, max_atoms=2, seed=2), 2)
+    for key, fit in fits.items():
+        [added] = task_energies_hartree([fit.potential], fresh.structures, fresh.tasks.coefficients)
+        shifted = replace(fresh.tasks, reference_kcal_mol=fresh.tasks.reference_kcal_mol - added * KCAL_MOL_PER_HARTREE)
+        low, high = ranking.row(f"m+pp:{key}").chance_interval
+        assert low <= rank_study(replace(fresh, tasks=shifted)).methods[0].observed_success <= high
+
+
+def test_a_potential_that_fails_on_held_out_tasks_is_never_advised(clusters):
+    results = study(*clusters, planted)
+    fit = fit_pair_potential(results, "m", max_degree=5, cutoff_angstrom=2.5)
+    wild = PairPotential(method="m", curves=[CURVE.model_copy(update={"elements": ("H", "H")})])
+    ranking = rank_study(results, {"a": replace(fit, held_out=replace(fit.held_out, potentials=[wild] * 5))})
+    entry = ranking.row("m+pp:a")
+    assert (entry.mae < ranking.row("m").mae, entry.advisable, ranking.recommended) == (True, False, "m")
+    assert ("m+pp:a" in ranking.hull, plan_budget(ranking, 1e9).shares) == (False, {"m": 1})
+
+
+def test_no_fold_is_fitted_to_its_own_tasks(clusters):
+    results, options = study(*clusters, planted), PairOptions(method="m", max_degree=4, cutoff_angstrom=2.5)
+    tasks = PairTasks.of(results, options)
+    spoilt = replace(tasks.errors, residuals=tasks.errors.residuals + 3 * (tasks.folds == 2))
+    first, second = (fit_pairs(each, options).held_out for each in (tasks, replace(tasks, errors=spoilt)))
+    assert [a == b for a, b in zip(first.potentials, second.potentials, strict=True)] == [n == 2 for n in range(5)]
+    ranking = rank_study(results, {"a": fit_pairs(tasks, options)})
+    assert ranking.row("m+pp:a").chance == pytest.approx(first.chance_after)
 
 
 def test_a_pair_potential_alone_is_a_baseline(clusters):

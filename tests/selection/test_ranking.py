@@ -35,7 +35,7 @@ def test_an_exact_method_pays_only_the_aic(rng):
     exact, constant = ranking.methods
     assert (exact.d_hat, exact.penalty, exact.mae, exact.groups["0"].sigma) == (0, pytest.approx(4), 0, 0)
     assert constant.score == pytest.approx(ranking.baselines[0].score)
-    assert "AIC" in ranking.notes[0]
+    assert "AIC" in ranking.score_notes[0]
 
 
 def test_predictions_beyond_the_bound_are_neither_errors_nor_a_bias():
@@ -90,6 +90,9 @@ def test_any_numbers_give_a_finite_ranking_or_a_message(rows, model, criterion, 
     # NaN and infinity would turn into null, which no field that is always a number accepts.
     assert as_ranking(to_plain(ranking)) == ranking
     assert all(0 <= entry.success_probability <= 1 and entry.penalty >= 0 for entry in ranking.methods)
+    assert all(0 <= entry.chance_interval[0] < entry.chance < entry.chance_interval[1] <= 1 for entry in ranking.rows)
+    chances = [entry.chance for entry in ranking.methods]
+    assert chances == sorted(chances, reverse=True)
 
 
 @pytest.mark.parametrize(
@@ -121,7 +124,7 @@ def test_equal_methods_tie_and_different_ones_do_not(rng):
     assert "cannot tell it apart from b" in ranking.recommendation
 
 
-def test_intervals_cover_the_true_chance(rng):
+def test_intervals_cover_the_true_success_measure(rng):
     truth = score(3 * stats.norm.ppf((np.arange(20_000) + 0.5) / 20_000), 0).success_probability
     ranking = ranked(np.zeros(150), {str(sample): rng.normal(0, 3, 150) for sample in range(100)})
     covered = sum(entry.success_interval[0] <= truth <= entry.success_interval[1] for entry in ranking.methods)
@@ -138,11 +141,17 @@ def test_the_sweep_over_epsilon_equals_rankings_at_each(rng):
     for case in sweep:
         alone = ranked(np.zeros(200), predictions, error_model="student", epsilon=case.epsilon)
         assert case.success_probability == {entry.method: entry.success_probability for entry in alone.methods}
+        assert case.chance == pytest.approx({entry.method: entry.chance for entry in alone.methods})
 
 
 def test_the_group_that_decides_is_named(rng):
     errors, groups = rng.normal(0, 1, 300), np.repeat(["easy", "hard", "other"], 100)
-    ranking = ranked(np.zeros(300), {"a": errors, "b": errors * np.where(groups == "hard", 9, 1)}, groups=groups)
+    predictions = {"a": errors, "b": errors * np.where(groups == "hard", 9, 1)}
+    by_chance = ranked(np.zeros(300), predictions, groups=groups)
+    assert [(driver.name, driver.lead) for driver in by_chance.driving_groups] == [
+        ("hard", pytest.approx(by_chance.methods[0].chance - by_chance.methods[1].chance, abs=0.01))
+    ]
+    ranking = ranked(np.zeros(300), predictions, groups=groups, rank_by="score")
     [driver] = ranking.driving_groups
     assert driver.name == "hard"
     assert driver.lead == pytest.approx(ranking.methods[1].score - ranking.methods[0].score)
@@ -156,11 +165,15 @@ def test_failures_are_dropped_with_a_reason_or_counted(rng):
         fragile = np.where(np.arange(200) < count, np.nan, reference + (steady - reference) / 1.2)
         return ranked(reference, {"steady": steady, "fragile": fragile, "empty": np.nan}, **options)
 
-    dropped = with_gaps(20)
+    dropped = with_gaps(20, failures="drop")
     assert (dropped.tasks, dropped.dropped) == (180, {"no value from fragile (20)": 20})
     assert (dropped.methods[0].method, dropped.methods[0].failures) == ("fragile", 20)
-    assert "empty is left out" in dropped.notes[0]
-    for counted in (with_gaps(20, failures="count"), with_gaps(150)):
+    assert "no values: empty" in dropped.notes[0]
+    by_default = with_gaps(20)
+    assert (by_default.tasks, by_default.scored_tasks, by_default.dropped) == (200, 180, {})
+    assert by_name(by_default)["fragile"].score == dropped.methods[0].score
+    assert by_name(by_default)["fragile"].observed_success == pytest.approx(0.9 * dropped.methods[0].observed_success)
+    for counted in (with_gaps(20, failures="count", rank_by="score"), with_gaps(150)):
         assert (counted.tasks, counted.methods[0].method) == (200, "steady")
     assert with_gaps(150, failures="drop").tasks == 50
 
@@ -197,8 +210,8 @@ def test_a_method_on_the_wrong_scale_can_win_on_order(rng, criterion):
     predictions = {"stretched": 9 * reference + rng.normal(0, 2, 600), "noisy": reference + rng.normal(0, 2, 600)}
     assert ranked(reference, predictions, groups, pooled=True).methods[0].method == "noisy"
     ranking = ranked(reference, predictions, groups, pooled=True, criterion=criterion)
-    assert (ranking.methods[0].method, ranking.tasks) == ("stretched", {"order": 300, "screen": 60}[criterion])
-    assert ranking.baselines[0].d_hat == pytest.approx(ranking.tasks * math.log(2))
+    assert (ranking.methods[0].method, ranking.scored_tasks) == ("stretched", {"order": 300, "screen": 60}[criterion])
+    assert ranking.baselines[0].d_hat == pytest.approx(ranking.scored_tasks * math.log(2))
 
 
 @pytest.fixture
@@ -216,7 +229,7 @@ def test_a_study_is_costed_over_the_structures_that_its_ranked_tasks_use(study):
     waiting = rank_study(study)
     assert (waiting.dropped, waiting.methods[0].cpu_seconds) == ({"calculations still to come": 1}, 1200)
     study.failed[cation, 1] = True
-    assert rank_study(study).dropped == {"no value from cheap (1)": 1}
+    assert rank_study(study, failures="drop").dropped == {"no value from cheap (1)": 1}
     assert rank_study(study, methods="GOOD").tasks == 120
     with pytest.raises(ConflictError):
         rank_study(replace(study, energies_hartree=study.energies_hartree * np.nan))

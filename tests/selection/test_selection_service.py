@@ -84,6 +84,12 @@ def test_a_fitted_pair_potential_is_ranked_and_runs_as_a_method(served, command,
     assert [job["id"] for job in served.http.get(f"/v1/studies/{study_id}/pair-potentials").json()] == [fit["id"]]
     chances = {e["method"]: e["success_probability"] for e in served.client.rankings.of_study(study_id)["methods"]}
     assert chances[fit["method"]] == pytest.approx(fit["success_after"])
+    worse = command("pairs", "fit", study_id, "-m", "am1", "--free-mu")
+    ranking = served.client.rankings.of_study(study_id)
+    assert ranking.row(fit["method"]).mae < ranking.row("am1").mae < ranking.row(worse["method"]).mae
+    assert [ranking.row(each["method"]).advisable for each in (fit, worse)] == [True, False]
+    assert worse["recommendation"].startswith("Do not use")
+    served.client.pair_potentials.delete(worse["id"])
 
     uploaded = f"am1+pp:{served.client.pair_potentials.upload(tmp_path / 'pp.json').id}"
     h2 = {"symbols": ["H", "H"], "coordinates_angstrom": [[0, 0, 0], [0, 0, 0.5]]}
@@ -100,7 +106,7 @@ def test_a_fitted_pair_potential_is_ranked_and_runs_as_a_method(served, command,
     assert len(served.client.rankings.of_study(study_id)["methods"]) == 2
 
 
-def test_a_plan_runs_new_tasks_and_corrects_their_bias(served, command, study_id, tmp_path):
+def test_a_plan_runs_new_tasks(served, command, study_id, tmp_path):
     path, output = study_file(tmp_path, sequences=3, seed=2), tmp_path / "new.csv"
     done = command("plan", study_id, path, "--budget", 1e4, "--csv", output)
     best = served.client.rankings.of_study(study_id)["methods"][0]
@@ -108,10 +114,27 @@ def test_a_plan_runs_new_tasks_and_corrects_their_bias(served, command, study_id
     assert len(done["predictions"]) == len(output.read_text().splitlines()) - 1 == 9
     first = done["predictions"][0]
     assert first["task"] == "dense-1-H2_atom_removal"
+    assert (done["plan"]["chance"], first["tolerance_90_kcal_mol"]) == (best["chance"], best["tolerance_90"])
     assert first["corrected_kcal_mol"] == first["energy_kcal_mol"] + best["groups"]["dense_atom_removal"]["mu"]
     assert command("plan", study_id, path, "--budget", 1e4)["studies"] == done["studies"]
     with pytest.raises(InputError, match="pm7 has not been ranked"):
         served.client.plans.run(study_id, {"name": "x", "methods": ["pm7"], "clusters": {}}, 1e4)
+
+
+def test_an_offered_shift_runs_in_a_study_and_in_a_plan(served, command, study_id, tmp_path):
+    ranking = served.client.rankings.of_study(study_id, epsilon=15)
+    offer = ranking.shifted[0]
+    assert "no higher a level of theory than am1 and gfn2-0k" in ranking.cautions[0]
+    fresh = study_file(tmp_path, methods=[offer.method], sequences=40, seed=3)
+    [ran] = command("run", fresh, "--epsilon", 15)["methods"]
+    assert ran["method"] == offer.method
+    assert offer.chance_interval[0] < ran["observed_success"] < offer.chance_interval[1]
+
+    def energies(method):
+        done = command("plan", study_id, study_file(tmp_path, [method], sequences=2, seed=3), "--budget", 1e4)
+        return [each["energy_kcal_mol"] for each in done["predictions"]]
+
+    assert energies(offer.method) == pytest.approx([energy + offer.shift for energy in energies(offer.base)])
 
 
 def test_a_table_ranks_the_same_over_rest(served, cli_json, golden, tmp_path):
@@ -122,7 +145,10 @@ def test_a_table_ranks_the_same_over_rest(served, cli_json, golden, tmp_path):
     options = {"reference": "reference", "group": "group", "costs": cost_table.id, "budget_cpu_seconds": 2000}
     local = cli_json("rank", path, "--reference", "reference", "--group", "group", "--costs", costs, "--budget", 2000)
     assert tables.rank(table.id, **options) == local
-    assert served.http.get(f"/v1/tables/{table.id}/ranking.csv", params=options).text.count("\n") == 4
+    text = served.http.get(f"/v1/tables/{table.id}/ranking.csv", params=options).content.decode("utf-8-sig")
+    assert {row["method"]: float(row["chance"]) for row in csv.DictReader(text.splitlines())} == {
+        entry["method"]: entry["chance"] for entry in local["methods"] + local["shifted"] + local["baselines"]
+    }
     tables.delete(table.id)
     with pytest.raises(NotFoundError):
         tables.rank(table.id, **options)

@@ -159,5 +159,5 @@ def test_the_conformer_table(shared_data):
     ("name", "tasks", "methods", "best"), [("NAR2019", 459, 4, "G4MP2"), ("PER2018", 222, 9, "B97-1")]
 )
 def test_pernots_tables(shared_data, cli_json, name, tasks, methods, best):
-    ranking = cli_json("rank", shared_data / "tables" / f"{name}_Data.csv", "--reference", "Ref")
+    ranking = cli_json("rank", shared_data / "tables" / f"{name}_Data.csv", "--reference", "Ref", "--rank-by", "score")
     assert (ranking["tasks"], len(ranking["methods"]), ranking["methods"][0]["method"]) == (tasks, methods, best)

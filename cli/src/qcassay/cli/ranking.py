@@ -2,7 +2,7 @@
 
 import textwrap
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import click
 
@@ -20,63 +20,97 @@ study_query = options_from("qcassay.analysis.selection.options:StudyQuery", "que
 output_options = stacked(
     click.option("--csv", "csv_file", type=OUTPUT_FILE, help="Also write the table to this CSV file."), json_option
 )
-report_option = click.option(
-    "--report", type=OUTPUT_FILE, help="Also write the answer and its figures to this self-contained HTML file."
+ranking_output = stacked(
+    click.option("--verbose", is_flag=True, help="Also print the paper's score, and notes on its penalty."),
+    click.option(
+        "--report", type=OUTPUT_FILE, help="Also write the answer and its figures to this self-contained HTML file."
+    ),
+    output_options,
 )
 
 
 def show_study_ranking(
-    client: "Client", study_id: str, query: "StudyQuery", as_json: bool, csv_file: Path | None, report: Path | None
+    client: "Client", study_id: str, query: "StudyQuery", report: Path | None, **output: Any
 ) -> None:
     given = query.model_dump(exclude_unset=True)
-    show_ranking(client.rankings.of_study(study_id, **given), as_json, csv_file)
+    show_ranking(client.rankings.of_study(study_id, **given), **output)
     if report:
         report.write_bytes(client.rankings.report(study_id, **given))
 
 
-def show_ranking(ranking: "Ranking", as_json: bool = False, csv_file: Path | None = None) -> None:
-    from qcassay.analysis.selection.advice import evidence, remarks
+def show_ranking(
+    ranking: "Ranking", as_json: bool = False, csv_file: Path | None = None, verbose: bool = False
+) -> None:
+    """The advice comes first, then the table, and then what they rest on."""
+    from qcassay.analysis.selection.advice import details, evidence, remarks
     from qcassay.core.ranking import ranking_csv
 
     if csv_file:
         csv_file.write_bytes(ranking_csv(ranking))
     if as_json:
-        for line in remarks(ranking):
+        for line in ranking.cautions + remarks(ranking):
             note(line)
         print_json(ranking)
         return
-    weighted = f" (worth {ranking.effective_tasks:,.1f} by weight)" if ranking.effective_tasks < ranking.tasks else ""
-    kind = {"error": "tasks", "order": "pairs", "screen": "hits"}[ranking.criterion]
-    click.echo(f"{ranking.tasks:,} {kind}{weighted}; errors in {ranking.unit}\n")
-    _print_methods(ranking)
-    answers = [ranking.recommendation, *([ranking.plan.recommendation] if ranking.plan else [])]
-    for block in (evidence(ranking), remarks(ranking), answers):
+    plan = [ranking.plan.recommendation] if ranking.plan else []
+    for paragraph in [ranking.recommendation, *plan, *ranking.cautions]:
+        click.echo(wrapped(paragraph) + "\n")
+    click.echo(f"{ranking.tasks:,} {'hits' if ranking.criterion == 'screen' else 'tasks'}; errors in {ranking.unit}")
+    _print_columns(_chance_columns(ranking))
+    if verbose or ranking.rank_by == "score":
+        click.echo("\nThe paper's measure; a lower score is better")
+        _print_columns(_score_columns(ranking))
+    for block in (evidence(ranking), remarks(ranking), details(ranking) if verbose else []):
         if block:
-            click.echo("\n" + "\n".join(map(_wrapped, block)))
+            click.echo("\n" + "\n".join(wrapped(line, indent="  ") for line in block))
 
 
-def _print_methods(ranking: "Ranking") -> None:
-    from qcassay.analysis.selection.advice import percent
+def wrapped(line: str, indent: str = "") -> str:
+    return textwrap.fill(line, 120, subsequent_indent=indent, break_on_hyphens=False, break_long_words=False)
 
-    entries, best = sorted(ranking.methods + ranking.baselines, key=lambda e: e.score), ranking.methods[0]
-    columns: list[tuple[str, str, list[Any]]] = [
-        ("method", "", [f"({e.method})" if e in ranking.baselines else e.method for e in entries]),
-        ("success", "", [percent(e.success_probability) for e in entries]),
-        ("95% interval", "", [" to ".join(map(percent, e.success_interval)) for e in entries]),
-        ("D", ".1f", [e.d_hat for e in entries]),
-        ("penalty", ".1f", [e.penalty for e in entries]),
-        ("MAE", ".3g", [e.mae for e in entries]),
-        ("RMSD", ".3g", [e.rmsd for e in entries]),
-        ("Spearman", ".3f", [e.median_spearman for e in entries]),
-        ("CPU s/task", ".3g", [e.cpu_seconds and e.cpu_seconds / ranking.costed_tasks for e in entries]),
-        ("failed", "", [e.failures for e in entries]),
-        ("flagged", "", [e.flagged_tasks for e in entries]),
-        ("error model", "", [min(s, key=s.__getitem__) if len(s := e.error_model_scores) > 1 else "" for e in entries]),
-        ("note", "", ["tied with the best" if e.method in best.tied_with else "" for e in entries]),
+
+class _Column(NamedTuple):
+    title: str
+    cells: list[Any]
+    style: str = ""
+
+
+def _chance_columns(ranking: "Ranking") -> list[_Column]:
+    from qcassay.analysis.selection.advice import standing
+    from qcassay.analysis.selection.wording import percent, percent_range
+
+    rows = ranking.rows
+    return [
+        _Column("method", [entry.method for entry in rows]),
+        _Column("chance", [percent(entry.chance) for entry in rows]),
+        _Column("95% interval", [percent_range(entry.chance_interval) for entry in rows]),
+        _Column("9 in 10 within", [entry.tolerance_90 for entry in rows], ".3g"),
+        _Column("MAE", [entry.mae for entry in rows], ".3g"),
+        _Column("CPU s/task", [ranking.cost_of_a_task(entry) for entry in rows], ".3g"),
+        _Column("failed", [getattr(entry, "failures", None) for entry in rows]),
+        _Column("flagged", [getattr(entry, "flagged_tasks", None) for entry in rows]),
+        _Column("", [standing(ranking, entry) for entry in rows]),
     ]
-    header, formats, cells = zip(*(column for column in columns if any(column[2])), strict=True)
-    print_table(header, zip(*cells, strict=True), formats)
 
 
-def _wrapped(line: str) -> str:
-    return textwrap.fill(line, 120, subsequent_indent="  ", break_on_hyphens=False, break_long_words=False)
+def _score_columns(ranking: "Ranking") -> list[_Column]:
+    from qcassay.analysis.selection.wording import percent
+
+    entries = sorted(ranking.methods + ranking.baselines, key=lambda entry: entry.score)
+    tried = [entry.error_model_scores for entry in entries]
+    return [
+        _Column("method", [entry.method for entry in entries]),
+        _Column("D", [entry.d_hat for entry in entries], ".1f"),
+        _Column("penalty", [entry.penalty for entry in entries], ".1f"),
+        _Column("score", [entry.score for entry in entries], ".1f"),
+        _Column("exp(−score/m)", [percent(entry.success_probability) for entry in entries]),
+        _Column("RMSD", [entry.rmsd for entry in entries], ".3g"),
+        _Column("Spearman", [entry.median_spearman for entry in entries], ".3f"),
+        _Column("error model", [min(scores, key=scores.__getitem__) if len(scores) > 1 else "" for scores in tried]),
+    ]
+
+
+def _print_columns(columns: list[_Column]) -> None:
+    """A column with nothing to say is left out."""
+    titles, cells, styles = zip(*(column for column in columns if any(column.cells)), strict=True)
+    print_table(titles, zip(*cells, strict=True), styles)

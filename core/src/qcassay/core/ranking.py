@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import TypeAdapter
 
@@ -34,25 +34,61 @@ class Outlier:
 
 
 @dataclass(frozen=True)
-class MethodScore:
-    """`score` is `d_hat` + `penalty`. `observed_success` is the share of tasks that succeeded with no correction."""
+class GroupCount:
+    tasks: int
+    observed_success: float
+
+
+@dataclass(frozen=True)
+class MethodChance:
+    """`chance` is how often the method, run exactly as named, will succeed on a fresh task; its interval is of 95%.
+
+    A plain count would need `independent_tasks` for as narrow an interval. `observed_success` is the count itself, with
+    failures as misses. Nine fresh tasks in ten are within `tolerance_90`, which needs nine tasks and few failures.
+    For a fitted correction, all of these come from tasks that were held out of its fit.
+    """
 
     method: str
+    chance: float
+    chance_interval: tuple[float, float]
+    independent_tasks: float
+    observed_success: float
+    tolerance_90: float | None
+    mae: float
+    cpu_seconds: float | None
+
+
+@dataclass(frozen=True)
+class ShiftedMethod(MethodChance):
+    """The method `base`, with `shift` added to every task's value."""
+
+    base: str
+    shift: float
+
+
+@dataclass(frozen=True)
+class MethodScore(MethodChance):
+    """A method's chance, and the paper's measure of it: `score` is `d_hat` + `penalty`, and lower is better.
+
+    `success_probability` is exp(−score/m). It includes a random draw and each group's μ, so it is no chance.
+    `correction` describes a fitted pair potential, and one that does not help on held-out tasks is not `advisable`.
+    """
+
+    tied_with: list[str]
+    success_by_group: dict[str, GroupCount]
+    correction: str | None
+    advisable: bool
     d_hat: float
     penalty: float
     score: float
     success_probability: float
     success_interval: tuple[float, float]
-    tied_with: list[str]
-    observed_success: float
-    mae: float
     rmsd: float
     median_spearman: float | None
     ordered_pairs: float | None
     false_negatives: float | None
     failures: int
     flagged_tasks: int
-    cpu_seconds: float | None
     error_model: str
     error_model_scores: dict[str, float]
     tic: float
@@ -63,16 +99,20 @@ class MethodScore:
 
 @dataclass(frozen=True)
 class WhatIf:
-    """The success probabilities, best first, with another ε or on fewer tasks."""
+    """Each method's chance, and the paper's measure, with another ε or on fewer tasks. Each has the best first."""
 
     epsilon: float
     tasks: int
+    chance: dict[str, float]
     success_probability: dict[str, float]
 
 
 @dataclass(frozen=True)
 class Driver:
-    """A group or task, and how much of the best method's lead over the second it gives; negative if it takes."""
+    """A group or task, and how much of the best method's lead over the second it gives; negative if it takes.
+
+    The lead is in what the methods are ranked by.
+    """
 
     name: str
     lead: float
@@ -80,7 +120,11 @@ class Driver:
 
 @dataclass(frozen=True)
 class Plan:
-    """The share of tasks for each method. `budget_scores` are those of Eq. 21, with `gamma` per CPU second."""
+    """The share of tasks for each method, and the chance that a task succeeds with the method that it gets.
+
+    `score` is the paper's by Eq. 20, and `budget_scores` by Eq. 21 with `gamma` per CPU second. A plan that release 0.1
+    stored has no chance.
+    """
 
     budget_cpu_seconds: float
     tasks: int
@@ -91,27 +135,49 @@ class Plan:
     gamma: float
     budget_scores: dict[str, float]
     recommendation: str
+    chance: float | None = None
+    chance_interval: tuple[float, float] | None = None
+
+
+@dataclass(frozen=True)
+class Want:
+    """Whether a method reaches the wanted `chance`, by the whole of its interval. `method` is the cheapest that does.
+
+    `candidate` may yet prove to, and to be cheaper. About `more_tasks` would settle that; None if it is too close.
+    """
+
+    chance: float
+    verdict: Literal["reached", "unreached", "unsettled"]
+    method: str | None
+    candidate: str | None
+    more_tasks: int | None
 
 
 @dataclass(frozen=True, eq=False)
 class Ranking(Tabular, Mapping[str, Any]):
-    """`methods` is sorted best first, and `hull` cheapest first. `baselines` run no calculation.
+    """`methods` is sorted best first, by `rank_by`, and `hull` cheapest first. `baselines` run no calculation.
 
-    `tasks` were scored, and `costed_tasks` are those that `cpu_seconds` pays for: the two differ where a task is
-    a pair or a hit. `effective_tasks` is m′ of Eq. 24.
+    `recommended` is None if no method will do, and `cautions` are reasons to doubt the whole answer. `shifted` are the
+    methods that a constant shift improves. The chances rest on `tasks`, and `cpu_seconds` pays for `costed_tasks`.
+    The paper's measure rests on `scored_tasks`, whose weights add up to `effective_tasks` (Eq. 24).
 
     As a mapping it is its own JSON: `ranking["methods"]` holds dictionaries, and `dict(ranking)` can be dumped.
     """
 
+    recommendation: str
+    recommended: str | None
+    cautions: list[str]
     tasks: int
     methods: list[MethodScore]
+    shifted: list[ShiftedMethod]
     baselines: list[MethodScore]
-    recommendation: str
-    effective_tasks: float
     costed_tasks: int
+    scored_tasks: int
+    effective_tasks: float
     unit: str
     epsilon: float
     criterion: str
+    rank_by: Literal["chance", "score"]
     hull: list[str]
     epsilon_sweep: list[WhatIf]
     without_flagged: WhatIf | None
@@ -119,13 +185,27 @@ class Ranking(Tabular, Mapping[str, Any]):
     driving_tasks: list[Driver]
     dropped: dict[str, int]
     notes: list[str]
+    score_notes: list[str]
+    want: Want | None = None
     plan: Plan | None = None
+
+    @property
+    def rows(self) -> list[MethodChance]:
+        """All that has a chance, in the order of a table."""
+        return [*self.methods, *self.shifted, *self.baselines]
+
+    def row(self, method: str) -> MethodChance:
+        return {entry.method: entry for entry in self.rows}[method]
+
+    def cost_of_a_task(self, entry: MethodChance) -> float | None:
+        """In CPU seconds."""
+        return None if entry.cpu_seconds is None else entry.cpu_seconds / self.costed_tasks
 
     def columns(self) -> dict[str, list[Any]]:
         return ranking_columns(self)
 
     def caption(self) -> str:
-        return self.recommendation
+        return " ".join([self.recommendation, *self.cautions])
 
     def __getitem__(self, name: str) -> Any:
         if name not in list(self):
@@ -139,21 +219,28 @@ class Ranking(Tabular, Mapping[str, Any]):
         return len(fields(self))
 
 
-_CSV_FIELDS = (
-    *("method", "success_probability", "d_hat", "penalty", "score", "observed_success", "mae", "rmsd"),
-    *("median_spearman", "ordered_pairs", "false_negatives", "failures", "flagged_tasks", "cpu_seconds", "error_model"),
-)
-
-
 def ranking_columns(ranking: Ranking) -> dict[str, list[Any]]:
-    """The ranking as a table, with a row for each method and then for each baseline."""
-    entries = ranking.methods + ranking.baselines
-    return {name: [getattr(entry, name) for entry in entries] for name in _CSV_FIELDS} | {
-        "success_low": [entry.success_interval[0] for entry in entries],
-        "success_high": [entry.success_interval[1] for entry in entries],
-        "on_hull": [entry.method in ranking.hull for entry in entries],
-        "tied_with": ["; ".join(entry.tied_with) for entry in entries],
-        "unit": [ranking.unit] * len(entries),
+    """The ranking as a table of its `rows`. A shifted method has None where only the paper's measure has a value."""
+    rows = ranking.rows
+
+    def columns(*names: str) -> dict[str, list[Any]]:
+        return {name: [getattr(entry, name, None) for entry in rows] for name in names}
+
+    scores = [entry if isinstance(entry, MethodScore) else None for entry in rows]
+    return {
+        **columns("method", "chance"),
+        "chance_low": [entry.chance_interval[0] for entry in rows],
+        "chance_high": [entry.chance_interval[1] for entry in rows],
+        **columns("observed_success", "tolerance_90", "mae", "rmsd", "cpu_seconds", "failures", "flagged_tasks"),
+        "recommended": [entry.method == ranking.recommended for entry in rows],
+        "on_hull": [entry.method in ranking.hull for entry in rows],
+        "tied_with": ["; ".join(entry.tied_with) if entry else "" for entry in scores],
+        **columns("median_spearman", "ordered_pairs", "false_negatives"),
+        **columns("d_hat", "penalty", "score", "success_probability"),
+        "success_low": [entry and entry.success_interval[0] for entry in scores],
+        "success_high": [entry and entry.success_interval[1] for entry in scores],
+        **columns("error_model"),
+        "unit": [ranking.unit] * len(rows),
     }
 
 

@@ -1,7 +1,7 @@
 """A budget's plan at work: new tasks, each run by the method that a ranked study favours for the money."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -26,15 +26,22 @@ class PlanState:
 
 @dataclass(frozen=True)
 class PlanRecord:
-    """The tasks' names as they were submitted, and (μ, σ) in kcal/mol for each method and group."""
+    """The tasks' names as they were submitted, (μ, σ) for each method and group, and each method's tolerance.
+
+    All are in kcal/mol.
+    """
 
     tasks: list[str]
     error_models: dict[str, dict[str, tuple[float, float]]]
+    tolerances_90: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Prediction:
-    """`corrected_kcal_mol` adds the μ of the task's group, and `sigma_kcal_mol` is its σ, if that group was ranked.
+    """The plan's chance is of `energy_kcal_mol`, which is within `tolerance_90_kcal_mol` nine times in ten.
+
+    `corrected_kcal_mol` and `sigma_kcal_mol` are the paper's error model of the task's group, if that was ranked: the
+    energy plus μ, and σ. No chance rests on them.
 
     The energies are None while a calculation is to come, or if one has `failed`.
     """
@@ -47,6 +54,7 @@ class Prediction:
     sigma_kcal_mol: float | None
     failed: bool
     flags: list[str]
+    tolerance_90_kcal_mol: float | None
 
 
 class PlanStatus(CampaignStatus[PlanOptions, PlanState]):
@@ -68,10 +76,11 @@ class PlanCampaign(Campaign[PlanOptions, PlanState]):
             for entry in ranking.methods
             if entry.method in by_method and self.options.criterion == "error"
         }
+        tolerances = {name: scale * size for name in by_method if (size := ranking.row(name).tolerance_90) is not None}
         return Step(
             PlanState(plan, study_ids),
             studies={study_ids[method]: part for method, part in by_method.items()},
-            record=PlanRecord([task.name for task in new.tasks], error_models),
+            record=PlanRecord([task.name for task in new.tasks], error_models, tolerances),
         )
 
     def step(self, state: PlanState, results: CampaignResults) -> Step[PlanState]:
@@ -102,6 +111,7 @@ def predictions(state: PlanState, so_far: CampaignResults) -> list[Prediction]:
                 sigma_kcal_mol=_known(sigma),
                 failed=bool(failed[row]),
                 flags=flags,
+                tolerance_90_kcal_mol=record.tolerances_90.get(method),
             )
     return [found[name] for name in record.tasks]
 

@@ -1,18 +1,19 @@
 """A ranking's answer: its sentences, cost against success (Fig. 8 of the model-selection paper), and its table."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from qcassay.analysis.figures import Axis, Figure, Series, chart
 from qcassay.analysis.figures.table import Table, rounded, table
-from qcassay.analysis.figures.theme import BLUE, GREY, PALE_BLUE, VERMILION
-from qcassay.analysis.selection.advice import cpu_time, evidence, percent, remarks
-from qcassay.analysis.selection.budget import candidates, convex_hull
+from qcassay.analysis.figures.theme import BLUE, GREEN, GREY, PALE_BLUE, VERMILION
+from qcassay.analysis.selection.advice import details, evidence, remarks, standing
 from qcassay.analysis.selection.comparison import BASELINE
-from qcassay.analysis.selection.scoring import success_probability
-from qcassay.core.ranking import MethodScore, Ranking
+from qcassay.analysis.selection.wording import chance_with_range, cpu_time, percent
+from qcassay.core.ranking import MethodChance, Ranking, ShiftedMethod
 
 _CHANCE = "Chance of success (%)"
 
@@ -30,32 +31,49 @@ class Costs:
 
 @dataclass(frozen=True)
 class Answer:
-    """`headline` has a few facts about the best method. `costs` is None if no method's cost is known."""
+    """`headline` has a few facts about the advised method. `costs` is None if no method's cost is known.
+
+    `scores` is the table of the paper's measure, and `details` are the notes that go with it.
+    """
 
     recommendation: str
+    cautions: list[str]
     headline: dict[str, str]
     costs: Costs | None
     chances: Figure
     ranking: Table
     evidence: list[str]
     remarks: list[str]
+    scores: Table
+    details: list[str]
 
 
 def describe_answer(ranking: Ranking) -> Answer:
-    best = ranking.methods[0]
-    headline = {"Best method": best.method, "Chance of success": percent(best.success_probability)}
-    if best.cpu_seconds:
-        headline["Cost of a task"] = cpu_time(best.cpu_seconds / ranking.costed_tasks)
-    headline["Tasks ranked"] = f"{ranking.costed_tasks:,}"
     return Answer(
-        ranking.recommendation,
-        headline,
-        _costs(ranking),
-        _chances(ranking),
-        _table(ranking),
-        evidence(ranking),
-        remarks(ranking),
+        recommendation=ranking.recommendation,
+        cautions=ranking.cautions,
+        headline=_headline(ranking),
+        costs=_costs(ranking),
+        chances=_chances(ranking),
+        ranking=_chance_table(ranking),
+        evidence=evidence(ranking),
+        remarks=remarks(ranking),
+        scores=_score_table(ranking),
+        details=details(ranking),
     )
+
+
+def _headline(ranking: Ranking) -> dict[str, str]:
+    unsettled = ranking.want and ranking.want.verdict == "unsettled"
+    facts = {"Recommended": ranking.recommended or ("Not yet settled" if unsettled else "No method")}
+    if ranking.recommended:
+        entry = ranking.row(ranking.recommended)
+        facts["Chance of success"] = chance_with_range(entry.chance, entry.chance_interval)
+        if entry.tolerance_90 is not None:
+            facts["9 in 10 within"] = f"{entry.tolerance_90:.3g} {ranking.unit}"
+        if seconds := ranking.cost_of_a_task(entry):
+            facts["Cost of a task"] = cpu_time(seconds)
+    return facts | {"Tasks ranked": f"{ranking.costed_tasks:,}"}
 
 
 def _costs(ranking: Ranking) -> Costs | None:
@@ -63,108 +81,120 @@ def _costs(ranking: Ranking) -> Costs | None:
     if not costed:
         return None
     best = [entry for entry in costed if entry.method in ranking.hull]
-    beaten = [entry for entry in costed if entry not in best]
+    beaten = [entry for entry in costed if entry.method not in ranking.hull]
 
-    def place(entries: list[MethodScore]) -> tuple[list[float], list[float]]:
-        return [(e.cpu_seconds or 0) / ranking.costed_tasks for e in entries], _percents(entries)
+    def place(entries: Sequence[MethodChance]) -> tuple[list[float], list[float]]:
+        return [ranking.cost_of_a_task(entry) or 0 for entry in entries], _percents(entries)
 
     each = place(costed)[0]
+    # A mixture's chance is straight in its cost, and so is a curve on these axes. The first starts from a free guess.
+    corners, heights = place([ranking.row(name) for name in ranking.hull])
+    seconds = np.union1d(np.geomspace(min(each), max(corners[-1], min(each)), 200), [cost for cost in corners if cost])
     series = [
-        _hull(ranking, min(each) * ranking.costed_tasks),
+        Series("", seconds, np.interp(seconds, corners, heights), colour=PALE_BLUE),
         Series("Best for their cost", *place(best), "points", BLUE, **_hovering(best)),
         Series("Others", *place(beaten), "points", GREY, **_hovering(beaten)),
         Series("No calculation", y=_percents(ranking.baselines[:1]), mark="level", colour=GREY),
         Series("", *place(best + beaten), "labels", tips=_short_names(best + beaten)),
     ]
-    if plan := ranking.plan:
-        spent, chance = [plan.cpu_seconds / plan.tasks], [100 * plan.success_probability]
+    if (plan := ranking.plan) and plan.chance is not None:
+        spent, chance = [plan.cpu_seconds / plan.tasks], [100 * plan.chance]
         series.append(Series("", [plan.budget_cpu_seconds / plan.tasks], mark="limit", colour=VERMILION))
         series.append(Series("Within the budget", spent, chance, "points", VERMILION, tips=[plan.recommendation]))
     figure = chart(
         "Cost and success",
-        "The curve is the convex hull: the most that a method, or a mixture of two, can reach at each cost.",
+        f"The curve is the convex hull by {ranking.rank_by}: the best method, or mixture of two, at each cost.",
         Axis("Cost of a task (CPU seconds)", log=True),
-        Axis(_CHANCE, (0, 1.12 * max(_percents(costed + ranking.baselines)) or 1)),
+        Axis(_CHANCE, (0, 1.12 * max(_percents(costed + ranking.baselines)))),
         series,
         height=340,
     )
     return Costs(figure, ranking.costed_tasks, min(each), max(each), plan.recommendation if plan else None)
 
 
-def _hull(ranking: Ranking, least_cpu_seconds: float) -> Series:
-    """An edge is straight in cost and score, and so is a curve on these axes. The first starts from a free guess."""
-    hull = convex_hull(candidates(ranking.methods + ranking.baselines))
-    costs, scores = [point.cpu_seconds for point in hull], [point.score for point in hull]
-    seconds = np.union1d(np.geomspace(least_cpu_seconds, max(costs[-1], least_cpu_seconds), 200), costs[1:])
-    chances = [100 * success_probability(score, ranking.effective_tasks) for score in np.interp(seconds, costs, scores)]
-    return Series("", seconds / ranking.costed_tasks, chances, colour=PALE_BLUE)
-
-
 def _chances(ranking: Ranking) -> Figure:
-    entries, best = ranking.methods, ranking.methods[0]
-    lows, highs = 100 * np.array([entry.success_interval for entry in entries]).T
+    entries = [*ranking.methods, *ranking.shifted]
+    first = next(entry for entry in ranking.methods if entry.advisable)
+    leading = {first.method, *first.tied_with}
+    kinds: dict[tuple[str, str], Sequence[MethodChance]] = {
+        ("First or tied", BLUE): [entry for entry in ranking.methods if entry.method in leading],
+        ("Behind", GREY): [entry for entry in ranking.methods if entry.method not in leading],
+        ("With a shift", GREEN): ranking.shifted,
+    }
+    places = {entry.method: place for place, entry in enumerate(entries)}
+    lows, highs = 100 * np.array([entry.chance_interval for entry in entries]).T
     series = [Series("", lows, np.arange(len(entries)), "intervals", PALE_BLUE, x_end=highs)]
-    for label, colour, leading in (("Best or tied", BLUE, True), ("Behind", GREY, False)):
-        places = [i for i, e in enumerate(entries) if (e is best or e.method in best.tied_with) == leading]
-        chosen = [entries[place] for place in places]
-        series.append(Series(label, _percents(chosen), places, "points", colour, **_hovering(chosen)))
+    for (label, colour), chosen in kinds.items():
+        rows = [places[entry.method] for entry in chosen]
+        series.append(Series(label, _percents(chosen), rows, "points", colour, **_hovering(chosen)))
+    wanted = [100 * ranking.want.chance] if ranking.want else []
+    series += [Series("Wanted", wanted, mark="limit", colour=VERMILION)] if wanted else []
     return chart(
         "How sure the ranking is",
-        "Each bar is a 95% interval, from resampling the tasks. Tied methods cannot be told apart on these tasks.",
-        Axis(_CHANCE, (0, min(100, 1.08 * highs.max()) or 1)),
+        "Each bar is a 95% interval of the chance. Tied methods cannot be told apart on these tasks.",
+        Axis(_CHANCE, (0, min(100, 1.08 * max([*highs, *wanted])))),
         Axis("", names=_short_names(entries)),
         series,
         height=max(min(56 * len(entries), 440), 20 * len(entries)),
     )
 
 
-def _table(ranking: Ranking) -> Table:
-    entries, unit = sorted(ranking.methods + ranking.baselines, key=lambda entry: entry.score), ranking.unit
-    best = ranking.methods[0]
-
-    def standing(entry: MethodScore) -> str:
-        said = {
-            "best": entry is best,
-            "tied with the best": entry.method in best.tied_with,
-            "no calculation": entry in ranking.baselines,
-            "on the hull": entry.method in ranking.hull and entry not in ranking.baselines,
-        }
-        return ", ".join(words for words, true in said.items() if true)
-
-    def cost(entry: MethodScore) -> float | None:
-        return entry.cpu_seconds / ranking.costed_tasks if entry.cpu_seconds else None
-
+def _chance_table(ranking: Ranking) -> Table:
+    rows, unit = ranking.rows, ranking.unit
     return table(
         "Ranking",
-        "The score is the success measure plus the penalty for fitted parameters; lower is better.",
+        "The chance is how often a method, run exactly as named, will succeed on a fresh task. A failure is a miss.",
         {
-            "Method": ("", [entry.method for entry in entries]),
-            "Success": (percent, [entry.success_probability for entry in entries]),
-            "95% from": (percent, [entry.success_interval[0] for entry in entries]),
-            "95% to": (percent, [entry.success_interval[1] for entry in entries]),
-            "Score": (",.1f", [entry.score for entry in entries]),
-            f"MAE ({unit})": (rounded, [entry.mae for entry in entries]),
-            f"RMSD ({unit})": (rounded, [entry.rmsd for entry in entries]),
-            "CPU s per task": (rounded, list(map(cost, entries))),
-            "Failed": (",", [entry.failures or None for entry in entries]),
-            "Flagged": (",", [entry.flagged_tasks or None for entry in entries]),
-            "Standing": ("", list(map(standing, entries))),
+            "Method": ("", [entry.method for entry in rows]),
+            "Chance": (percent, [entry.chance for entry in rows]),
+            "95% from": (percent, [entry.chance_interval[0] for entry in rows]),
+            "95% to": (percent, [entry.chance_interval[1] for entry in rows]),
+            f"9 in 10 within ({unit})": (rounded, [entry.tolerance_90 for entry in rows]),
+            f"MAE ({unit})": (rounded, [entry.mae for entry in rows]),
+            "CPU s per task": (rounded, [ranking.cost_of_a_task(entry) or None for entry in rows]),
+            "Failed": (",", [getattr(entry, "failures", 0) or None for entry in rows]),
+            "Flagged": (",", [getattr(entry, "flagged_tasks", 0) or None for entry in rows]),
+            "Standing": ("", [standing(ranking, entry) for entry in rows]),
         },
-        [{} if entry.method == BASELINE else {"method": entry.method} for entry in entries],
+        list(map(_target, rows)),
     )
 
 
-def _short_names(entries: list[MethodScore]) -> list[str]:
+def _score_table(ranking: Ranking) -> Table:
+    entries = sorted(ranking.methods + ranking.baselines, key=lambda entry: entry.score)
+    return table(
+        "The paper's measure",
+        "The score is D̂ plus a penalty for fitted parameters; lower is better. It removes each group's bias.",
+        {
+            "Method": ("", [entry.method for entry in entries]),
+            "D̂": (",.1f", [entry.d_hat for entry in entries]),
+            "Penalty": (",.1f", [entry.penalty for entry in entries]),
+            "Score": (",.1f", [entry.score for entry in entries]),
+            "exp(−score/m)": (percent, [entry.success_probability for entry in entries]),
+            f"RMSD ({ranking.unit})": (rounded, [entry.rmsd for entry in entries]),
+        },
+        list(map(_target, entries)),
+    )
+
+
+def _short_names(entries: Sequence[MethodChance]) -> list[str]:
     """The ids of pair potentials and surfaces would crowd a figure."""
     return [re.sub(r"(:[0-9a-f]{4})[0-9a-f]{12}", r"\1…", entry.method) for entry in entries]
 
 
-def _percents(entries: list[MethodScore]) -> list[float]:
-    return [100 * entry.success_probability for entry in entries]
+def _percents(entries: Sequence[MethodChance]) -> list[float]:
+    return [100 * entry.chance for entry in entries]
 
 
-def _hovering(entries: list[MethodScore]) -> dict:
+def _hovering(entries: Sequence[MethodChance]) -> dict[str, Any]:
     return {
-        "tips": [f"{entry.method}: {percent(entry.success_probability)}" for entry in entries],
-        "targets": [{"method": entry.method} for entry in entries],
+        "tips": [f"{entry.method}: {chance_with_range(entry.chance, entry.chance_interval)}" for entry in entries],
+        "targets": list(map(_target, entries)),
     }
+
+
+def _target(entry: MethodChance) -> dict[str, str]:
+    """Whose errors to show. Those of a shifted method are its base's, which show the bias."""
+    if isinstance(entry, ShiftedMethod):
+        return {"method": entry.base}
+    return {} if entry.method == BASELINE else {"method": entry.method}

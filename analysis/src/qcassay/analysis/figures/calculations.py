@@ -14,6 +14,7 @@ from qcassay.core.flags import RULES
 from qcassay.core.results import Results
 from qcassay.core.status import FlagCounts, StudyCalculation, StudyStructure
 from qcassay.core.structure import hill_formula
+from qcassay.methods.names import uncorrected
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,10 @@ class TaskView:
 
 @dataclass(frozen=True)
 class StructureView:
-    """`measures` says what the value of each of its flags is, and `xyz` is the structure as a file."""
+    """`measures` says what the value of each of its flags is, and `xyz` is the structure as a file.
+
+    `shown_method` names the calculation that stands behind the method that was asked for.
+    """
 
     structure: StudyStructure
     formula: str
@@ -37,6 +41,7 @@ class StructureView:
     energies: Table
     measures: dict[str, str]
     xyz: str
+    shown_method: str | None
 
 
 def flag_table(counts: FlagCounts) -> Table:
@@ -60,8 +65,10 @@ def calculation_table(calculations: Sequence[StudyCalculation], more: bool) -> T
     return table("Calculations", "", columns, targets, more)
 
 
-def describe_structure(structure: StudyStructure) -> StructureView:
+def describe_structure(structure: StudyStructure, method: str | None = None) -> StructureView:
+    """A method with a fitted correction has the calculations of the plain one."""
     calculations = structure.calculations
+    computed = {each.method for each in calculations}
     caption = "Total energies of different methods have different zeros."
     state = {"charge": structure.charge, "multiplicity": structure.multiplicity}
     return StructureView(
@@ -71,6 +78,7 @@ def describe_structure(structure: StudyStructure) -> StructureView:
         table("Energies by method", caption, _columns(calculations), [{"method": c.method} for c in calculations]),
         {flag.name: RULES[flag.name].measures for each in calculations for flag in each.flags},
         format_frame(structure.symbols, structure.coordinates_angstrom, None, None, name=structure.name, **state),
+        method if method is None or method in computed else uncorrected(method),
     )
 
 
@@ -80,7 +88,7 @@ def describe_task(results: Results, comparison: Comparison, row: int, method: st
     if not len(place):
         raise NotFoundError(f"task {row} is not among the ranked tasks")
     terms, methods = results.tasks.coefficients[[row]], list(comparison.predictions)
-    columns = np.isin(results.methods, [results.reference or "", (method or "").partition("+pp:")[0]])
+    columns = np.isin(results.methods, [results.reference or "", uncorrected(method or "")])
     doubts = sum(~np.isnan(values[terms.indices][:, columns]) for values in results.flag_values.values())
     doubts = (doubts + results.failed[terms.indices][:, columns].astype(int)).sum(axis=1)
     sizes = results.structures.offsets[terms.indices + 1] - results.structures.offsets[terms.indices]

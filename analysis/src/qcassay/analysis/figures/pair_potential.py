@@ -1,10 +1,28 @@
 """The fit of a pair potential: its degree sweep (Fig. 5 of the model-selection paper) and its curve (Fig. 6)."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from qcassay.analysis.figures import Axis, Figure, Series, chart
 from qcassay.analysis.figures.theme import BLUE, GREEN, GREY, VERMILION
 from qcassay.analysis.pairs.report import PairFit, Sweep
+from qcassay.methods.names import with_pair_potential
+
+
+@dataclass(frozen=True)
+class PairView:
+    """`method` is the corrected method's name, if there is a curve. It `helps` unless held-out tasks say otherwise."""
+
+    method: str | None
+    helps: bool
+    recommendation: str
+    notes: list[str]
+
+
+def describe_pair_fit(fit: PairFit, fit_id: str) -> PairView:
+    method = with_pair_potential(fit.potential.method, fit_id) if fit.potential.curves else None
+    return PairView(method, fit.held_out is None or fit.held_out.helps, fit.recommendation, fit.notes)
 
 
 def pair_figures(fit: PairFit) -> list[Figure]:

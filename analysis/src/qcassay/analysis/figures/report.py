@@ -13,9 +13,15 @@ from qcassay.core.ranking import Ranking
 
 def report_html(name: str, ranking: Ranking, comparison: Comparison) -> str:
     by_method = describe_errors(ranking, comparison, ErrorChoice())
-    by_group = describe_errors(ranking, comparison, ErrorChoice(method=ranking.methods[0].method, panel=1))
+    advised = ranking.recommended or ranking.methods[0].method
+    by_group = describe_errors(ranking, comparison, ErrorChoice(method=advised, panel=1))
     environment = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     environment.filters["base64"] = lambda text: b64encode(text.encode()).decode()
     return environment.get_template("report.html").render(
-        name=name, answer=describe_answer(ranking), by_method=by_method, by_group=by_group, version=version("qcassay")
+        name=name,
+        advised=advised,
+        answer=describe_answer(ranking),
+        by_method=by_method,
+        by_group=by_group,
+        version=version("qcassay"),
     )

@@ -9,6 +9,7 @@ from scipy.sparse import csc_array, csr_array
 
 from qcassay.analysis.pairs.potential import PairPotential
 from qcassay.analysis.selection.error_models import Floats
+from qcassay.analysis.selection.likelihood import Indices
 from qcassay.core.results import StructureArrays
 
 _PAIRS_AT_ONCE = 1_000_000
@@ -59,6 +60,17 @@ def task_energies_hartree(
         for curve in potential.curves:
             if pair := pairs.get(frozenset(curve.elements)):
                 energy += pair.counts @ curve.value_and_slope(pair.distances_angstrom)[0]
+    return energies
+
+
+def held_out_energies_hartree(
+    fits: Sequence[Sequence[PairPotential]], folds: Indices, structures: StructureArrays, coefficients: csr_array
+) -> Floats:
+    """(fits, tasks): what each task gets from the potential fitted without its fold. A fit has one for each fold."""
+    energies = np.zeros((len(fits), len(folds)))
+    for fold, potentials in enumerate(zip(*fits, strict=True)):
+        if len(rows := np.flatnonzero(folds == fold)):
+            energies[:, rows] = task_energies_hartree(potentials, structures, coefficients[rows])
     return energies
 
 

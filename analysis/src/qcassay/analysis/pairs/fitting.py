@@ -1,152 +1,109 @@
-"""A pair-potential correction to a method (Section III.3), with pairs of elements added greedily (Section II.4)."""
+"""A pair-potential correction to a method (Section III.3): fitted as it will run, and judged on held-out tasks."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from qcassay.analysis.pairs.distances import PairDistances, pair_distances
-from qcassay.analysis.pairs.linear_correction import Correction
+from qcassay.analysis.pairs.distances import held_out_energies_hartree, task_energies_hartree
+from qcassay.analysis.pairs.greedy import TASKS_FOR_EACH_COEFFICIENT, Progress, search
 from qcassay.analysis.pairs.options import PairOptions
-from qcassay.analysis.pairs.potential import PairCurve, PairPotential
-from qcassay.analysis.pairs.report import PairFit, Sweep
-from qcassay.analysis.pairs.sweep import CUTOFFS_TRIED, LONGEST_CUTOFF_ANGSTROM, PairModel, sweep
+from qcassay.analysis.pairs.potential import PairPotential
+from qcassay.analysis.pairs.report import HeldOut, PairFit, describe
+from qcassay.analysis.pairs.sweep import LONGEST_CUTOFF_ANGSTROM
 from qcassay.analysis.pairs.tasks import PairTasks
-from qcassay.analysis.selection.advice import percent
+from qcassay.analysis.selection.chance import estimate_chances
 from qcassay.analysis.selection.comparison import listed
 from qcassay.analysis.selection.error_models import ERROR_MODELS, Floats
 from qcassay.analysis.selection.fitting import fit_errors
-from qcassay.analysis.selection.likelihood import Indices
+from qcassay.analysis.selection.judging import correction_helps, mean_size
+from qcassay.analysis.selection.outcomes import Outcomes
+from qcassay.analysis.selection.sample import FOLDS, Sample
 from qcassay.analysis.selection.scoring import success_probability
+from qcassay.analysis.selection.wording import chance_with_range, percent
 from qcassay.core.errors import InputError
-from qcassay.core.units import KCAL_MOL_PER_HARTREE, per_hartree
+from qcassay.core.units import per_hartree
 
-TASKS_FOR_EACH_COEFFICIENT = 10
-
-_FALSE_ALARMS = 0.05
-_CURVE_POINTS = 200
-
-Progress = Callable[[str], None]
-
-
-@dataclass(frozen=True)
-class _Trial:
-    """One pair's sweep. `best` is None if no degree is worth it; `steps` holds the cutoff and the changes."""
-
-    pair: PairDistances
-    best: PairModel | None
-    last: PairModel
-    steps: Floats
+# A fold's fit to more tasks would be hardly better, and to fewer it errs on the cautious side.
+_MOST_TASKS_OF_A_FOLDS_FIT = 30_000
 
 
 def fit_pairs(tasks: PairTasks, options: PairOptions, progress: Progress = lambda message: None) -> PairFit:
-    errors, shape = tasks.errors, ERROR_MODELS[options.error_model]
-    longest = options.cutoff_angstrom or LONGEST_CUTOFF_ANGSTROM
-    if not (pairs := pair_distances(tasks.structures, tasks.coefficients, longest)):
+    if (found := search(tasks, options, progress)) is None:
+        longest = options.cutoff_angstrom or LONGEST_CUTOFF_ANGSTROM
         raise InputError(f"no task changes a distance below {longest:g} Å, so a pair potential has nothing to correct")
-    # Groups that no distance enters, such as those of ionisation, keep their score, and are left out of the sweeps.
-    rows = np.flatnonzero(np.isin(errors.groups, errors.groups[_touched(pairs)]))
-    rows = rows[np.argsort(errors.groups[rows], kind="stable")]
-    pairs = [replace(pair, counts=pair.counts[rows]) for pair in pairs]
-    start = PairModel(Correction.zero(errors.take(rows), shape), (), np.empty(0))
-    model, trials = _select(start, pairs, options, progress)
-
-    plain = fit_errors(errors, shape)
-    others = float(plain.d_hat.sum() + plain.tic.sum()) - start.score
-    before, after = (success_probability(others + each.score, errors.weights.sum()) for each in (start, model))
-    potential = PairPotential(method=options.method, curves=_curves(model, options))
-    advice = f"No pair potential is worth its parameters for {options.method} on these tasks."
-    if model.terms:
-        terms = listed(f"{term.pair.name} of degree {term.degree}" for term in model.terms)
-        advice = (
-            f"A pair potential ({terms}) takes {options.method} from {percent(before)} to {percent(after)} success."
-        )
-    notes = list(tasks.notes)
-    if short := [f"{pair.name} ({room})" for pair in pairs if (room := _room(start, [pair])) < options.max_degree]:
+    potential, notes = found.potential, list(tasks.notes)
+    if found.limited:
         notes.append(
-            f"The degree is limited for {listed(short, 20)}: "
+            f"The degree is limited for {listed((f'{pair} ({room})' for pair, room in found.limited.items()), 20)}: "
             f"a coefficient needs {TASKS_FOR_EACH_COEFFICIENT} tasks and a distance of its own."
         )
-    sweeps = [_report(trial, potential, options) for trial in trials]
-    return PairFit(potential, len(errors.residuals), model.penalty, model.aic, before, after, sweeps, advice, notes)
-
-
-def _select(
-    start: PairModel, pairs: list[PairDistances], options: PairOptions, progress: Progress
-) -> tuple[PairModel, list[_Trial]]:
-    """Each pair is scored alone. Those that help are then added, the best first, each if it still helps."""
-    # Noise alone gains x in score with a chance of about exp(−x) for each pair and cutoff that is tried.
-    least_gain = math.log(len(pairs) * (1 if options.cutoff_angstrom else CUTOFFS_TRIED) / _FALSE_ALARMS)
-
-    def try_adding(base: PairModel, pair: PairDistances) -> _Trial | None:
-        degree = min(options.max_degree, _room(base, [pair]), _room(base, pairs) - len(base.coefficients))
-        if degree < 1:
-            return None
-        best, steps = base, []
-        for last in sweep(base, pair, degree, options.cutoff_angstrom):
-            best = min(best, last, key=lambda rival: rival.score)
-            steps.append([last.terms[-1].cutoff_angstrom, *(_totals(last) - _totals(base))])
-            progress(f"{pair.name}: degree {len(steps)} of {degree}")
-        return _Trial(pair, best if best.score < base.score - least_gain else None, last, np.array(steps))
-
-    model, trials = start, []
-    alone = filter(None, (try_adding(start, pair) for pair in pairs))
-    for trial in sorted(alone, key=lambda trial: (trial.best or start).score):
-        if trial.best and model.terms:
-            trial = try_adding(model, trial.pair) or replace(trial, best=None)
-        model = trial.best or model
-        trials.append(trial)
-    return model, trials
-
-
-def _touched(pairs: list[PairDistances]) -> Indices:
-    return np.unique(np.concatenate([pair.counts.indices for pair in pairs]))
-
-
-def _room(model: PairModel, pairs: list[PairDistances]) -> int:
-    """How many coefficients the tasks that depend on these pairs can carry."""
-    tasks = model.correction.errors.weights[_touched(pairs)].sum()
-    return min(int(tasks / TASKS_FOR_EACH_COEFFICIENT), sum(len(pair.distances_angstrom) for pair in pairs))
-
-
-def _totals(model: PairModel) -> Floats:
-    """D̂ with no penalty, with ours, with the plain TIC, and with the AIC."""
-    tic, aic = model.correction.fit.tic.sum(), model.correction.fit.aic.sum()
-    return model.correction.d_hat + np.array([0, tic + model.penalty, tic + model.tic, aic + model.aic])
-
-
-def _report(trial: _Trial, potential: PairPotential, options: PairOptions) -> Sweep:
-    cutoffs, d_hat, tic, plain_tic, aic = trial.steps.T.tolist()
-    distances = np.linspace(trial.pair.distances_angstrom[0], max(cutoffs), _CURVE_POINTS)
-    chosen = next((curve for curve in potential.curves if curve.elements == trial.pair.elements), None)
-
-    def sampled(curve: PairCurve | None) -> list[float]:
-        return (curve.value_and_slope(distances)[0] * KCAL_MOL_PER_HARTREE).tolist() if curve else []
-
-    return Sweep(
-        elements=trial.pair.elements,
-        degree=len(chosen.coefficients_hartree) if chosen else 0,
-        aic_degree=int(np.argmin([0, *aic])),
-        cutoffs_angstrom=cutoffs,
-        d_hat_change=d_hat,
-        tic_change=tic,
-        plain_tic_change=plain_tic,
-        aic_change=aic,
-        distances_angstrom=distances.tolist(),
-        curve_kcal_mol=sampled(chosen),
-        last_curve_kcal_mol=sampled(_curves(trial.last, options)[-1]),
+    [added] = task_energies_hartree([potential], tasks.structures, tasks.coefficients) * per_hartree(options.unit)
+    held_out = (
+        _judged(tasks, added, _fold_fits(tasks, potential, options, progress), options) if potential.curves else None
+    )
+    return PairFit(
+        potential=potential,
+        tasks=len(tasks.folds),
+        tic=found.tic,
+        aic=found.aic,
+        success_before=_papers_measure(tasks, 0.0, 0.0, options),
+        success_after=_papers_measure(tasks, added, found.tic, options),
+        sweeps=found.sweeps,
+        recommendation=_advice(potential, held_out, options),
+        notes=notes,
+        free_mu=options.free_mu,
+        held_out=held_out,
     )
 
 
-def _curves(model: PairModel, options: PairOptions) -> list[PairCurve]:
-    ends = np.cumsum([term.degree for term in model.terms], dtype=int)
-    return [
-        PairCurve(
-            elements=term.pair.elements,
-            shortest_angstrom=term.pair.distances_angstrom[0],
-            cutoff_angstrom=term.cutoff_angstrom,
-            coefficients_hartree=(model.coefficients[end - term.degree : end] / per_hartree(options.unit)).tolist(),
-        )
-        for term, end in zip(model.terms, ends, strict=True)
-    ]
+def _fold_fits(
+    tasks: PairTasks, potential: PairPotential, options: PairOptions, progress: Progress
+) -> list[PairPotential]:
+    """Each fold repeats the whole search, since the choice of pairs, degrees and cutoffs is part of the fit."""
+    # Degrees far beyond the one that was chosen cost the most, and are seldom chosen.
+    highest = 2 * max(len(curve.coefficients_hartree) for curve in potential.curves) + 2
+    shorter = options.model_copy(update={"max_degree": min(options.max_degree, highest)})
+    order, potentials = np.random.default_rng(0).permutation(len(tasks.folds)), []
+    for fold in range(FOLDS):
+        progress(f"testing on held-out tasks: fold {fold + 1} of {FOLDS}")
+        rows = np.sort(order[tasks.folds[order] != fold][:_MOST_TASKS_OF_A_FOLDS_FIT])
+        found = search(tasks.take(rows), shorter, lambda message: None) if len(rows) else None
+        potentials.append(found.potential if found else PairPotential(method=options.method, curves=[]))
+    return potentials
+
+
+def _judged(tasks: PairTasks, added: Floats, potentials: list[PairPotential], options: PairOptions) -> HeldOut:
+    """`added` is what the potential that will run adds to each task."""
+    [energies] = held_out_energies_hartree([potentials], tasks.folds, tasks.structures, tasks.coefficients)
+    before, after = tasks.visible_errors(0.0), tasks.visible_errors(energies * per_hartree(options.unit))
+    sample = Sample.of(tasks.errors.weights, tasks.units)
+    chances = estimate_chances(Outcomes.of_errors(np.array([before, after]), options.tolerance, sample))
+    return HeldOut(
+        chance_before=float(chances.chance[0]),
+        chance_after=float(chances.chance[1]),
+        chance_interval=(float(chances.low[1]), float(chances.high[1])),
+        mae_before=mean_size(before, sample),
+        mae_after=mean_size(after, sample),
+        helps=correction_helps(before, tasks.visible_errors(added), after, options.tolerance, sample),
+        potentials=potentials,
+    )
+
+
+def _papers_measure(tasks: PairTasks, added: Floats | float, penalty: float, options: PairOptions) -> float:
+    errors = replace(tasks.errors, residuals=tasks.errors.residuals - added)
+    fit = fit_errors(errors, ERROR_MODELS[options.error_model])
+    return success_probability(float(fit.d_hat.sum() + fit.tic.sum()) + penalty, errors.weights.sum())
+
+
+def _advice(potential: PairPotential, held_out: HeldOut | None, options: PairOptions) -> str:
+    if held_out is None:
+        return f"No pair potential is worth its parameters for {options.method} on these tasks."
+    verdict = "This pair potential helps" if held_out.helps else "Do not use this pair potential"
+    unsteady = not held_out.helps and held_out.mae_after < held_out.mae_before
+    proviso = " But it raises the error on its own tasks, or lowers the chance." if unsteady else ""
+    return (
+        f"{verdict} ({describe(potential)}). On held-out tasks it takes the mean error of {options.method} from "
+        f"{held_out.mae_before:.3g} to {held_out.mae_after:.3g} {options.unit}, and the chance of being within "
+        f"{options.tolerance:.3g} {options.unit} from {percent(held_out.chance_before)} to "
+        f"{chance_with_range(held_out.chance_after, held_out.chance_interval)}.{proviso}"
+    )

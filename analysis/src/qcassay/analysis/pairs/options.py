@@ -20,3 +20,6 @@ class PairOptions(FlagOptions, ErrorOptions):
     cutoff_angstrom: Annotated[float | None, CommandLine(flags=("--cutoff",))] = Field(
         None, gt=0.1, le=50, description="Hold the cutoff here, in ångström. Default: fit it."
     )
+    free_mu: bool = Field(
+        False, description="The paper's fit: leave each group's bias to a free μ, which is no part of the potential."
+    )

@@ -99,4 +99,4 @@ def _with_best_cutoff(model: PairModel, earlier: Floats, degree: int) -> PairMod
     guess = model.correction.replaced_by(design)[1]
     moved = _at_degree(PairModel(model.correction.shifted(guess @ design), terms, guess), design, degree)
     stayed = _at_degree(model, design_at(term.cutoff_angstrom), degree)
-    return min(stayed, moved, key=lambda rival: rival.correction.d_hat)
+    return min(stayed, moved, key=lambda each: each.correction.d_hat)

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from qcassay.analysis.selection.error_models import Floats
 from qcassay.analysis.selection.likelihood import Errors, Indices, Mask, Signs, clamp, open_sides
+from qcassay.analysis.selection.sample import Sample
 from qcassay.core.errors import InputError
+from qcassay.methods.names import uncorrected
 
 BASELINE = "none"
 LARGEST_VALUE = 1e15
@@ -18,13 +20,25 @@ _BOUND_SIGNS = {"none": 0, "": 0, "nonnegative": 1, "nonpositive": -1}
 
 
 @dataclass(frozen=True)
+class FittedMethod:
+    """The method `base` with a correction that was fitted to these tasks, at this charge in the paper's score."""
+
+    base: str
+    description: str
+    penalty: float
+
+
+@dataclass(frozen=True)
 class Comparison:
     """Each array has one entry for each task. A prediction is NaN where its method has no value.
 
     `groups` indexes `group_names`. `rows` is each task's place in the study or table that it came from, and
     `cost_of(rows)` gives the CPU seconds of the methods whose cost is known. `zeros` marks the tasks that others are
-    relative to: they have a place in an order, but no error. `flagged` marks doubtful predictions, and `penalties`
-    charges methods for parameters that were fitted to these tasks. `dropped` counts tasks left out, by reason.
+    relative to: they have a place in an order, but no error. `flagged` marks doubtful predictions. `held_out` has the
+    predictions of the `fitted` methods, each from a fit without its task. `dropped` counts tasks left out, by reason.
+
+    `units` and `unseen` are those of a `Sample`. In a study that is part done, a task `stands_for` several.
+    A shift's name states it in units of `shift_unit`, which is None where a shift has no meaning.
     """
 
     names: NDArray[np.str_]
@@ -36,11 +50,17 @@ class Comparison:
     weights: Floats
     rows: Indices
     zeros: Mask
+    units: Indices
+    stands_for: Floats
+    unseen: float = 0.0
+    shift_unit: float | None = 1.0
     cost_of: Callable[[Indices], dict[str, float]] = lambda rows: {}
     flagged: dict[str, Mask] = field(default_factory=dict)
-    penalties: dict[str, float] = field(default_factory=dict)
+    fitted: dict[str, FittedMethod] = field(default_factory=dict)
+    held_out: dict[str, Floats] = field(default_factory=dict)
     dropped: dict[str, int] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
 
     @classmethod
     def of(
@@ -72,23 +92,26 @@ class Comparison:
         bound_names, bound_indices = _labels(per_task("bounds", bounds, str).tolist())
         signs = np.array(list(map(bound_sign, bound_names)), np.int8)[bound_indices]
         return cls(
-            per_task("names", rows + 1 if names is None else names, str),
-            clamp(per_task("the reference", reference, float), signs),
-            {name: per_task(repr(name), values, float) for name, values in predictions.items()},
-            group_indices,
-            group_names,
-            signs,
-            weights,
-            rows,
-            np.zeros(len(rows), bool),
+            names=per_task("names", rows + 1 if names is None else names, str),
+            reference=clamp(per_task("the reference", reference, float), signs),
+            predictions={name: per_task(repr(name), values, float) for name, values in predictions.items()},
+            groups=group_indices,
+            group_names=group_names,
+            bounds=signs,
+            weights=weights,
+            rows=rows,
+            zeros=np.zeros(len(rows), bool),
+            units=rows,
+            stands_for=np.ones(len(rows)),
         )
 
     def take(self, keep: Mask | Indices) -> Self:
-        arrays = ("names", "reference", "groups", "bounds", "weights", "rows", "zeros")
+        arrays = ("names", "reference", "groups", "bounds", "weights", "rows", "zeros", "units", "stands_for")
         return replace(
             self,
             predictions={name: values[keep] for name, values in self.predictions.items()},
             flagged={name: values[keep] for name, values in self.flagged.items()},
+            held_out={name: values[keep] for name, values in self.held_out.items()},
             **{name: getattr(self, name)[keep] for name in arrays},
         )
 
@@ -102,6 +125,19 @@ class Comparison:
     def noting(self, *notes: str) -> Self:
         return replace(self, notes=self.notes + notes)
 
+    def with_corrected(self, predictions: dict[str, Floats], bases: dict[str, str]) -> Self:
+        """With more methods, each of which has the cost and the flags of its base."""
+
+        def inherited(values: dict[str, Any]) -> dict[str, Any]:
+            return values | {name: values[base] for name, base in bases.items() if base in values}
+
+        return replace(
+            self,
+            predictions=self.predictions | predictions,
+            flagged=inherited(self.flagged),
+            cost_of=lambda rows: inherited(self.cost_of(rows)),
+        )
+
     def usable(self) -> Self:
         """Without the tasks and methods that nothing can be learnt from, and with the weights of Eq. 23."""
         if not len(self.rows):
@@ -110,12 +146,30 @@ class Comparison:
         filled = {name: values for name, values in kept.predictions.items() if not np.isnan(values[~kept.zeros]).all()}
         if not filled:
             raise InputError("no method has a value for any task that has a reference value")
-        notes = (f"{name} is left out: it has no values." for name in kept.predictions if name not in filled)
+        empty = [name for name in kept.predictions if name not in filled]
+        notes = [f"Left out for having no values: {listed(empty, 100)}."] if empty else []
         return replace(kept, predictions=filled, weights=kept.weights / kept.weights.max()).noting(*notes)
+
+    def lacking(self) -> Mask:
+        """The tasks for which some method has no value."""
+        return np.any([np.isnan(values) for values in self.predictions.values()], axis=0)
+
+    def any_flagged(self) -> Mask:
+        return np.any([np.zeros(len(self.rows), bool), *self.flagged.values()], axis=0)
 
     def visible_errors(self, method: str) -> Floats:
         """Reference − prediction as a user meets it: a prediction beyond its task's bound counts as on it (Eq. 10)."""
         return self.reference - clamp(self.predictions[method], self.bounds)
+
+    def fresh_predictions(self, method: str) -> Floats:
+        """What the method would predict if each task were new to it."""
+        return self.held_out.get(method, self.predictions[method])
+
+    def fresh_errors(self, method: str) -> Floats:
+        return self.reference - clamp(self.fresh_predictions(method), self.bounds)
+
+    def sample(self) -> Sample:
+        return Sample.of(self.weights * self.stands_for, self.units, self.unseen)
 
     def errors(self, prediction: Floats, epsilon: float) -> Errors:
         sides = open_sides(self.reference, self.bounds, epsilon)
@@ -123,6 +177,11 @@ class Comparison:
         return Errors(
             self.reference - prediction, sides, self.groups, self.weights, repeats, len(self.group_names), epsilon
         )
+
+
+def is_baseline(name: str) -> bool:
+    """Whether it runs no calculation. A table's column may have any text as its name."""
+    return name.startswith(BASELINE) and uncorrected(name) == BASELINE
 
 
 def bound_sign(name: str) -> int:

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from ase.data import chemical_symbols
 
-from qcassay.analysis.selection.advice import cpu_time
-from qcassay.analysis.selection.bootstrap import TAILS
 from qcassay.analysis.selection.error_models import Floats
+from qcassay.analysis.selection.sample import TAIL
+from qcassay.analysis.selection.wording import cpu_time
 from qcassay.core.results import Results
 from qcassay.core.structure import Structure
 from qcassay.methods.parsing import rough_cost
+from qcassay.methods.names import SHIFT, MethodName, uncorrected
 
 # What the cost is taken to depend on: the atoms, the charge and the multiplicity. The geometry is left out.
 Kind = tuple[tuple[str, ...], int, int | None]
@@ -50,8 +51,9 @@ def choose_pilot(structures: Sequence[Structure], methods: Iterable[str]) -> lis
 
 
 def estimate_seconds(known: Results, method: str, kinds: Sequence[Kind]) -> Floats:
-    """The CPU seconds of a method on each of these kinds of structure. A pair potential adds nothing to speak of."""
-    method = method if method in known.methods else method.partition("+pp:")[0]
+    """The CPU seconds of a method on each of these kinds of structure. A correction adds nothing to speak of."""
+    unshifted = str(MethodName.split(method).without(SHIFT))
+    method = next(name for name in (method, unshifted, uncorrected(method)) if name in known.methods)
     column = known.methods.index(method)
     timed = known.failed[:, column] | ~np.isnan(known.energies_hartree[:, column])
     rough = _rough_seconds(method, _kinds(known))[timed]
@@ -67,9 +69,9 @@ def quote(pilot: Results, census: Counter[Kind]) -> Quote:
         rough = _rough_seconds(method, _kinds(pilot))
         totals[method] = _extrapolate(rough[draws], seconds[draws], _rough_seconds(method, list(census))) @ counts
     total, *replicates = np.sum(list(totals.values()), axis=0).tolist()
-    low, high = np.quantile(replicates, TAILS).tolist()
+    low, high = np.quantile(replicates, [TAIL, 1 - TAIL]).tolist()
     methods = {method: float(values[0]) for method, values in totals.items()}
-    dearest = max(methods, key=methods.__getitem__)
+    costliest = max(methods, key=methods.__getitem__)
     return Quote(
         total,
         (low, high),
@@ -78,7 +80,7 @@ def quote(pilot: Results, census: Counter[Kind]) -> Quote:
         size,
         float(pilot.cpu_seconds.sum()),
         f"The study should take {cpu_time(total)} ({cpu_time(low)} to {cpu_time(high)}), "
-        f"of which {dearest} takes {cpu_time(methods[dearest])}.",
+        f"of which {costliest} takes {cpu_time(methods[costliest])}.",
     )
 
 

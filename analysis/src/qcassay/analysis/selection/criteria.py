@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qcassay.analysis.selection.comparison import Comparison
 from qcassay.analysis.selection.error_models import Floats
@@ -29,7 +30,7 @@ class Orders:
     """The reference's order within each group, which methods are held against on the tasks that they have."""
 
     def __init__(self, comparison: Comparison) -> None:
-        self._reference, self._groups = comparison.reference, comparison.groups
+        self._reference, self._groups, self._weights = comparison.reference, comparison.groups, comparison.weights
         self._ranks = ranks_within(self._reference, self._groups)
         self._first, self._second = _pairs(comparison, disjoint=False)
 
@@ -45,12 +46,25 @@ class Orders:
 
     def ordered_pairs(self, prediction: Floats) -> float | None:
         """The share of pairs in the reference's order, where a tie counts half."""
-        return share_positive(prediction[self._second] - prediction[self._first])
+        return mean_of_known(_in_order(prediction[self._second] - prediction[self._first]))
+
+    def ordered_partners(self, prediction: Floats) -> Floats:
+        """The same share among each task's own pairs, with a failure as a miss. NaN for a task that has no pair."""
+        right = np.nan_to_num(_in_order(prediction[self._second] - prediction[self._first]))
+        tasks = np.concatenate([self._first, self._second])
+        partners = self._weights[np.concatenate([self._second, self._first])]
+        hits, pairs = (np.bincount(tasks, each, len(prediction)) for each in (partners * np.tile(right, 2), partners))
+        return hits / np.where(pairs > 0, pairs, np.nan)
 
 
-def share_positive(margins: Floats) -> float | None:
-    margins = margins[~np.isnan(margins)]
-    return float(np.mean(np.sign(margins)) + 1) / 2 if len(margins) else None
+def _in_order(margins: Floats) -> Floats:
+    """1 for a pair in the right order, a half for a tie, and NaN where a value is missing."""
+    return (np.sign(margins) + 1) / 2
+
+
+def mean_of_known(values: Floats) -> float | None:
+    values = values[~np.isnan(values)]
+    return float(values.mean()) if len(values) else None
 
 
 def screen_hits(comparison: Comparison, options: RankingOptions) -> Mask:
@@ -61,6 +75,17 @@ def screen_hits(comparison: Comparison, options: RankingOptions) -> Mask:
 def screen_margins(comparison: Comparison, prediction: Floats, options: RankingOptions) -> Floats:
     """How far within the kept share of its group each prediction lies; negative where the screen rejects it."""
     return _screen_margins(prediction, comparison.groups, options.screen_keep, options.screen_highest)
+
+
+def screen_keeps(comparison: Comparison, prediction: Floats, options: RankingOptions) -> Floats:
+    """1 for a task that the screen keeps, and NaN with no prediction. Equal values at the cut share the places left."""
+    margins, groups = screen_margins(comparison, prediction, options), comparison.groups
+    keeps = np.heaviside(margins, 0)
+    if (tied := margins == 0).any():
+        sizes = np.bincount(groups, ~np.isnan(margins))
+        places_left = _kept_count(sizes, options.screen_keep) - np.bincount(groups, margins > 0)
+        keeps[tied] = places_left[groups[tied]] / np.bincount(groups, tied)[groups[tied]]
+    return keeps
 
 
 def as_margins(comparison: Comparison, options: RankingOptions) -> Comparison:
@@ -91,12 +116,16 @@ def as_margins(comparison: Comparison, options: RankingOptions) -> Comparison:
 def _screen_margins(values: Floats, groups: Indices, share: float, highest: bool) -> Floats:
     """The cut lies midway between the last value kept and the first rejected. NaN where a group has no two values."""
     values = -values if highest else values
-    sizes = np.bincount(groups, ~np.isnan(values)).astype(int)
-    kept = np.clip(np.ceil(share * sizes - 1e-9).astype(int), 1, np.maximum(sizes - 1, 1))
+    sizes = np.bincount(groups, ~np.isnan(values))
     counts = np.bincount(groups)
-    last = np.cumsum(counts) - counts + kept - 1
+    last = np.cumsum(counts) - counts + _kept_count(sizes, share) - 1
     ordered = np.append(values[_sorted_within(values, groups)], [np.nan, np.nan])
     return np.where(sizes > 1, (ordered[last] + ordered[last + 1]) / 2, np.nan)[groups] - values
+
+
+def _kept_count(sizes: NDArray, share: float) -> Indices:
+    """A screen keeps at least one of a group, and rejects at least one."""
+    return np.clip(np.ceil(share * sizes - 1e-9), 1, np.maximum(sizes - 1, 1)).astype(np.intp)
 
 
 def _sorted_within(values: Floats, groups: Indices) -> Indices:

@@ -16,9 +16,9 @@ def divide_study(new: Study, known: Results, ranking: Ranking, budget_cpu_second
     """The plan among the methods of `new`, and a study for each method in it. `ranking` is that of `known`.
 
     Tasks are drawn at random. Where they share structures, a mixture computes some twice, and so costs more than
-    Eq. 19 says: the dear method gets as many tasks as the budget really pays for.
+    Eq. 19 says: the costly method gets as many tasks as the budget really pays for.
     """
-    ranked = {entry.method: entry for entry in ranking.methods}
+    ranked = [entry.method for entry in ranking.methods]
     methods = {method.name: method for method in new.methods}
     if unknown := [name for name in methods if name not in ranked]:
         raise InputError(f"{unknown[0]} has not been ranked; choose the new tasks' methods from {', '.join(ranked)}")
@@ -31,17 +31,17 @@ def divide_study(new: Study, known: Results, ranking: Ranking, budget_cpu_second
     first_uses, last_uses = np.array(list(first.values())), np.array([last[name] for name in first])
     seconds = {name: estimate_seconds(known, name, kinds) for name in methods}
 
-    def divide(cheap: Candidate, dear: Candidate, budget: float) -> tuple[float, float]:
-        """The dear method takes the first k tasks, and the cheap one is spared each structure that only they use."""
-        added = np.bincount(first_uses, seconds[dear.method], count) - np.bincount(
+    def divide(cheap: Candidate, costly: Candidate, budget: float) -> tuple[float, float]:
+        """The costly method takes the first k tasks, and the cheap one is spared each structure that only they use."""
+        added = np.bincount(first_uses, seconds[costly.method], count) - np.bincount(
             last_uses, seconds[cheap.method], count
         )
         costs = cheap.cpu_seconds + np.cumsum(np.r_[0, added])
         taken = np.flatnonzero(costs <= budget)[-1]
         return float(taken / count), float(costs[taken])
 
-    points = [Candidate(name, float(s.sum()), ranked[name].d_hat, ranked[name].penalty) for name, s in seconds.items()]
-    plan = plan_among(points, ranking, budget_cpu_seconds, count, divide)
+    costs = {name: float(each.sum()) for name, each in seconds.items()}
+    plan = plan_among(costs, ranking, budget_cpu_seconds, count, divide)
     parts = []
     for name, share in reversed(plan.shares.items()):
         size = round(share * count)

@@ -14,6 +14,8 @@ BIN_ABOVE_TASKS = 20_000
 _EIGENVALUE_FLOOR = 1e-9
 _MOST_STEPS = 200
 _LONGEST_STEP = 2.0
+# A slope of this share of D̂ leaves it about 10⁻⁸ of itself above its minimum.
+_FLAT_SLOPE = 1e-4
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,14 @@ def fit_errors(errors: Errors, model: ErrorModel = GAUSSIAN, start: Fit | None =
     lowest, highest = _common_window(errors)
     collapsed = np.where(biased, lowest < highest, (lowest < 0) & (highest > 0))
 
-    mu, sigma = _first_guess(errors, model, biased, start)
-    _minimise(errors, model, mu, sigma, biased, ~collapsed)
-    terms = task_terms(errors, model, mu, sigma)
+    binned = None if start else _binned_fit(errors, model)
+    mu, sigma = _first_guess(errors, model, biased, start or binned)
+    # The minimum for binned errors is most often so near the true one that it needs no further pass over the tasks.
+    terms = task_terms(errors, model, mu, sigma) if binned else None
+    unsettled = ~collapsed if terms is None else ~collapsed & _has_a_slope(errors, terms, biased)
+    if terms is None or unsettled.any():
+        _minimise(errors, model, mu, sigma, biased, unsettled)
+        terms = task_terms(errors, model, mu, sigma)
     if collapsed.any():
         terms = Terms(*(term * ~collapsed[errors.groups] for term in terms))
         # Any μ in the window will do, and how far a prediction lies beyond its bound says nothing about the bias.
@@ -89,11 +96,19 @@ def _common_window(errors: Errors) -> tuple[Floats, Floats]:
     return lowest, highest
 
 
+def _binned_fit(errors: Errors, model: ErrorModel) -> Fit | None:
+    if len(errors.residuals) <= BIN_ABOVE_TASKS:
+        return None
+    binned = errors.binned()
+    return fit_errors(binned, model) if 2 * len(binned.residuals) < len(errors.residuals) else None
+
+
+def _has_a_slope(errors: Errors, terms: Terms, biased: Mask) -> Mask:
+    slopes = np.hypot(errors.total(terms.d_m) * biased, errors.total(terms.d_s))
+    return slopes > _FLAT_SLOPE * errors.total(terms.loss)
+
+
 def _first_guess(errors: Errors, model: ErrorModel, biased: Mask, start: Fit | None) -> tuple[Floats, Floats]:
-    if start is None and len(errors.residuals) > BIN_ABOVE_TASKS:
-        binned = errors.binned()
-        if 2 * len(binned.residuals) < len(errors.residuals):
-            start = fit_errors(binned, model)
     if start is not None:
         return start.mu * biased, np.where(start.sigma > 0, start.sigma, errors.epsilon / 3)
     mu = biased * (errors.mean(errors.residuals) if model is GAUSSIAN else _medians(errors))

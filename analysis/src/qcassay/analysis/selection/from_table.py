@@ -5,10 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from qcassay.analysis.selection.comparison import BASELINE, Comparison, bound_sign, listed
+from qcassay.analysis.selection.comparison import Comparison, bound_sign, is_baseline, listed
 from qcassay.analysis.selection.criteria import Orders
 from qcassay.analysis.selection.error_models import Floats
 from qcassay.analysis.selection.options import TableOptions
+from qcassay.analysis.selection.reference import reference_doubts
+from qcassay.analysis.selection.shifts import shift_bases, with_named_shifts
 from qcassay.core.errors import InputError
 from qcassay.core.readers.costs import read_costs
 from qcassay.core.readers.sheet import Sheet
@@ -25,7 +27,11 @@ def read_comparison(path: Path, options: TableOptions, costs: Path | None = None
 
 
 def compare_table(sheet: Sheet, options: TableOptions, costs: Sheet | None = None) -> Comparison:
-    methods = split_names(options.methods, sheet.header)
+    asked = shift_bases(split_names(options.methods, sheet.header), sheet.header)
+    columns = {name: sheet.header[sheet.column(base)] for name, base in asked.items()}
+    # A name with no shift is spelt as its column is.
+    bases = {column if name == asked[name] else name: column for name, column in columns.items()}
+    methods = list(dict.fromkeys(asked.values()))
     table = read_table(sheet, options.reference, methods, options.group, options.bound, options.weight, options.unit)
     for bound in dict.fromkeys(table.bounds):
         try:
@@ -36,19 +42,23 @@ def compare_table(sheet: Sheet, options: TableOptions, costs: Sheet | None = Non
         raise InputError("bounds apply to a table's own values, so they cannot be used with relative ones")
     comparison = Comparison.of(
         table.reference,
-        {f"{name} (column)" if name.split("+")[0] == BASELINE else name: y for name, y in table.methods.items()},
+        {f"column {name}" if is_baseline(name) else name: y for name, y in table.methods.items()},
         names=table.names,
         groups=table.groups,
         bounds=table.bounds,
         weights=table.weights,
     )
-    comparison = comparison.noting(*table.notes).usable()
-    comparison = _with_one_sign(_relative(comparison) if options.relative else comparison, sheet, options)
-    return comparison if costs is None else _with_costs(comparison, costs, options)
+    doubts = reference_doubts(sheet.header[sheet.column(options.reference)], table.methods, options, ours=False)
+    comparison = replace(comparison, cautions=doubts).noting(*table.notes).usable()
+    comparison = _with_one_sign(_relative(comparison, options) if options.relative else comparison, sheet, options)
+    return with_named_shifts(comparison if costs is None else _with_costs(comparison, costs, options), bases)
 
 
-def _relative(comparison: Comparison) -> Comparison:
-    """Each value less that of its group's zero: the row with the lowest reference, of those that most methods have."""
+def _relative(comparison: Comparison, options: TableOptions) -> Comparison:
+    """Each value less that of its group's zero: the row with the lowest reference, of those that most methods have.
+
+    A group's values share the error of its zero, so it is one draw. With no groups, all tasks are of one molecule.
+    """
     comparison = comparison.drop(np.bincount(comparison.groups)[comparison.groups] < 2, "alone in its group")
     gaps = np.sum([np.isnan(values) for values in comparison.predictions.values()], axis=0)
     order = np.lexsort((comparison.reference, gaps, comparison.groups))
@@ -58,6 +68,8 @@ def _relative(comparison: Comparison) -> Comparison:
         reference=comparison.reference - comparison.reference[zero],
         predictions={name: values - values[zero] for name, values in comparison.predictions.items()},
         zeros=zero == np.arange(len(zero)),
+        units=comparison.groups if options.group else comparison.units,
+        shift_unit=None,
     ).usable()
 
 

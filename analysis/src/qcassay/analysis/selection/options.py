@@ -1,6 +1,6 @@
 """What a user may ask of a ranking. The same models serve Python, the command line and REST queries."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -22,7 +22,7 @@ class ErrorOptions(Options):
     unit: str = Field("kcal/mol", max_length=40, description="The unit of a table's values, of ε and of the results.")
     epsilon: Positive | None = Field(None, description="The largest error that is a success. Default: 1 kcal/mol.")
     pooled: Annotated[bool | None, CommandLine(flags=("--pooled/--per-group",))] = Field(
-        None, description="Fit one error model to all tasks, or one to each group. Default: pooled only if relative."
+        None, description="Score all tasks by one error model, or each group by its own. Default: pooled if relative."
     )
 
     @property
@@ -39,17 +39,24 @@ class ErrorOptions(Options):
         except InputError as error:
             raise InputError(f"{error}, or give epsilon in that unit") from None
 
+    @property
+    def tolerance_kcal_mol(self) -> float | None:
+        """None if `unit` is no unit of energy."""
+        try:
+            return self.tolerance / per_hartree(self.unit) * KCAL_MOL_PER_HARTREE
+        except InputError:
+            return None
+
 
 class RankingOptions(ErrorOptions):
     methods: Names = Field([], description="The methods to rank, separated by commas. Default: all.")
-    error_model: Literal[ErrorModelName, "auto"] = Field(
-        "gaussian", description="The shape of the errors. With auto, the penalised score picks shape and pooling."
+    want: Annotated[Share | None, CommandLine(metavar="CHANCE")] = Field(
+        None, description="Find the cheapest method that reaches this chance, such as 0.9."
     )
-    penalty: Literal["tic", "aic"] = Field("tic", description="The charge for fitted parameters.")
     failures: Literal["auto", "drop", "count"] = Field(
         "auto",
-        description="Drop a task that a method lacks, or count it against that method. "
-        "Auto drops unless more than a fifth of the tasks would go.",
+        description="A missing value is a miss, unless its task is dropped for all. "
+        "With auto, only the paper's score drops such tasks, up to a fifth of all.",
     )
     criterion: Literal["error", "order", "screen"] = Field(
         "error", description="Success is an error within ε, a pair in the right order, or a hit that a screen keeps."
@@ -57,6 +64,13 @@ class RankingOptions(ErrorOptions):
     screen_top: Share = Field(0.1, description="The share of each group, by the reference, that a screen looks for.")
     screen_keep: Share = Field(0.3, description="The share of each group, by the method, that a screen keeps.")
     screen_highest: bool = Field(False, description="Screen for the highest values, in place of the lowest.")
+    rank_by: Literal["chance", "score"] = Field(
+        "chance", description="What orders the methods and makes the hull: their chance, or the paper's score."
+    )
+    error_model: Literal[ErrorModelName, "auto"] = Field(
+        "gaussian", description="The shape of the errors in the score. With auto, the score picks shape and pooling."
+    )
+    penalty: Literal["tic", "aic"] = Field("tic", description="The score's charge for fitted parameters.")
 
     @model_validator(mode="after")
     def _screen_has_room(self) -> Self:
@@ -108,4 +122,6 @@ class StudyQuery(Budget, StudyOptions):
 
 
 class PlanOptions(StudyOptions):
+    # A plan spends its budget, and seeks no wanted chance.
+    want: ClassVar[None] = None  # type: ignore[misc]
     budget_cpu_seconds: Annotated[Positive, _BUDGET] = Field(description="The CPU time to spend.")

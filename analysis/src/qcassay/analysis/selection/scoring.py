@@ -17,7 +17,7 @@ class Score:
     """`mu`, `sigma` and `floored` have one entry if `pooled`. The other arrays have one for each group.
 
     `d_hat` includes the failures, each of which costs its group's `failure_charge`. `task_scores` is
-    −log p plus a share of the penalty, for each task that has a value. `rivals` holds every error model's score.
+    −log p plus a share of the penalty, for each task that has a value. `by_error_model` has each one's score.
     """
 
     model: ErrorModel
@@ -31,7 +31,7 @@ class Score:
     aic: float
     task_scores: Floats
     failure_charge: Floats
-    rivals: dict[str, float]
+    by_error_model: dict[str, float]
 
     @property
     def total(self) -> float:
@@ -58,16 +58,17 @@ def score_methods(tasks: Comparison, options: RankingOptions, like: dict[str, Sc
         if like and len(errors.residuals) > BIN_ABOVE_TASKS:
             errors = errors.binned()
         models = [(like[name].model, like[name].pooled)] if like else _error_models(options, errors)
-        rivals = [_score(errors, *model, options, tasks.penalties.get(name, 0.0)) for model in models]
-        score = min(rivals, key=lambda rival: rival.total)
+        fitted_penalty = tasks.fitted[name].penalty if name in tasks.fitted else 0.0
+        fits = [_score(errors, *model, options, fitted_penalty) for model in models]
+        score = min(fits, key=lambda fit: fit.total)
         if failed.any():
             score = _with_failures(score, errors, failed, scores[BASELINE])
-        scores[name] = replace(score, rivals={rival.label: rival.total for rival in rivals})
+        scores[name] = replace(score, by_error_model={fit.label: fit.total for fit in fits})
     return scores
 
 
 def success_probability(score: float, effective_tasks: float) -> float:
-    """exp(−(D̂ + Δ)/m), the chance that a fresh task succeeds (Section IV.2)."""
+    """exp(−(D̂ + Δ)/m), the geometric mean of p over fresh tasks (Section IV.2)."""
     return math.exp(-score / effective_tasks)
 
 
@@ -96,7 +97,7 @@ def _score(errors: Errors, model: ErrorModel, pooled: bool, options: RankingOpti
         aic=float(fit.aic.sum()) + fitted_penalty,
         task_scores=fit.terms.loss + shares,
         failure_charge=np.zeros(errors.group_count),
-        rivals={},
+        by_error_model={},
     )
 
 

@@ -47,7 +47,8 @@ def rank_study(results: Results, pair_fits: Mapping[str, PairFit] | None = None,
 def fit_pair_potential(results: Results, method: str, **options: Any) -> PairFit:
     """`options` are those of `PairOptions`."""
     # SciPy's optimisers take a third of a second to import, which a ranking should not pay.
-    from qcassay.analysis.pairs.fitting import PairTasks, fit_pairs
+    from qcassay.analysis.pairs.fitting import fit_pairs
+    from qcassay.analysis.pairs.tasks import PairTasks
 
     chosen = validated(PairOptions, {"method": method, **options})
     return fit_pairs(PairTasks.of(results, chosen), chosen)

@@ -5,6 +5,7 @@ from qcassay.analysis.campaigns.loop import LoopCampaign
 from qcassay.analysis.pes.requests import LoopRequest
 from qcassay.analysis.selection.costs import Quote
 from qcassay.analysis.selection.options import PlanOptions, StudyQuery
+from qcassay.analysis.selection.shifts import named_shift
 from qcassay.analysis.service.calculations import study_results
 from qcassay.analysis.service.campaign_driver import StoredResults, start, typed_status
 from qcassay.analysis.service.rankings import study_ranking
@@ -32,9 +33,14 @@ def start_quote(store: Store, submission: Submission) -> CampaignStatus:
 
 
 def start_plan(store: Store, study_id: str, submission: Submission, options: PlanOptions) -> CampaignStatus:
-    ranking = study_ranking(store, study_id, StudyQuery(**options.model_dump(exclude={"budget_cpu_seconds"})))
     # With a reference, which is not run, the tasks need no values.
     new = store.studies.build(submission.model_copy(update={"reference": submission.methods[0]}))
+    query = StudyQuery(**options.model_dump(exclude={"budget_cpu_seconds"}))
+    names = [method.name for method in new.methods]
+    if any(named_shift(name) is not None for name in names):
+        # A shifted method is ranked only where it is named.
+        query = query.model_copy(update={"methods": names})
+    ranking = study_ranking(store, study_id, query)
     campaign = plan.PlanCampaign(new_id(), submission.name, options)
     first_step = campaign.begin(new, study_results(store, study_id), ranking)
     # The same request may give another plan once the ranked study has more results.

@@ -5,6 +5,7 @@ from qcassay.analysis.pairs.potential import parse_pair_potential
 from qcassay.analysis.pairs.report import PairFit, as_pair_fit
 from qcassay.analysis.pairs.tasks import PairTasks
 from qcassay.analysis.service.calculations import study_results
+from qcassay.core.errors import ConflictError
 from qcassay.core.status import Artifact
 from qcassay.store import Store
 
@@ -27,13 +28,14 @@ def jobs_of_study(store: Store, study_id: str) -> list[Artifact]:
 
 
 def fits_of_study(store: Store, study_id: str) -> tuple[str, ...]:
-    """The id of the latest finished fit for each method."""
-    jobs = reversed(jobs_of_study(store, study_id))
-    return tuple({job.options["method"]: job.id for job in jobs if job.state == "finished"}.values())
+    """The ids of its finished fits, oldest first."""
+    return tuple(job.id for job in reversed(jobs_of_study(store, study_id)) if job.state == "finished")
 
 
 def load_fit(store: Store, fit_id: str) -> PairFit:
-    return as_pair_fit(store.artifacts.get(PAIR_POTENTIAL, fit_id).result)
+    if not (result := store.artifacts.get(PAIR_POTENTIAL, fit_id).result):
+        raise ConflictError(f"the pair potential {fit_id} was uploaded, or its fit has not finished")
+    return as_pair_fit(result)
 
 
 def _job_name(study_id: str) -> str:

@@ -26,7 +26,7 @@ class TableQuery(TableOptions, Budget):
 
 
 def study_ranking(store: Store, study_id: str, query: StudyQuery) -> Ranking:
-    """The latest pair potential that was fitted to the study for each method is ranked too."""
+    """Every pair potential that was fitted to the study is ranked too."""
     return with_plan(_ranking(_study_source(store, study_id, query)), query)
 
 

@@ -1,15 +1,18 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
 from qcassay.cli.model_options import ModelGroup, options_from
 from qcassay.cli.options import INPUT_FILE, OUTPUT_FILE, json_option, with_client, with_creating_client, workers_option
 from qcassay.cli.output import note, print_json, print_table, progress_bars
+from qcassay.cli.ranking import wrapped
 
 if TYPE_CHECKING:
     from qcassay.analysis.pairs.options import PairOptions
+    from qcassay.analysis.pairs.report import PairFit, Sweep
     from qcassay.client import Client
+    from qcassay.core.status import Artifact
 
 
 @click.group(cls=ModelGroup)
@@ -30,6 +33,8 @@ def fit(
 ) -> None:
     """Fit a correction to one method of a study. The corrected method then joins the study's ranking."""
     from qcassay.analysis.figures.figure import figure_path
+    from qcassay.analysis.pairs.report import as_pair_fit
+    from qcassay.methods.names import with_pair_potential
 
     if figure:
         figure_path(figure)
@@ -38,19 +43,21 @@ def fit(
         bar = bars.add_task("waiting for a worker", total=None)
         job = client.pair_potentials.wait(job.id, lambda job: bars.update(bar, description=job.message or job.state))
         bars.remove_task(bar)
-    result, method = job.result, f"{job.options['method']}+pp:{job.id}"
+    result, method = as_pair_fit(job.result), with_pair_potential(options.method, job.id)
     if output:
         output.write_bytes(client.pair_potentials.download(job.id))
     if figure:
         _draw(result, figure)
-    for line in result["notes"]:
+    for line in result.notes:
         note(line)
     if as_json:
-        return print_json({"id": job.id, "method": method, **result})
+        return print_json({"id": job.id, "method": method, **job.result})
+    click.echo(wrapped(result.recommendation))
+    if result.held_out and result.held_out.helps:
+        click.echo(f"Use it as the method {method}")
+    click.echo()
     header = ["pair", "degree", "by AIC", "swept to", "cutoff (Å)", "change in D + TIC"]
-    print_table(header, map(_sweep_row, result["sweeps"]), ["", "", "", "", ".3f", ".1f"])
-    click.echo(f"\n{result['recommendation']}")
-    return click.echo(f"Use it as the method {method}") if result["potential"]["curves"] else None
+    return print_table(header, map(_sweep_row, result.sweeps), ["", "", "", "", ".3f", ".1f"])
 
 
 @pairs.command("list")
@@ -61,7 +68,7 @@ def list_pairs(client: "Client", as_json: bool) -> None:
     jobs = client.pair_potentials.latest()
     if as_json:
         return print_json(jobs)
-    return print_table(["id", "method", "from", "state"], ((j.id, j.options["method"], j.name, j.state) for j in jobs))
+    return print_table(["id", "method", "from", "state", "curves", "held out"], map(_list_row, jobs))
 
 
 @pairs.command()
@@ -69,8 +76,10 @@ def list_pairs(client: "Client", as_json: bool) -> None:
 @with_creating_client
 def upload(client: "Client", file: Path) -> None:
     """Store a pair potential's file, and print the method that it makes."""
-    job = client.pair_potentials.upload(file)
-    click.echo(f"{job.options['method']}+pp:{job.id}")
+    from qcassay.methods.names import with_pair_potential
+
+    kept = client.pair_potentials.upload(file)
+    click.echo(with_pair_potential(kept.options["method"], kept.id))
 
 
 @pairs.command()
@@ -91,15 +100,21 @@ def delete(client: "Client", potential_id: str) -> None:
     client.pair_potentials.delete(potential_id)
 
 
-def _draw(result: dict[str, Any], path: Path) -> None:
+def _draw(result: "PairFit", path: Path) -> None:
     from qcassay.analysis.figures.pair_potential import pair_figures
-    from qcassay.analysis.pairs.report import as_pair_fit
 
-    for number, figure in enumerate(pair_figures(as_pair_fit(result)), 1):
+    for number, figure in enumerate(pair_figures(result), 1):
         figure.save(path.with_stem(f"{path.stem}-{number}"))
 
 
-def _sweep_row(sweep: dict[str, Any]) -> list[object]:
-    degree, cutoffs, changes = sweep["degree"], sweep["cutoffs_angstrom"], sweep["tic_change"]
-    chosen = [cutoffs[degree - 1], changes[degree - 1]] if degree else [None, None]
-    return ["-".join(sweep["elements"]), degree, sweep["aic_degree"], len(changes), *chosen]
+def _list_row(job: "Artifact") -> list[object]:
+    from qcassay.analysis.pairs.report import as_pair_fit
+
+    fit = as_pair_fit(job.result) if job.result else None
+    return [job.id, job.options["method"], job.name, job.state, fit and fit.description, fit and fit.verdict]
+
+
+def _sweep_row(sweep: "Sweep") -> list[object]:
+    degree = sweep.degree
+    chosen = [sweep.cutoffs_angstrom[degree - 1], sweep.tic_change[degree - 1]] if degree else [None, None]
+    return ["-".join(sweep.elements), degree, sweep.aic_degree, len(sweep.tic_change), *chosen]

@@ -37,10 +37,10 @@ def plan(
     for part in started.result["studies"].values():
         follow_study(client, part)
     predictions = client.plans.predictions(started.id)
-    header = list(predictions[0])
-    rows = [list((prediction | {"flags": " ".join(prediction["flags"])}).values()) for prediction in predictions]
+    rows = [prediction | {"flags": " ".join(prediction["flags"])} for prediction in predictions]
     if csv_file:
-        csv_file.write_bytes(to_csv(header, rows))
+        csv_file.write_bytes(to_csv(list(rows[0]), (list(row.values()) for row in rows)))
     if as_json:
         return print_json({"id": started.id, **started.result, "predictions": predictions})
-    return print_table(header, rows, ".3f")
+    shown = ["task", "group", "method", "energy_kcal_mol", "tolerance_90_kcal_mol", "failed", "flags"]
+    return print_table(shown, ([row[name] for name in shown] for row in rows), ".3f")

@@ -5,7 +5,7 @@ import click
 
 from qcassay.cli.model_options import ModelCommand, options_from
 from qcassay.cli.options import INPUT_FILE
-from qcassay.cli.ranking import output_options, report_option, show_ranking
+from qcassay.cli.ranking import ranking_output, show_ranking
 
 if TYPE_CHECKING:
     from qcassay.analysis.selection.options import Budget, TableOptions
@@ -16,8 +16,7 @@ if TYPE_CHECKING:
 @options_from("qcassay.analysis.selection.options:TableOptions")
 @click.option("--costs", type=INPUT_FILE, help="A table of the CPU seconds that each method takes for a task.")
 @options_from("qcassay.analysis.selection.options:Budget", "budget")
-@report_option
-@output_options
+@ranking_output
 def rank(
     table: Path, options: "TableOptions", costs: Path | None, budget: "Budget", report: Path | None, **output: Any
 ) -> None:

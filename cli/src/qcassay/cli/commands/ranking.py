@@ -4,7 +4,7 @@ import click
 
 from qcassay.cli.model_options import ModelCommand
 from qcassay.cli.options import with_client
-from qcassay.cli.ranking import output_options, report_option, show_study_ranking, study_query
+from qcassay.cli.ranking import ranking_output, show_study_ranking, study_query
 
 if TYPE_CHECKING:
     from qcassay.client import Client
@@ -13,8 +13,7 @@ if TYPE_CHECKING:
 @click.command(cls=ModelCommand)
 @click.argument("study_id")
 @study_query
-@report_option
-@output_options
+@ranking_output
 @with_client
 def ranking(client: "Client", study_id: str, **options: Any) -> None:
     """Rank a stored study, on the tasks that are complete."""

@@ -6,7 +6,7 @@ import click
 from qcassay.cli.model_options import ModelCommand
 from qcassay.cli.options import INPUT_FILE, data_option, read_study_file, server_option, workers_option
 from qcassay.cli.output import note, print_json
-from qcassay.cli.ranking import output_options, report_option, show_study_ranking, study_query
+from qcassay.cli.ranking import ranking_output, show_study_ranking, study_query
 
 if TYPE_CHECKING:
     from qcassay.analysis.selection.options import StudyQuery
@@ -19,8 +19,7 @@ if TYPE_CHECKING:
 @workers_option
 @click.option("--detach", is_flag=True, help="Queue the study, print its id, and do not wait for it.")
 @study_query
-@report_option
-@output_options
+@ranking_output
 def run(
     study_file: Path,
     data: Path,

@@ -9,7 +9,7 @@ from qcassay.analysis.figures import Figure
 from qcassay.analysis.figures.answer import Answer, describe_answer
 from qcassay.analysis.figures.calculations import StructureView, TaskView, describe_structure, describe_task
 from qcassay.analysis.figures.errors import ErrorChoice, ErrorView, describe_errors
-from qcassay.analysis.figures.pair_potential import pair_figures
+from qcassay.analysis.figures.pair_potential import PairView, describe_pair_fit, pair_figures
 from qcassay.analysis.figures.report import report_html
 from qcassay.analysis.figures.surface import MinimumView, SurfaceView, describe_fit, describe_minimum
 from qcassay.analysis.pes.requests import Start
@@ -74,9 +74,9 @@ def study_structures(store: TheStore, study_id: str, in_group: str | None = None
 
 
 @router.get("/studies/{study_id}/figures/structure")
-def study_structure(store: TheStore, study_id: str, name: str) -> StructureView:
+def study_structure(store: TheStore, study_id: str, name: str, method: str | None = None) -> StructureView:
     """One structure as a model, with its calculations."""
-    return describe_structure(find_structure(store, study_id, name))
+    return describe_structure(find_structure(store, study_id, name), method)
 
 
 @router.get("/studies/{study_id}/report", response_class=Response)
@@ -109,6 +109,12 @@ def table_report(store: TheStore, table_id: str, query: Annotated[TableQuery, Qu
 def pair_potential_figures(store: TheStore, artifact_id: str) -> list[Figure]:
     """The degree sweeps and the curves. One that was uploaded, or is not yet fitted, has none."""
     return pair_figures(load_fit(store, artifact_id)) if store.artifacts.get(PAIR_POTENTIAL, artifact_id).result else []
+
+
+@router.get("/pair-potentials/{artifact_id}/figures/summary")
+def pair_potential_summary(store: TheStore, artifact_id: str) -> PairView:
+    """What a finished fit found, and the name of the method that it makes."""
+    return describe_pair_fit(load_fit(store, artifact_id), artifact_id)
 
 
 @router.get("/surfaces/{surface_id}/figures")

@@ -5,7 +5,7 @@ import { download } from "../api.js";
 import { action, field, filters, number, select } from "./controls.js";
 
 const OPTIONS = [
-  ...["epsilon", "unit", "criterion", "error_model", "failures", "drop_flags", "methods"],
+  ...["epsilon", "unit", "criterion", "want", "rank_by", "error_model", "failures", "drop_flags", "methods"],
   ...["reference", "group", "bound", "weight", "relative", "negate", "costs", "cost_names"],
 ];
 
@@ -16,14 +16,19 @@ export const withBudget = (query) => pick(query, ...OPTIONS, "budget_cpu_seconds
 export function rankingControls(query, ...more) {
   const criteria = { "": "A small error", order: "The right order", screen: "A hit in a screen" };
   const models = { "": "Normal", laplace: "Laplace", student: "Student", auto: "Best fit" };
-  const failures = { "": "Drop their tasks, if few", drop: "Drop their tasks", count: "Count as failures" };
+  const failures = { "": "Count as misses", drop: "Drop their tasks", count: "Count in the score too" };
   const tolerance = number("epsilon", { value: query.epsilon, min: 1e-12, placeholder: "1 kcal/mol" });
+  const want = number("want", { value: query.want, min: 0.001, max: 0.9999, placeholder: "such as 0.9" });
+  const orders = { "": "Chance", score: "The paper's score" };
   return filters(
     field("Success is", select("criterion", criteria, query.criterion)),
     field(`Tolerance (${query.unit ?? "kcal/mol"})`, tolerance),
-    field("Shape of the errors", select("error_model", models, query.error_model)),
+    field("Wanted chance", want),
     field("Missing values", select("failures", failures, query.failures)),
     more,
+    field("Rank by", select("rank_by", orders, query.rank_by)),
+    (query.rank_by || query.error_model) &&
+      field("Shape of the errors", select("error_model", models, query.error_model)),
   );
 }
 

@@ -19,6 +19,7 @@ export async function answerView({ path, query, signal, link }) {
       h("p", answer.recommendation),
       facts(answer.headline, "tiles"),
     ),
+    answer.cautions.map((caution) => h("p.flag", caution)),
     h(
       "div.columns.wide-first",
       answer.costs && budgetCard(answer.costs, toErrors, { path, query, signal }),
@@ -26,5 +27,11 @@ export async function answerView({ path, query, signal, link }) {
     ),
     tableCard(answer.ranking, { link: toErrors }),
     grounds.length > 0 && card("What the answer rests on", bullets(grounds)),
+    h(
+      "details.folded",
+      { open: query.rank_by === "score" },
+      h("summary", "The paper's measure, and notes on its penalty"),
+      h("div.stack", tableCard(answer.scores, { link: toErrors }), bullets(answer.details)),
+    ),
   ];
 }

@@ -14,11 +14,9 @@ export async function calculationView({ path, query }) {
   const { method } = query;
   const task =
     query.task && (await get(`${path}/figures/tasks/${Number(query.task)}`, { ...rankingOptions(query), method }));
-  const view = await get(`${path}/figures/structure`, { name: query.structure ?? task?.suspect });
+  const view = await get(`${path}/figures/structure`, { name: query.structure ?? task?.suspect, method });
   const { name, calculations } = view.structure;
-  // A method with a fitted correction has the calculations of the plain one.
-  const shown = [method, method?.split("+pp:")[0]].map((wanted) => calculations.find((each) => each.method === wanted));
-  const calculation = shown.find(Boolean) ?? calculations[0];
+  const calculation = calculations.find((each) => each.method === view.shown_method) ?? calculations[0];
   const link = (target) => hrefWith({ structure: name, ...target });
   return [
     task && taskCard(task, name),

@@ -22,7 +22,8 @@ export async function correctionsView({ path, study, query, signal, link }) {
     "Correct a method with a pair potential",
     h(
       "p.quiet",
-      "Polynomials of rising degree are fitted to a method's errors, and the penalty picks one. It then joins the ranking.",
+      "Polynomials of rising degree are fitted to a method's errors, and the penalty picks one. ",
+      "It is tested on held-out tasks, and joins the ranking.",
     ),
     form(
       "Fit",
@@ -38,7 +39,7 @@ export async function correctionsView({ path, study, query, signal, link }) {
   const fits = await get(`${path}/pair-potentials`);
   if (fits.length === 0) return starter;
   const id = query.fit ?? fits[0].id;
-  const choices = fits.map((fit) => [fit.id, `${fit.options.method}, ${moment(fit.created)}`]);
+  const choices = fits.map((fit) => [fit.id, `${fit.options.method}, ${fit.id}, ${moment(fit.created)}`]);
   return [
     fits.length > 1 && filters(field("Fit", select("fit", choices, id))),
     await live(
@@ -52,21 +53,24 @@ export async function correctionsView({ path, study, query, signal, link }) {
 }
 
 function fitOf(job, link) {
-  const [path, { method }] = [`/pair-potentials/${job.id}`, job.options];
-  if (job.state !== "finished") return card(`Pair potential for ${method}`, jobProgress(job));
-  const corrected = job.result.potential.curves.length > 0 && `${method}+pp:${job.id}`;
-  const actions = corrected && [
-    h("a.button.small", { href: link("/errors", { method: corrected }) }, "Errors after it"),
-    action("Download", () => download(`${path}/file`, {}, `${method} pair potential.json`), "small"),
-  ];
-  return [
-    h(
+  const [path, title] = [`/pair-potentials/${job.id}`, `Pair potential for ${job.options.method}`];
+  if (job.state !== "finished") return card(title, jobProgress(job));
+
+  function summary({ method, helps, recommendation, notes }) {
+    const actions = method && [
+      h("a.button.small", { href: link("/errors", { method }) }, "Errors after it"),
+      action("Download", () => download(`${path}/file`, {}, `${job.options.method} pair potential.json`), "small"),
+    ];
+    return h(
       "section.card",
-      cardHeading(`Pair potential for ${method}`, actions),
-      h("p.plan", job.result.recommendation),
-      bullets(job.result.notes),
-      corrected && h("p.caption", "In a study, it is the method ", h("code", corrected)),
-    ),
+      cardHeading(title, actions),
+      h(helps ? "p.plan" : "p.flag", recommendation),
+      bullets(notes),
+      method && helps && h("p.caption", "In a study, it is the method ", h("code", method)),
+    );
+  }
+  return [
+    eventually(get(`${path}/figures/summary`).then(summary)),
     eventually(get(`${path}/figures`).then((figures) => figureGrid(figures))),
   ];
 }
