@@ -18,6 +18,7 @@ from qcassay.analysis.selection import compare_study, fit_pair_potential, rank_s
 from qcassay.analysis.selection.options import StudyOptions
 from qcassay.core.data_folder import DataFolder
 from qcassay.core.results import Results
+from qcassay.methods.names import PAIR_POTENTIAL, MethodName
 from qcassay.store.folder import visit
 
 # Table 1 of the model-selection paper: D̂ with six Gaussians, and CPU seconds.
@@ -48,8 +49,9 @@ def findings(results: Results) -> Iterator[Row]:
     # The paper's GFN energies are those extrapolated to 0 K.
     methods = [m for m in results.methods if m != results.reference and f"{m}-0k" not in results.methods]
     full_names = {_paper_name(method): method for method in (*methods, "none")}
-    fits = {name: fit_pair_potential(results, method) for name, method in full_names.items()}
-    ranking = rank_study(results, {str(number): fit for number, fit in enumerate(fits.values())}, methods=methods)
+    fits = {name: fit_pair_potential(results, method, free_mu=True) for name, method in full_names.items()}
+    by_id = {str(number): fit for number, fit in enumerate(fits.values())}
+    ranking = rank_study(results, by_id, methods=methods, rank_by="score")
     six = {_paper_name(entry.method): entry for entry in ranking.methods + ranking.baselines}
     pooled = rank_study(results, pooled=True, methods=methods)
     one = {_paper_name(entry.method): entry for entry in pooled.methods + pooled.baselines}
@@ -58,10 +60,10 @@ def findings(results: Results) -> Iterator[Row]:
     def row(finding: str, here: str, paper: str, holds: bool) -> Row:
         return Row(finding, here, paper, "holds" if holds else "does not hold")
 
-    ours, theirs = [six[n].d_hat / ranking.tasks for n in order], [PAPER_TABLE_1[n][0] / 344_513 for n in order]
+    ours, theirs = [six[n].d_hat / ranking.scored_tasks for n in order], [PAPER_TABLE_1[n][0] / 344_513 for n in order]
     correlation = spearmanr(ours, theirs).statistic
     yield row(
-        f"the order of methods by D̂ for each task, on {ranking.tasks:,} tasks (Spearman {correlation:.2f})",
+        f"the order of methods by D̂ for each task, on {ranking.scored_tasks:,} tasks (Spearman {correlation:.2f})",
         ", ".join(f"{name} {value:.2f}" for name, value in zip(order, ours, strict=True)),
         ", ".join(f"{name} {PAPER_TABLE_1[name][0] / 344_513:.2f}" for name in paper_order),
         order == paper_order,
@@ -105,9 +107,9 @@ def findings(results: Results) -> Iterator[Row]:
 
 
 def _paper_name(method: str) -> str:
-    plain, corrected, _ = method.partition("+pp:")
-    name = _NAMES[plain.partition("/")[0].removesuffix("-0k")]
-    return f"{name}+PP".removeprefix("none+") if corrected else name
+    parts = MethodName.split(method)
+    name = _NAMES[parts.level.removesuffix("-0k")]
+    return f"{name}+PP".removeprefix("none+") if PAIR_POTENTIAL in parts.modifiers else name
 
 
 if __name__ == "__main__":

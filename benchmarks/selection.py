@@ -143,7 +143,7 @@ def spearman_gaps(ranking: Ranking, tables: Path) -> dict[str, float]:
 def _public_tables(tables: Path) -> Iterator[Row]:
     path = tables / "gscdb137_Reaction_Energies.xlsx"
     seconds, ranking = timed(lambda: rank_table(path, reference="Reference", group="Dataset"))
-    leaders = ", ".join(f"{entry.method} {entry.success_probability:.0%}" for entry in ranking.methods[:3])
+    leaders = ", ".join(f"{entry.method} {entry.chance:.0%}" for entry in ranking.methods[:3])
     yield Row("GSCDB137 by data set", f"{leaders}; {seconds:.1f} s")
     seconds, ranking = timed(lambda: rank_conformers(tables))
     gaps = spearman_gaps(ranking, tables)

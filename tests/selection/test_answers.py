@@ -231,7 +231,8 @@ def test_the_reference_is_questioned(reference, method, options, doubts):
 
 
 @pytest.mark.parametrize(
-    ("header", "doubts"), [("MP2/cc-pVDZ,CCSD(T)/cc-pVTZ", 2), ("Exp,HF", 0), ("CASPT2/ANO,B3LYP/ANO", 0), ("W1,a+xx+xx", 0)]
+    ("header", "doubts"),
+    [("MP2/cc-pVDZ,CCSD(T)/cc-pVTZ", 2), ("Exp,HF", 0), ("CASPT2/ANO,B3LYP/ANO", 0), ("W1,a+xx+xx", 0)],
 )
 def test_a_tables_reference_is_questioned_where_its_header_tells(cli, tmp_path, header, doubts):
     (tmp_path / "t.csv").write_text(f"{header}\n1.5,2.5\n3.5,3.25\n")

@@ -12,8 +12,8 @@ from qcassay.analysis.selection.sample import TAIL
 from qcassay.analysis.selection.wording import cpu_time
 from qcassay.core.results import Results
 from qcassay.core.structure import Structure
-from qcassay.methods.parsing import rough_cost
 from qcassay.methods.names import SHIFT, MethodName, uncorrected
+from qcassay.methods.parsing import rough_cost
 
 # What the cost is taken to depend on: the atoms, the charge and the multiplicity. The geometry is left out.
 Kind = tuple[tuple[str, ...], int, int | None]

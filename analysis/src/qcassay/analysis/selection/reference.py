@@ -62,8 +62,9 @@ def reference_doubts(reference: str, methods: Iterable[str], options: RankingOpt
     # Explicit correlation converges with a far smaller basis.
     if zeta and tolerance and error > tolerance * (1 + 1e-9) and "f12" not in standard.stem:
         doubts.append(
-            f"The reference's basis, {standard.basis}, is too small for this tolerance: a {_ZETA_NAMES[zeta]} basis often "
-            f"leaves a reaction energy {error:g} kcal/mol from its limit. A method that matches it may share that error."
+            f"The reference's basis, {standard.basis}, is too small for this tolerance: a {_ZETA_NAMES[zeta]} basis "
+            f"often leaves a reaction energy {error:g} kcal/mol from its limit. A method that matches the reference "
+            "may share that error."
         )
     return tuple(doubts)
 
