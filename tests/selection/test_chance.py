@@ -41,7 +41,7 @@ def test_the_model_agrees_with_its_posterior_by_quadrature():
     assert modelled_chance(sizes, np.ones(6)) == pytest.approx(np.average(within, weights=evidence), abs=1e-4)
 
 
-@pytest.mark.parametrize(("hits", "tasks"), [(1, 10), (7, 10), (29, 30), (500, 1000)])
+@pytest.mark.parametrize(("hits", "tasks"), [(0, 10), (7, 10), (30, 30), (500, 1000)])
 def test_the_interval_is_clopper_and_pearsons(hits, tasks):
     assert interval(hits / tasks, tasks) == pytest.approx(stats.binomtest(hits, tasks).proportion_ci())
 

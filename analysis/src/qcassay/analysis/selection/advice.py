@@ -53,10 +53,10 @@ def evidence(ranking: Ranking) -> list[str]:
     if len(hull := [name for name in ranking.hull if name not in baselines]) > 1:
         lines.append(f"Best for their cost, cheapest first: {', '.join(hull)}.")
     if ranking.epsilon_sweep:
-        leaders = (f"{case.epsilon:.3g}: {_leader(case)}" for case in ranking.epsilon_sweep)
-        lines.append(f"The best at each tolerance in {ranking.unit}: {'; '.join(leaders)}.")
+        leaders = (f"{_leader(ranking, case)} within {case.epsilon:.3g}" for case in ranking.epsilon_sweep)
+        lines.append(f"The best at each tolerance: {', '.join(leaders)} {ranking.unit}.")
     if case := ranking.without_flagged:
-        lines.append(f"On the {case.tasks:,} tasks with no flag, the best is {_leader(case)}.")
+        lines.append(f"On the {case.tasks:,} tasks with no flag, the best is {_leader(ranking, case)}.")
     if len(ranking.driving_groups) > 1 and ranking.methods[0].success_by_group:
         lines.append(_on_lead(ranking, "groups", ranking.driving_groups))
     return lines
@@ -168,9 +168,9 @@ def _saving(cheap: MethodChance, costly: MethodChance) -> str:
     return f"; {costly.method} costs {_times(costly, cheap)}"
 
 
-def _leader(case: WhatIf) -> str:
-    method, chance = next(iter(case.chance.items()))
-    return f"{method} ({percent(chance)})"
+def _leader(ranking: Ranking, case: WhatIf) -> str:
+    advisable = {entry.method for entry in ranking.methods if entry.advisable}
+    return next(f"{method} ({percent(chance)})" for method, chance in case.chance.items() if method in advisable)
 
 
 def _goal(options: RankingOptions) -> str:

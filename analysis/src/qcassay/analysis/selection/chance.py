@@ -44,7 +44,8 @@ def interval(chance: ArrayLike, tasks: ArrayLike) -> tuple[Floats, Floats]:
     """Clopper and Pearson's, which holds the truth at least 95 times in 100 whatever the errors' shape."""
     hits = np.multiply(chance, tasks)
     misses = tasks - hits
-    return betaincinv(hits, misses + 1, TAIL), betaincinv(hits + 1, misses, 1 - TAIL)
+    low, high = betaincinv(hits, misses + 1, TAIL), betaincinv(hits + 1, misses, 1 - TAIL)
+    return np.where(hits > 0, low, 0.0), np.where(misses > 0, high, 1.0)
 
 
 def without_luck(estimates: Floats, covariance: Floats) -> Floats:

@@ -52,7 +52,8 @@ def method_entries(
     def entries(judgement: Judgement) -> list[MethodScore]:
         names, ties = judgement.methods, find_ties(judgement.outcomes)
         order = judgement.order(costs)
-        return [entry(judgement, names[i], [names[j] for j in order if ties[i, j] and i != j]) for i in order]
+        found = [entry(judgement, names[i], [names[j] for j in order if ties[i, j] and i != j]) for i in order]
+        return sorted(found, key=lambda each: (-each.chance, not each.advisable))
 
     return list(map(entries, judgements))
 
