@@ -59,7 +59,15 @@ def cpu_seconds(process: psutil.Process) -> float:
     return sum(sum(each.cpu_times()[:2]) for each in (process, *process.children(recursive=True)))
 
 
+def analysts_of(server: psutil.Process) -> list[psutil.Process]:
+    found = []
+    for child in server.children():
+        with contextlib.suppress(psutil.Error):
+            found += [child] if "qcassay.server.analyst" in child.cmdline() else []
+    return found
+
+
 def peak_memory_gb(process: psutil.Process) -> float:
-    """Linux only."""
-    status = Path(f"/proc/{process.pid}/status").read_text()
-    return int(status.partition("VmHWM:")[2].split()[0]) / 2**20
+    """With a server's analysts. Linux only."""
+    statuses = (Path(f"/proc/{each.pid}/status").read_text() for each in (process, *analysts_of(process)))
+    return sum(int(status.partition("VmHWM:")[2].split()[0]) for status in statuses) / 2**20

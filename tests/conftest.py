@@ -94,7 +94,7 @@ def new_database(mongod):
 
 
 @contextlib.contextmanager
-def running_service(mongod, data, workers, uri=None, **options):
+def running_service(mongod, data, workers, uri=None, is_shared=False, **options):
     from qcassay.client import Client
     from qcassay.core.data_folder import URI_VARIABLE, DataFolder
     from qcassay.server.service import run_service
@@ -104,7 +104,7 @@ def running_service(mongod, data, workers, uri=None, **options):
     with contextlib.ExitStack() as stack:
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv(URI_VARIABLE, uri or new_database(mongod))
-            service = stack.enter_context(run_service(DataFolder(data), **options))
+            service = stack.enter_context(run_service(DataFolder(data), is_shared=is_shared, **options))
         settings = WorkerSettings("test", data / "spool", memory_mb=4000)
         running = stack.enter_context(pool(service.store.queue, settings, workers, threading.Event()))
         headers = {"Authorization": f"Bearer {service.token}"}

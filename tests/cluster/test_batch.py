@@ -7,6 +7,7 @@ import stat
 import pytest
 
 from qcassay.core.submission import Submission
+from qcassay.workers.batch.systems import SYSTEMS, Adapter
 
 SCHEDULERS = {
     "slurm": ("sbatch", "SLURM_JOB_ID=$id", "Submitted batch job $id", "squeue", "$id $name"),
@@ -105,6 +106,22 @@ def test_it_gives_up_on_nodes_that_claim_but_cannot_compute(scheduler, queued, b
     program("broken", 'cd "$HOME"/../qcassay-batch/*/ && echo -n claimed > "$SLURM_JOB_ID".health')
     scheduler("slurm", run="broken")
     assert "ended without a result" in batch("slurm").stderr
+
+
+def test_an_sge_job_in_error_is_not_pending(program):
+    states = ["qw", "r", "Eqw", "hqw", "S", "EhRqw"]
+    lines = (
+        f"  {job} 0.55500 qca-3f09c2 Eve  {state}  01/02/2027 10:00:00 ENG.q 4" for job, state in enumerate(states)
+    )
+    program("qstat", "\n".join(f"echo '{line}'" for line in lines))
+    assert Adapter(SYSTEMS["sge"]).job_ids("qca-3f09c2") == {"0", "1", "3", "4"}
+
+
+@pytest.mark.parametrize(("known", "listed"), [("BEFHMQRSTUWX", {"1", "2", "3"}), ("CEHQRTW", {"1"})])
+def test_a_suspended_pbs_job_has_not_ended_and_torque_still_answers(program, known, listed):
+    jobs = "for job in R1 S2 U3 C4 F5; do [[ $4 == *${job:0:1}* ]] && echo ${job:1}.head; done; true"
+    program("qselect", f"[[ $4 =~ ^[{known}]+$ ]] || exit 2; {jobs}")
+    assert Adapter(SYSTEMS["pbs"]).job_ids("qca-3f09c2") == listed
 
 
 def test_the_schedulers_refusal_is_shown(scheduler, queued, batch, program, caplog):

@@ -1,5 +1,6 @@
 """Small studies, and a worker's moves made by hand."""
 
+from qcassay.client import Client
 from qcassay.core.calculation import Calculation
 from qcassay.core.queue import Offer, Outcome, Report
 from qcassay.workers.settings import offered_categories
@@ -48,3 +49,8 @@ def counts(client, study_id):
 
 def energies(client, study_id):
     return {(c.structure, c.method): c.energy_hartree for c in client.studies.calculations(study_id)}
+
+
+def user(running, name, role="submit", **options):
+    """A client of this user."""
+    return Client(running.service.url, running.client.tokens.create("a token", [role], user=name).token, **options)

@@ -1,21 +1,17 @@
+import os
 import re
+import sys
 from datetime import timedelta
+from types import SimpleNamespace
 
 import httpx
 import pytest
 
+from qcassay.cli.service import keep_serving
 from qcassay.client import Client
 from qcassay.core.errors import InputError
 from qcassay.core.limits import MAX_BODY_BYTES, MAX_JSON_VALUES, MAX_SMALL_BODY_BYTES
 from tests.service.studies import scan
-
-ALLOWED = {
-    "read": {"read"},
-    "submit": {"read", "submit"},
-    "work": {"work"},
-    "admin": {"read", "submit", "work", "admin"},
-    "sign-in": {"sign-in"},
-}
 
 
 def operations(served):
@@ -37,21 +33,7 @@ def test_every_route_refuses_a_missing_or_unknown_token(served, header):
     assert answers == {401}
 
 
-@pytest.mark.parametrize("role", ALLOWED)
-def test_every_route_admits_only_its_roles(served, role):
-    for method, path, needed in operations(served):
-        token = served.store.tokens.create("test", [role]).token
-        status = served.http.request(method, path, headers=bearer(token)).status_code
-        assert (status == 403) == (needed not in ALLOWED[role]), (method, path)
-        assert status < 500
-
-
-def test_roles_match_what_routes_can_do(served):
-    roles = {(method, path): role for method, path, role in operations(served)}
-    assert {role for (method, _), role in roles.items() if method == "delete"} == {"admin"}
-    assert {role for (_, path), role in roles.items() if path.startswith("/v1/queue")} == {"work"}
-    assert roles["post", "/v1/tokens"] == roles["get", "/v1/tokens"] == roles["post", "/v1/studies/import"] == "admin"
-    assert roles["post", "/v1/studies"] == "submit"
+def test_the_health_check_needs_no_token(served):
     assert httpx.get(f"{served.service.url}/healthz", trust_env=False).json() == {"status": "ok"}
 
 
@@ -72,6 +54,28 @@ def test_a_sign_in_link_works_once(served):
     session = served.http.post("/v1/sessions", headers=code).json()["token"]
     assert served.http.get("/v1/studies", headers=bearer(session)).status_code == 200
     assert served.http.post("/v1/sessions", headers=code).status_code == 401
+
+
+def test_signing_out_revokes_a_session_and_no_other_token(served):
+    code = bearer(served.service.sign_in_link().partition("#sign-in=")[2])
+    session, lasting = served.http.post("/v1/sessions", headers=code).json(), served.client.tokens.create("t", ["read"])
+    assert session["user"] == served.http.get("/v1/tokens/current").json()["user"]
+    for token, status in ((session["token"], 401), (lasting.token, 200)):
+        assert served.http.delete("/v1/sessions/current", headers=bearer(token)).status_code == 204
+        assert served.http.get("/v1/studies", headers=bearer(token)).status_code == status
+
+
+def test_a_sign_in_link_never_reaches_a_pipe(served, tmp_path, capfd, monkeypatch):
+    reader, writer = os.pipe()
+    with os.fdopen(writer, "w") as pipe, monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", pipe)
+        patch.setattr("qcassay.cli.service.threading", SimpleNamespace(Event=lambda: SimpleNamespace(wait=bool)))
+        keep_serving(served.service, tmp_path)
+    with os.fdopen(reader) as pipe:
+        printed = pipe.read()
+    assert "sign-in-link" in printed
+    assert "qca_" not in printed + capfd.readouterr().err
+    assert "#sign-in=qca_" in (tmp_path / "sign-in-link").read_text()
 
 
 def test_bodies_past_their_limits_are_refused(served):

@@ -8,7 +8,7 @@ import zipfile
 import psutil
 import pytest
 
-from benchmarks.processes import peak_memory_gb, serving
+from benchmarks.processes import analysts_of, peak_memory_gb, serving
 from qcassay.core import limits
 from qcassay.core.errors import InputError
 from tests.service.studies import hydrogen, scan
@@ -75,7 +75,8 @@ OTHERS = ["am1", "gfn1", "gfn2", "gfn1-0k", "gfn2-0k", "mp2/def2-svp", "ccsd/def
 @pytest.fixture(scope="module")
 def capped(tmp_path_factory):
     with serving(tmp_path_factory.mktemp("data"), workers=0) as (client, server):
-        server.rlimit(psutil.RLIMIT_DATA, (2 * 2**30, 2 * 2**30))
+        for process in (server, *analysts_of(server)):
+            process.rlimit(psutil.RLIMIT_DATA, (2 * 2**30, 2 * 2**30))
         yield client, server
 
 

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from qcassay.core.errors import InputError, NotFoundError
+from tests.released.stored import FILES
 from tests.service.studies import counts, drain, energies, hydrogen, offer, report, scan
 
 
@@ -138,6 +139,42 @@ def test_retry_mends_failures_for_every_study_that_shares_them(serve):
     assert drain(client.queue) == 3
     assert (counts(client, first), counts(client, second)) == ((0, 0, 3, 0), (0, 0, 4, 0))
     assert set(energies(client, second).values()) == {-1.0}
+
+
+def test_a_retry_leaves_the_calculations_in_progress_to_their_worker(serve):
+    running = serve()
+    client = running.client
+    study = client.studies.submit(scan(4)).id
+    claim = client.queue.claim(offer())
+    client.queue.heartbeat(report(claim, claim.work.items[:1], energy=None))
+    assert dict(client.studies.retry(study).counts) == {"waiting": 1, "running": 3, "done": 0, "failed": 0}
+    assert drain(client.queue) == 1
+    assert client.queue.heartbeat(report(claim, claim.work.items[1:2], energy=-2.0))
+    client.queue.finish(report(claim, claim.work.items[2:], energy=-2.0))
+    while client.studies.status(study).state != "finished":
+        assert drain(client.queue) == 0
+    assert sorted(energies(client, study).values()) == [-2, -2, -2, -1]
+
+
+def test_a_deleted_surface_serves_its_studies_and_travels_in_their_exports(serve, tmp_path):
+    source, target = serve(), serve()
+    surface = source.client.surfaces.upload(FILES / "water.pip").id
+    potential = source.client.pair_potentials.upload(FILES / "am1.json").id
+    study = source.client.studies.submit(scan(2, methods=[f"pip:{surface}", f"am1+pp:{potential}"])).id
+    source.client.surfaces.delete(surface)
+    assert source.client.surfaces.latest() == []
+    assert source.client.queue.read_file(surface) == (FILES / "water.pip").read_bytes()
+
+    source.client.studies.export(study, path := tmp_path / "study.gz")
+    for _ in range(2):
+        target.client.studies.import_(path)
+    assert target.client.surfaces.download(surface) == (FILES / "water.pip").read_bytes()
+    assert target.client.surfaces.get(surface).result["formula"] == "H2O"
+    assert target.client.pair_potentials.download(potential) == source.client.pair_potentials.download(potential)
+    assert drain(target.client.queue) == 4
+
+    source.client.studies.delete(study)
+    assert source.store.files.ids() == [potential]
 
 
 def test_a_small_study_overtakes_a_large_one_unless_priorities_say_otherwise(serve):

@@ -8,6 +8,7 @@ import socket
 import threading
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -34,7 +35,7 @@ def connected(data: Path, server: str | None, workers: int | None = 0) -> Iterat
         address = (server, None) if server else _running_on(DataFolder(data))
         while address is None:
             try:
-                service = stack.enter_context(local_service(data, workers))
+                service = stack.enter_context(local_service(data, workers, is_shared=False))
                 service.store.engines.are_final = workers != 0
                 address = service.url, service.token
             except ConflictError:
@@ -62,7 +63,7 @@ def local_service(data: Path, workers: int | None, **options: Any) -> Iterator["
         service.reaper.reap_workers(name)
         with pool(service.store.queue, settings, cores, threading.Event()) as running:
             for worker in running:
-                worker.add_done_callback(_log_failure)
+                worker.add_done_callback(partial(_report_failure, service))
             yield service
 
 
@@ -90,6 +91,7 @@ def _terminate_as_interrupt() -> Iterator[None]:
             signal.signal(number, signal.SIG_DFL)
 
 
-def _log_failure(worker: "Future[None]") -> None:
+def _report_failure(service: "Service", worker: "Future[None]") -> None:
     if error := worker.exception():
         log.error("A worker has stopped: %s", error)
+        service.faults.append("a local worker has stopped; see the log")

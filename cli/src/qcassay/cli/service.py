@@ -1,8 +1,6 @@
 """Commands that wait on a service: following a study, and serving until Ctrl-C."""
 
 import contextlib
-import os
-import stat
 import sys
 import threading
 from pathlib import Path
@@ -22,11 +20,10 @@ if TYPE_CHECKING:
 
 
 def keep_serving(service: "Service", data: Path) -> None:
-    """Until Ctrl-C. The sign-in link is a secret: it is not printed into a file, the journal or a container's log."""
+    """Until Ctrl-C. The sign-in link is a secret: it is printed on a terminal, and never into a pipe or a log."""
     with contextlib.suppress(KeyboardInterrupt):
         link = service.sign_in_link()
-        is_piped = stat.S_ISFIFO(os.fstat(sys.stdout.fileno()).st_mode)
-        if not (sys.stdout.isatty() or (is_piped and link.startswith("http://127.0.0.1:"))):
+        if not sys.stdout.isatty():
             write_secret(path := data / "sign-in-link", link)
             link = f"{service.url}, and a link that signs in is in {path}"
         click.echo(f"\nThe dashboard is at {link}\nPress Ctrl-C to stop.")

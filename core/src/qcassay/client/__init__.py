@@ -5,6 +5,7 @@ from typing import Self
 
 from qcassay.client.campaigns import Loops, Plans, Quotes
 from qcassay.client.connection import Connection
+from qcassay.client.jobs import Jobs
 from qcassay.client.methods import Methods
 from qcassay.client.pes import Pes
 from qcassay.client.queue import HttpQueue
@@ -15,10 +16,14 @@ from qcassay.client.tokens import Tokens
 
 
 class Client:
-    """With no `token`, that of QCASSAY_TOKEN. A refusal raises `InputError`, and an outage `UnavailableError`."""
+    """With no `token`, that of QCASSAY_TOKEN. A refusal raises `InputError`, and an outage `UnavailableError`.
 
-    def __init__(self, url: str, token: str | None = None) -> None:
-        self.connection = connection = Connection(url, token or os.environ.get("QCASSAY_TOKEN", ""))
+    With `private`, or QCASSAY_PRIVATE=1, all that it makes is hidden from other users.
+    """
+
+    def __init__(self, url: str, token: str | None = None, private: bool = False) -> None:
+        private |= os.environ.get("QCASSAY_PRIVATE", "0") not in ("", "0")
+        self.connection = connection = Connection(url, token or os.environ.get("QCASSAY_TOKEN", ""), private)
         self.studies = Studies(connection)
         self.methods = Methods(connection)
         self.surfaces = Surfaces(connection)
@@ -29,6 +34,7 @@ class Client:
         self.pair_potentials = PairPotentials(connection, "pair-potentials")
         self.plans = Plans(connection, "plans")
         self.quotes = Quotes(connection, "quotes")
+        self.jobs = Jobs(connection)
         self.queue = HttpQueue(connection)
         self.tokens = Tokens(connection)
 

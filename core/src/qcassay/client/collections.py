@@ -37,6 +37,9 @@ class Collection(Generic[Item]):
     def download(self, item_id: str) -> bytes:
         return self._connection.request("GET", f"{self._path(item_id)}/file").content
 
+    def set_private(self, item_id: str, private: bool = True) -> Item:
+        return self._item(**self._connection.request("PATCH", self._path(item_id), json={"private": private}).json())
+
     def delete(self, item_id: str) -> None:
         self._connection.request("DELETE", self._path(item_id))
 

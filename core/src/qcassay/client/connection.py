@@ -2,25 +2,35 @@
 
 import contextlib
 import os
+import time
 from collections.abc import Iterator
 from typing import Any
 
 import httpx
 
 from qcassay.core.addresses import is_loopback
-from qcassay.core.errors import AccessError, ConflictError, InputError, NotFoundError, QcassayError, UnavailableError
+from qcassay.core.errors import (
+    AccessError,
+    BusyError,
+    ConflictError,
+    InputError,
+    NotFoundError,
+    QcassayError,
+    UnavailableError,
+)
 
 _ERRORS: dict[int, type[QcassayError]] = {
     401: AccessError,
     403: AccessError,
     404: NotFoundError,
     409: ConflictError,
-    429: UnavailableError,
+    429: BusyError,
 }
+_PATIENCE_SECONDS = 900
 
 
 class Connection:
-    def __init__(self, url: str, token: str) -> None:
+    def __init__(self, url: str, token: str, private: bool = False) -> None:
         try:
             address = httpx.URL(url)
         except httpx.InvalidURL as error:
@@ -37,8 +47,8 @@ class Connection:
         self._url = url
         self._http = httpx.Client(
             base_url=address,
-            headers={"Authorization": f"Bearer {token.strip()}"},
-            timeout=httpx.Timeout(900, connect=10),
+            headers={"Authorization": f"Bearer {token.strip()}"} | ({"Qcassay-Private": "true"} if private else {}),
+            timeout=httpx.Timeout(_PATIENCE_SECONDS, connect=10),
             # A proxy from the environment must not see an unencrypted token.
             trust_env=not in_clear,
         )
@@ -58,12 +68,18 @@ class Connection:
         self, method: str, path: str, params: dict[str, Any] | None = None, **options: Any
     ) -> Iterator[httpx.Response]:
         given = {name: value for name, value in (params or {}).items() if value is not None}
+        deadline = time.monotonic() + _PATIENCE_SECONDS
         try:
-            with self._http.stream(method, path, params=given, **options) as response:
-                if not response.is_success:
+            while True:
+                with self._http.stream(method, path, params=given, **options) as response:
+                    if response.is_success:
+                        yield response
+                        return
                     response.read()
-                    raise _error(response)
-                yield response
+                # The server has done nothing with a request that it was too busy for.
+                if not isinstance(refusal := _error(response), BusyError) or time.monotonic() > deadline:
+                    raise refusal
+                time.sleep(1)
         except httpx.TransportError as error:
             if "CERTIFICATE_VERIFY_FAILED" in str(error):
                 raise AccessError(

@@ -75,6 +75,9 @@ class Studies:
     def prioritise(self, study_id: str, priority: int) -> StudyStatus:
         return self._status("PATCH", study_path(study_id), json={"priority": priority})
 
+    def set_private(self, study_id: str, private: bool = True) -> StudyStatus:
+        return self._status("PATCH", study_path(study_id), json={"private": private})
+
     def cancel(self, study_id: str) -> StudyStatus:
         return self._status("POST", f"{study_path(study_id)}/cancel")
 

@@ -11,8 +11,9 @@ class Tokens:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def create(self, name: str, roles: Sequence[str], days: float | None = None) -> NewToken:
-        body = {"name": name, "roles": list(roles), "days": days}
+    def create(self, name: str, roles: Sequence[str], days: float | None = None, user: str | None = None) -> NewToken:
+        """With no `user`, the token's name is its user's."""
+        body = {"name": name, "roles": list(roles), "days": days, "user": user}
         return NewToken(**self._connection.request("POST", "/v1/tokens", json=body).json())
 
     def all(self) -> list[TokenInfo]:

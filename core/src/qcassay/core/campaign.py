@@ -3,13 +3,15 @@
 from datetime import datetime
 from typing import Generic, Literal, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import Field
+
+from qcassay.core.status import Owned
 
 OptionsT = TypeVar("OptionsT")
 StateT = TypeVar("StateT")
 
 
-class CampaignStatus(BaseModel, Generic[OptionsT, StateT]):
+class CampaignStatus(Owned, Generic[OptionsT, StateT]):
     """Studies and jobs that the server starts by turns, each from the results of those before."""
 
     id: str

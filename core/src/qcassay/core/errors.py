@@ -10,7 +10,7 @@ class InputError(QcassayError, ValueError):
 
 
 class AccessError(InputError):
-    """The token is missing, revoked or lacks the role."""
+    """The token is missing, revoked or lacks the role, or the thing is another user's."""
 
 
 class NotFoundError(InputError):
@@ -23,6 +23,10 @@ class ConflictError(InputError):
 
 class UnavailableError(QcassayError):
     """The server or the database cannot be reached; trying again later may work."""
+
+
+class BusyError(UnavailableError):
+    """This user already has as many requests under way as one may."""
 
 
 class CalculationError(QcassayError):

@@ -11,6 +11,11 @@ from qcassay.core.structure import Vectors
 Role = Literal["read", "submit", "work", "admin"]
 
 
+class Owned(BaseModel):
+    owner: str | None = Field(None, description="The user who made it; null if it was stored before there were users.")
+    private: bool = Field(False, description="Only its owner and the administrators see it.")
+
+
 class Receipt(BaseModel):
     id: str
     calculations: int
@@ -29,7 +34,7 @@ class Counts(BaseModel):
         return self.waiting + self.running + self.done + self.failed
 
 
-class StudyStatus(BaseModel):
+class StudyStatus(Owned):
     id: str
     name: str
     state: Literal["waiting", "running", "finished", "cancelled"]
@@ -79,7 +84,7 @@ class FlagCounts(BaseModel):
     failed: dict[str, int]
 
 
-class Artifact(BaseModel):
+class Artifact(Owned):
     """A file and what is known about it: uploaded, or made by a job, whose progress this shows."""
 
     id: str
@@ -121,9 +126,11 @@ class QueueStatus(BaseModel):
 class TokenInfo(BaseModel):
     id: str
     name: str
+    user: str
     roles: list[str]
     created: datetime
     expires: datetime | None = None
+    session: bool = Field(False, description="Made by a sign-in link, and revoked by signing out.")
 
 
 class NewToken(TokenInfo):

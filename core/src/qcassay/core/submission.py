@@ -68,6 +68,7 @@ class StudySettings(BaseModel):
     gradients: bool = Field(False, strict=True, description="Also compute gradients, as for fitting a surface.")
     dipoles: bool = Field(False, strict=True, description="Also compute dipole moments, where a method has them.")
     priority: int = Field(0, strict=True, ge=-1000, le=1000, description="A higher priority runs sooner.")
+    private: bool = Field(False, strict=True, description="On a shared server, hide it from other users.")
 
 
 class Submission(StudySettings):

@@ -49,6 +49,7 @@ class Bundles:
 
     def prepare(self) -> None:
         self._bundles.create_index(["schedule", *Tally._fields])
+        self._bundles.create_index(["study", "schedule"])
 
     def schedule(
         self,
@@ -78,6 +79,7 @@ class Bundles:
                     "methods": [study["methods"][column] for column in cut.columns],
                     "keys": [study["keys"][column] for column in cut.columns],
                     "part_keys": sorted({key for column in cut.columns for key in part_keys[column]}),
+                    "files": sorted({file_id for column in cut.columns for file_id in methods[column].files}),
                     "properties": study["properties"],
                     "structures": b"".join([identities[row] for row in cut.rows.tolist()]),
                     "retry": retry,
@@ -99,14 +101,18 @@ class Bundles:
         found = self._bundles.aggregate([{"$match": {"schedule": schedule_id}}, {"$group": sums}])
         return next((Tally(*(row[field] for field in Tally._fields)) for row in found), Tally())
 
-    def withdraw(self, schedule_id: str) -> None:
-        """Take the schedule off the queue. Its workers hear of it at their next heartbeat."""
-        self._bundles.update_many({"schedule": schedule_id}, {"$set": {"withdrawn": True}})
-        self._fireworks.remove(schedule_id)
-        self._bundles.database.leases.delete_many({"schedule": schedule_id})
+    def withdraw(self, study_id: str) -> list[str]:
+        """Take the study off the queue, and return its schedules. Its workers hear of it at their next heartbeat."""
+        self._bundles.update_many({"study": study_id}, {"$set": {"withdrawn": True}})
+        schedules = self._bundles.distinct("schedule", {"study": study_id})
+        for schedule_id in schedules:
+            self._fireworks.remove(schedule_id)
+        self._bundles.database.leases.delete_many({"study": study_id})
+        return schedules
 
     def remove(self, schedule_id: str) -> None:
-        self.withdraw(schedule_id)
+        """Its leases stay, so that no calculation in progress is lost."""
+        self._fireworks.remove(schedule_id)
         self._bundles.delete_many({"schedule": schedule_id})
 
     def shift_priority(self, schedule_id: str, change: int) -> None:
@@ -131,7 +137,8 @@ class Bundles:
 
     def record(self, report: Report) -> None:
         self._calculations.record(report.outcomes, report.work_id)
-        if report.outcomes and self._bundles.count_documents({"_id": report.work_id, "retry": True}):
+        # A bundle that is gone may have been a retry.
+        if report.outcomes and not self._bundles.count_documents({"_id": report.work_id, "retry": False}):
             self._meta.update_one({"_id": "store"}, {"$inc": {"retries": 1}})
 
     def advance(self, bundle_id: str, done: int, failed: int, more_seconds: float = 0.0) -> None:

@@ -12,6 +12,7 @@ from dataclasses import asdict, dataclass
 from qcassay.core.campaign import CampaignStatus
 from qcassay.core.errors import NotFoundError
 from qcassay.core.jsonable import to_json
+from qcassay.store import owners
 from qcassay.store.documents import Database, Document, now
 
 
@@ -71,6 +72,7 @@ class Campaigns:
             "revision": 0,
             "live": False,
             "settled": False,
+            **owners.stamp(),
         }
         self._campaigns.insert_one(campaign)
         return _stored(campaign)
@@ -81,16 +83,29 @@ class Campaigns:
         return _stored(campaign) if campaign else None
 
     def get(self, kind: str, campaign_id: str) -> StoredCampaign:
-        if campaign := self._campaigns.find_one({"_id": campaign_id, "kind": kind, "live": True}):
-            return _stored(campaign)
-        raise NotFoundError(f"there is no {kind} {campaign_id!r}")
+        return _stored(self._get(kind, campaign_id))
 
     def latest(self, kind: str, offset: int = 0, limit: int = 100, key: str | None = None) -> list[StoredCampaign]:
-        wanted = {"kind": kind, "live": True} | ({} if key is None else {"key": key})
+        """With a `key`, those that the same request of the same user began."""
+        wanted = {"kind": kind, "live": True} | (owners.visible() if key is None else {"key": key} | owners.resumable())
         return list(map(_stored, self._campaigns.find(wanted, sort=[("created", -1)], skip=offset, limit=limit)))
+
+    def own(self, kind: str, campaign_id: str) -> StoredCampaign:
+        """As `get`, for one who would change it."""
+        return _stored(owners.require_owner(self._get(kind, campaign_id), kind))
+
+    def set_private(self, kind: str, campaign_id: str, private: bool) -> None:
+        """With all that it has made."""
+        products, change = self.own(kind, campaign_id).work.products, {"$set": {"private": private}}
+        self._campaigns.update_one({"_id": campaign_id}, change)
+        self._studies.update_many({"campaign": campaign_id}, change)
+        self._artifacts.update_many({"$or": [{"campaign": campaign_id}, {"_id": {"$in": products}}]}, change)
 
     def unsettled(self) -> list[StoredCampaign]:
         return list(map(_stored, self._campaigns.find({"settled": False})))
+
+    def any_unsettled(self) -> bool:
+        return bool(self._campaigns.count_documents({"settled": False}, limit=1))
 
     def studies_of(self, campaign_id: str) -> list[str]:
         return self._studies.distinct("_id", {"campaign": campaign_id, "live": True})
@@ -129,6 +144,11 @@ class Campaigns:
             self._campaigns.update_one(_unchanged(campaign), {"$set": {"settled": True}})
         else:
             self._campaigns.delete_one(_unchanged(campaign))
+
+    def _get(self, kind: str, campaign_id: str) -> Document:
+        if campaign := self._campaigns.find_one({"_id": campaign_id, "kind": kind, "live": True} | owners.visible()):
+            return owners.used(campaign)
+        raise NotFoundError(f"there is no {kind} {campaign_id!r}")
 
     def _advance(self, before: StoredCampaign, **fields: object) -> None:
         self._campaigns.update_one(_unchanged(before), {"$set": fields, "$inc": {"revision": 1}})

@@ -1,29 +1,34 @@
 """A study with its calculations as one file, to carry to another store: gzipped JSON Lines.
 
 The first line is a `Header`. Each later line is a `structure`, with its `calculations` in the order of the header's
-methods (null where there is none yet), or a `task`.
+methods (null where there is none yet), a `task`, or an `artifact`: a surface or pair potential that a
+method names, whose file follows in `piece`s of base64.
 """
 
+import base64
 import gzip
 import math
 import zlib
-from collections.abc import Iterator
-from typing import IO, Literal
+from collections.abc import Iterator, Sequence
+from typing import IO, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import Base64Bytes, BaseModel, ConfigDict, ValidationError
 
 from qcassay.core.calculation import Calculation
-from qcassay.core.errors import InputError
+from qcassay.core.errors import ConflictError, InputError
 from qcassay.core.jsonable import to_json
 from qcassay.core.limits import MAX_STUDY_STRUCTURES, MAX_STUDY_TASKS, MAX_UNPACKED_BYTES
 from qcassay.core.queue import HexId, Outcome
 from qcassay.core.status import Receipt
 from qcassay.core.structure import Structure
 from qcassay.core.submission import StudySettings, Submission, SubmittedStructure
-from qcassay.core.task import Task
+from qcassay.core.task import Name, Task
+from qcassay.methods import Method
+from qcassay.store.documents import in_chunks
 from qcassay.store.store import Store
 
 _LONGEST_LINE = 2**24
+_PIECE_BYTES = 2**22
 # A study of the largest allowed size holds several gigabytes of provenance.
 _MOST_BYTES = 8 * MAX_UNPACKED_BYTES
 
@@ -37,12 +42,23 @@ class Header(BaseModel):
     tasks: int
 
 
+class _Carried(BaseModel):
+    id: HexId
+    kind: str
+    name: Name
+    options: dict[str, Any]
+    result: Any
+    size: int
+
+
 class _Line(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, extra="forbid")
 
     structure: SubmittedStructure | None = None
     calculations: list[Calculation | None] = []
     task: Task | None = None
+    artifact: _Carried | None = None
+    piece: Base64Bytes | None = None
 
 
 def export_study(store: Store, study_id: str) -> Iterator[bytes]:
@@ -55,7 +71,14 @@ def import_study(store: Store, file: IO[bytes]) -> Receipt:
     """Read twice: once to check it whole, then to store its calculations. Those already in the store are kept."""
     header, lines = _read(file)
     structures, tasks = [], []
+    carried: list[tuple[_Carried, bytearray]] = []
+    lacks_calculations = False
     for line in lines:
+        if line.artifact:
+            carried.append((line.artifact, bytearray()))
+        elif line.piece and carried:
+            carried[-1][1].extend(line.piece)
+        lacks_calculations |= None in line.calculations
         structures += [line.structure] if line.structure else []
         tasks += [line.task] if line.task else []
         if len(structures) > MAX_STUDY_STRUCTURES or len(tasks) > MAX_STUDY_TASKS:
@@ -63,7 +86,27 @@ def import_study(store: Store, file: IO[bytes]) -> Receipt:
     if (len(structures), len(tasks)) != (header.structures, header.tasks):
         raise InputError("the export is cut short: it has fewer structures or tasks than its first line says")
     study = store.studies.build(Submission(**dict(header.settings), structures=structures, tasks=tasks))
+    _add_artifacts(store, study.methods, carried, are_needed=lacks_calculations)
     return store.studies.submit(study, imported=_outcomes(file, list(study.structures.values())))
+
+
+def _add_artifacts(
+    store: Store, methods: Sequence[Method], carried: list[tuple[_Carried, bytearray]], are_needed: bool
+) -> None:
+    """Each keeps its id, which is part of its method's name and so of its calculations' keys."""
+    named = {file_id: kind for method in methods for file_id, kind in method.files.items()}
+    for artifact, content in carried:
+        if named.get(artifact.id) != artifact.kind or len(content) != artifact.size:
+            raise InputError(f"the export's file {artifact.id} is cut short, or is none that its methods name")
+        if store.artifacts.find(artifact.id) and store.artifacts.file(artifact.kind, artifact.id) != content:
+            raise ConflictError(f"this store has another file with the id {artifact.id}")
+    for file_id in named.keys() - {artifact.id for artifact, _ in carried}:
+        if are_needed and not store.artifacts.is_finished(named[file_id], file_id):
+            raise InputError(f"the study is unfinished, and neither the export nor this store has its file {file_id}")
+    for artifact, content in carried:
+        store.artifacts.add(
+            artifact.kind, artifact.name, bytes(content), artifact.result, artifact.options, artifact.id
+        )
 
 
 def _lines(store: Store, study_id: str) -> Iterator[bytes]:
@@ -71,6 +114,10 @@ def _lines(store: Store, study_id: str) -> Iterator[bytes]:
     settings = StudySettings(**status.model_dump(include=set(StudySettings.model_fields)))
     keys = store.studies.keys(study_id)
     yield to_json(Header(settings=settings, keys=keys, structures=status.structures, tasks=status.tasks))
+    for artifact in store.studies.artifacts(study_id):
+        content = store.files.read(artifact.id)
+        yield to_json({"artifact": _Carried(**dict(artifact), size=len(content))})
+        yield from (b'{"piece":"%b"}' % base64.b64encode(bytes(piece)) for piece in in_chunks(content, _PIECE_BYTES))
     names = []
     for name, structure, records in store.studies.records(study_id):
         names.append(name)
@@ -125,6 +172,6 @@ def _parsed(line: bytes, number: int) -> _Line:
         parsed = _Line.model_validate_json(line)
     except ValidationError as error:
         raise InputError(f"line {number} of the export: {error.errors()[0]['msg']}") from None
-    if not parsed.structure and not parsed.task:
-        raise InputError(f"line {number} of the export holds neither a structure nor a task")
+    if not (parsed.structure or parsed.task or parsed.artifact or parsed.piece):
+        raise InputError(f"line {number} of the export holds no structure, task or file")
     return parsed

@@ -1,6 +1,7 @@
 """Files of any size, by id. One appears whole or not at all."""
 
 import contextlib
+import math
 
 from gridfs import GridFSBucket, NoFile
 
@@ -30,3 +31,18 @@ class Files:
     def delete(self, file_id: str) -> None:
         with contextlib.suppress(NoFile):
             self._bucket.delete_by_name(file_id)
+
+    def ids(self) -> list[str]:
+        return self._collections.files.distinct("filename")
+
+    def drop_torn(self) -> None:
+        """For a restore: the pieces of files that were being written or deleted while the backup was taken."""
+        files, chunks = self._collections.files, self._collections.chunks
+        counts = {each["_id"]: each["count"] for each in chunks.aggregate([{"$sortByCount": "$files_id"}])}
+        whole = {
+            file["_id"]
+            for file in files.find()
+            if counts.get(file["_id"], 0) == math.ceil(file["length"] / file["chunkSize"])
+        }
+        files.delete_many({"_id": {"$nin": list(whole)}})
+        chunks.delete_many({"files_id": {"$in": list(counts.keys() - whole)}})

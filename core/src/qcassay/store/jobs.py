@@ -3,10 +3,12 @@
 import json
 from collections.abc import Mapping
 
+from qcassay.core.errors import NotFoundError
 from qcassay.core.jsonable import to_json
 from qcassay.core.queue import JobWork, Report
 from qcassay.core.status import Artifact
-from qcassay.store.artifacts import Artifacts
+from qcassay.store import owners
+from qcassay.store.artifacts import Artifacts, as_artifact, shown
 from qcassay.store.documents import Database, Document, new_id
 from qcassay.store.files import Files
 from qcassay.store.launchpad import Fireworks, Ticket
@@ -14,7 +16,7 @@ from qcassay.store.launchpad import Fireworks, Ticket
 # Someone is waiting for a job, so it goes before the bundles of any study of ordinary priority.
 _PRIORITY = 0.9
 _DEATHS_BEFORE_FAILING = 3
-_OPEN = {"state": {"$in": ["waiting", "running"]}}
+_OPEN = {"state": {"$in": ["waiting", "running"]}, "deleted": None}
 
 
 class Jobs:
@@ -48,6 +50,20 @@ class Jobs:
         self._enqueue(job_id)
         return artifact
 
+    def open(self, offset: int = 0, limit: int = 100) -> list[Artifact]:
+        """Those of every kind that wait or run, newest first."""
+        found = self._jobs.find(_OPEN | shown(), sort=[("created", -1)], skip=offset, limit=limit)
+        return list(map(as_artifact, found))
+
+    def cancel(self, job_id: str) -> Artifact:
+        """It fails with that reason, unless it has ended."""
+        if not (job := self._jobs.find_one({"_id": job_id} | shown())):
+            raise NotFoundError(f"there is no job {job_id!r}")
+        owners.require_owner(job, job["kind"])
+        self._jobs.update_one({"_id": job_id, **_OPEN}, {"$set": _failed("it was cancelled")})
+        self._artifacts.take_off_queue(job_id)
+        return self._artifacts.get(job["kind"], job_id)
+
     def requeue_open(self) -> None:
         """Give a Firework to each open job that lacks one, after a restore or an interrupted submission."""
         for job_id in self._jobs.distinct("_id", _OPEN):
@@ -67,7 +83,7 @@ class Jobs:
     def report(self, report: Report, state_if_open: str) -> bool:
         """Keep the result, failure or progress. Returns whether the job is still open."""
         if report.failure is not None:
-            fields: Document = {"state": "failed", "failure": report.failure, "message": ""}
+            fields: Document = _failed(report.failure)
         elif report.result is not None:
             fields = {"state": "finished", "result": to_json(report.result), "message": ""}
         else:
@@ -81,9 +97,13 @@ class Jobs:
         reason = f"{_DEATHS_BEFORE_FAILING} workers died while running it, the last being {worker}"
         self._jobs.update_one(
             {"_id": job_id, **_OPEN, "deaths": {"$gte": _DEATHS_BEFORE_FAILING}},
-            {"$set": {"state": "failed", "failure": reason}},
+            {"$set": _failed(reason)},
         )
 
     def _enqueue(self, job_id: str) -> None:
         if not self._fireworks.exist(job_id):
             self._fireworks.add([Ticket(job_id, job_id, "jobs", _PRIORITY)])
+
+
+def _failed(reason: str) -> Document:
+    return {"state": "failed", "failure": reason, "message": ""}

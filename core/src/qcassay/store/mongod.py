@@ -4,12 +4,14 @@ import asyncio
 import contextlib
 import logging
 import os
+import re
 import secrets
 import shutil
 import subprocess
 import tempfile
 import time
 from pathlib import Path
+from typing import Any
 from urllib.parse import quote
 
 import platformdirs
@@ -21,6 +23,7 @@ from pymongo.errors import ConnectionFailure, OperationFailure
 from qcassay.core.data_folder import DataFolder
 from qcassay.core.errors import UnavailableError
 from qcassay.core.secrets import write_secret
+from qcassay.store.documents import Document
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +31,7 @@ log = logging.getLogger(__name__)
 _SERIES = "7.0"
 _USER = "qcassay"
 _UNAUTHORIZED = 13
+_AUTHENTICATION_FAILED = 18
 
 
 def installed_mongod() -> Path:
@@ -71,7 +75,7 @@ class Mongod:
         self._socket = Path(tempfile.mkdtemp(prefix="qcassay-", dir="/tmp")) / "mongod.sock"
         self._process: subprocess.Popen[bytes] | None = None
         password_file = self._folder / "password"
-        if not password_file.exists():
+        if not (password_file.exists() and re.fullmatch(rb"\w+", password_file.read_bytes().strip())):
             write_secret(password_file, secrets.token_hex(24))
         self._password = password_file.read_text().strip()
 
@@ -80,28 +84,49 @@ class Mongod:
         return f"mongodb://{_USER}:{self._password}@{quote(str(self._socket), safe='')}/qcassay?authSource=admin"
 
     def keep_running(self) -> None:
-        """Start the server unless it is up."""
-        if self._process is None or self._process.poll() is not None:
-            self._end_leftover()
-            self._process = subprocess.Popen(
-                [
-                    *(self._program, "--dbpath", self._files, "--auth", "--quiet", "--wiredTigerCacheSizeGB", "0.5"),
-                    *("--bind_ip", self._socket, "--nounixsocket"),
-                    *("--logpath", self._folder / "mongod.log", "--logappend", "--slowms", "10000"),
-                    *("--setParameter", "diagnosticDataCollectionEnabled=false"),
-                ],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                # Ctrl-C must not reach it: workers still have results to write.
-                start_new_session=True,
-            )
-            self._create_user(self._process)
+        """Start the server unless it is up. It starts again if a cleaner of /tmp has removed its socket."""
+        if self._process is not None and self._process.poll() is None and self._socket.exists():
+            return
+        self._start("--auth")
+        if not self._create_user():
+            # Whoever can write to the folder has the database's files, so this gives nobody more than they had.
+            log.warning("%s does not hold the database's password, so that is reset", self._folder / "password")
+            self._start("--noauth")
+            self._command("updateUser", _USER, pwd=self._password)
+            self._start("--auth")
+            self._command("ping")
 
     def stop(self) -> None:
+        self._end()
+        shutil.rmtree(self._socket.parent, ignore_errors=True)
+
+    def _start(self, authentication: str) -> None:
+        self._end()
+        self._end_leftover()
+        self._require_private_socket_folder()
+        self._process = subprocess.Popen(
+            [
+                *(self._program, "--dbpath", self._files, authentication, "--quiet", "--wiredTigerCacheSizeGB", "0.5"),
+                *("--bind_ip", self._socket, "--nounixsocket"),
+                *("--logpath", self._folder / "mongod.log", "--logappend", "--slowms", "10000"),
+                *("--setParameter", "diagnosticDataCollectionEnabled=false"),
+            ],
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            # Ctrl-C must not reach it: workers still have results to write.
+            start_new_session=True,
+        )
+
+    def _end(self) -> None:
         if self._process is not None:
             self._process.terminate()
             self._process.wait()
-        shutil.rmtree(self._socket.parent, ignore_errors=True)
+
+    def _require_private_socket_folder(self) -> None:
+        """Once it has been removed, anyone could have made another of its name."""
+        self._socket.parent.mkdir(mode=0o700, exist_ok=True)
+        if self._socket.parent.lstat().st_uid != os.geteuid():
+            raise UnavailableError(f"{self._socket.parent} now belongs to another user; start qcassay again")
 
     def _end_leftover(self) -> None:
         """End the server that a killed predecessor left on this folder."""
@@ -112,19 +137,31 @@ class Mongod:
                 while leftover.status() != psutil.STATUS_ZOMBIE:
                     time.sleep(0.05)
 
-    def _create_user(self, process: subprocess.Popen[bytes]) -> None:
-        """Wait for the server. It lets a local client create the first user, and refuses once there is one."""
+    def _create_user(self) -> bool:
+        """Whether the user has our password. The server lets a local client create the first, and no other."""
+        try:
+            self._command("createUser", _USER, pwd=self._password, roles=["root"], writeConcern={"j": True})
+        except OperationFailure as error:
+            if error.code != _UNAUTHORIZED:
+                raise
+        try:
+            with MongoClient[Document](self.uri) as client:
+                client.admin.command("ping")
+        except OperationFailure as error:
+            if error.code != _AUTHENTICATION_FAILED:
+                raise
+            return False
+        return True
+
+    def _command(self, *words: Any, **fields: Any) -> None:
+        """Without authentication, as soon as the server is up."""
         address = f"mongodb://{quote(str(self._socket), safe='')}"
-        while process.poll() is None:
-            try:
-                with MongoClient[dict[str, object]](address, serverSelectionTimeoutMS=50) as client:
-                    client.admin.command(
-                        "createUser", _USER, pwd=self._password, roles=["root"], writeConcern={"j": True}
-                    )
-            except ConnectionFailure:
-                continue
-            except OperationFailure as error:
-                if error.code != _UNAUTHORIZED:
-                    raise
-            return
-        raise UnavailableError(f"mongod ended with status {process.returncode}; see {self._folder / 'mongod.log'}")
+        while self._process and self._process.poll() is None:
+            with (
+                contextlib.suppress(ConnectionFailure),
+                MongoClient[Document](address, serverSelectionTimeoutMS=50) as client,
+            ):
+                client.admin.command(*words, **fields)
+                return
+        status = self._process and self._process.returncode
+        raise UnavailableError(f"mongod ended with status {status}; see {self._folder / 'mongod.log'}")

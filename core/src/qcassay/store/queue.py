@@ -11,8 +11,9 @@ from typing import Literal, ParamSpec, TypeVar
 
 from pymongo.errors import PyMongoError
 
-from qcassay.core.errors import UnavailableError
+from qcassay.core.errors import AccessError, UnavailableError
 from qcassay.core.queue import JOBS, BundleWork, Claim, Demand, EngineOffer, JobWork, Offer, Report
+from qcassay.store import owners
 from qcassay.store.bundles import Bundles
 from qcassay.store.documents import Database, Document, new_id
 from qcassay.store.engines import Engines
@@ -86,6 +87,7 @@ class StoreQueue:
         lease: Document = {
             "_id": new_id(),
             "worker": worker,
+            "token": owners.actor().token_id,
             "work": checkout.spec["work"],
             "fw_id": checkout.fw_id,
             "launch_id": checkout.launch_id,
@@ -96,7 +98,8 @@ class StoreQueue:
             work = self._lease_bundle(lease, bundle)
         else:
             self._leases.insert_one(lease)
-            work = self._jobs.start(lease["work"])
+            if work := self._jobs.start(lease["work"]):
+                self._leases.update_one({"_id": lease["_id"]}, {"$set": {"files": list(work.inputs.values())}})
         if work is None:
             is_open = bool(lease.get("open"))
             # The delays differ, or two bundles could keep blocking each other.
@@ -125,11 +128,18 @@ class StoreQueue:
 
     @_repeatable
     def read_file(self, file_id: str) -> bytes:
+        self._require_claim({"files": file_id})
         return self._files.read(file_id)
 
     @_repeatable
     def write_file(self, job_id: str, content: bytes) -> None:
+        self._require_claim({"work": job_id})
         self._jobs.write_output(job_id, content)
+
+    def _require_claim(self, wanted: Document) -> None:
+        actor = owners.actor()
+        if not (actor.is_admin or self._leases.count_documents(wanted | {"token": actor.token_id}, limit=1)):
+            raise AccessError("the file belongs to no claim that this token holds")
 
     def _lease_bundle(self, lease: Document, bundle: Document) -> BundleWork | None:
         """Announce, look at the others, then read the results: in this order no two studies compute the same thing."""
@@ -138,6 +148,7 @@ class StoreQueue:
             "study": bundle["study"],
             "schedule": bundle["schedule"],
             "keys": bundle["keys"],
+            "files": bundle["files"],
             "structures": identities,
         }
         lease["size"] = len(identities) * len(bundle["keys"])

@@ -63,4 +63,5 @@ class Reaper:
 
     def _clear_leftovers(self) -> None:
         self._store.studies.purge_abandoned()
+        self._store.artifacts.purge_deleted()
         self._store.jobs.requeue_open()

@@ -4,6 +4,7 @@ from contextlib import ExitStack
 from dataclasses import asdict
 from typing import Self
 
+from dns.exception import DNSException
 from pymongo import MongoClient
 from pymongo.errors import ConfigurationError, PyMongoError
 
@@ -30,7 +31,8 @@ DEFAULT_LEASE_SECONDS = 90.0
 class Store:
     """Safe to share between threads."""
 
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, uri: str = "") -> None:
+        self.uri = uri
         self.database = database
         self.files = Files(database)
         self.fireworks = Fireworks(database)
@@ -49,17 +51,24 @@ class Store:
         )
 
     @classmethod
+    def attach(cls, uri: str) -> Self:
+        """To a database that another process has set up. It need not answer yet."""
+        try:
+            client: MongoClient = MongoClient(uri, journal=True, tz_aware=True, serverSelectionTimeoutMS=5000)
+        except (ConfigurationError, ValueError) as error:
+            if isinstance(cause := error.__context__, DNSException):
+                raise UnavailableError(f"the name of the MongoDB server cannot be looked up: {cause}") from None
+            # The library's message may quote the password.
+            raise InputError("the MongoDB URI is not valid; it reads mongodb://user:password@host/database") from None
+        return cls(client.get_default_database("qcassay"), uri)
+
+    @classmethod
     def connect(cls, uri: str, may_migrate: bool = True) -> Self:
         """Open the URI's database (`qcassay` if it names none), and set it up if it is new.
 
         Whoever may be beside a running server must not migrate, since an older server would go on in the old format.
         """
-        try:
-            client: MongoClient = MongoClient(uri, journal=True, tz_aware=True, serverSelectionTimeoutMS=5000)
-        except (ConfigurationError, ValueError):
-            # The library's message may quote the password.
-            raise InputError("the MongoDB URI is not valid; it reads mongodb://user:password@host/database") from None
-        store = cls(client.get_default_database("qcassay"))
+        store = cls.attach(uri)
         with ExitStack() as on_failure:
             on_failure.enter_context(store)
             try:
@@ -93,5 +102,6 @@ class Store:
             migrations.migrate(self.database)
         elif migrations.format_of(self.database).pending("this database"):
             raise ConflictError("this database has an older format; restart its server with this release first")
-        for part in (self.files, self.fireworks, self.bundles, self.campaigns, self.tokens, self.workers):
+        stored = (self.files, self.studies, self.artifacts, self.campaigns, self.tokens)
+        for part in (*stored, self.fireworks, self.bundles, self.workers):
             part.prepare()

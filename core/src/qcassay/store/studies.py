@@ -11,19 +11,20 @@ from qcassay.core.errors import InputError, NotFoundError
 from qcassay.core.queue import Outcome
 from qcassay.core.results import Results
 from qcassay.core.sampling import fair_structure_order
-from qcassay.core.status import Counts, Receipt, StudyStatus
+from qcassay.core.status import Artifact, Counts, Receipt, StudyStatus
 from qcassay.core.structure import Structure
 from qcassay.core.study import Study
 from qcassay.core.submission import Submission, build_study
 from qcassay.methods import Method, parse_method
 from qcassay.methods.names import MethodName
-from qcassay.store import study_file
+from qcassay.store import owners, study_file
 from qcassay.store.artifacts import Artifacts
 from qcassay.store.bundles import Bundles
 from qcassay.store.calculations import GEOMETRY, Calculations, structure_of
 from qcassay.store.documents import Database, Document, new_id, now
 from qcassay.store.engines import Engines
 from qcassay.store.files import Files
+from qcassay.store.locks import Locks
 from qcassay.store.study_file import StudyFile
 
 _LONGEST_SUBMISSION = timedelta(minutes=30)
@@ -44,14 +45,20 @@ class Studies:
         self._studies = database.studies
         self._leases = database.leases
         self._meta = database.meta
+        self._locks = Locks(database)
         self._calculations = calculations
         self._bundles = bundles
         self._files = files
         self._artifacts = artifacts
         self._engines = engines
 
+    def prepare(self) -> None:
+        self._studies.create_index("idempotency_key")
+        self._studies.create_index("created")
+
     def build(self, submission: Submission) -> Study:
         """Check a submission, whose methods may be those that only workers have."""
+        owners.actor().keeps_private |= submission.private
         return build_study(submission, self._engines.registry())
 
     def submit(
@@ -62,21 +69,41 @@ class Studies:
         study_id: str | None = None,
         campaign: str | None = None,
     ) -> Receipt:
-        """Queue a study. Where the key was used before, that study is resumed in place of a new one."""
-        size = len(study.structures) * len(study.methods)
-        keys = [method.key(study.properties) for method in study.methods]
+        """Queue a study. Where this user has used the key before, that study is resumed in place of a new one."""
         notes = self._engines.missing([method.engine for method in study.methods])
         if notes and self._engines.are_final:
             raise InputError(notes[0])
-        same = {"idempotency_key": idempotency_key, "keys": keys, "live": True}
-        if idempotency_key and (earlier := self._studies.find_one(same)):
-            if earlier["cancelled"]:
-                self.reschedule(earlier["_id"])
-            return Receipt(id=earlier["_id"], calculations=size, reused=size, notes=notes)
+        size = len(study.structures) * len(study.methods)
+        owners.actor().is_writing = True
+        turn = f"submission {idempotency_key} of {owners.actor().user}"
+        with self._locks.hold(turn) if idempotency_key else contextlib.nullcontext():
+            if idempotency_key and (earlier := self._resume(study, idempotency_key)):
+                return Receipt(id=earlier, calculations=size, reused=size, notes=notes)
+            study_id = study_id or new_id()
+            reused = self._create(study, study_id, idempotency_key, imported, campaign)
+        return Receipt(id=study_id, calculations=size, reused=reused, notes=notes)
 
-        for method in study.methods:
-            self._check_files(method)
-        study_id, structures = study_id or new_id(), list(study.structures.values())
+    def _resume(self, study: Study, idempotency_key: str) -> str | None:
+        same = {"idempotency_key": idempotency_key, "keys": _keys(study), "live": True} | owners.resumable()
+        if owners.actor().keeps_private:
+            same["private"] = True
+        if (earlier := self._studies.find_one(same)) and earlier["cancelled"]:
+            self._reschedule(earlier)
+        return earlier["_id"] if earlier else None
+
+    def _create(
+        self,
+        study: Study,
+        study_id: str,
+        idempotency_key: str | None,
+        imported: Iterable[Outcome] | None,
+        campaign: str | None,
+    ) -> int:
+        """Returns how many of its calculations are reused."""
+        # An import brings the files that it can, and may need no others.
+        needing_files = study.methods if imported is None else ()
+        self._check_files(needing_files)
+        keys, structures = _keys(study), list(study.structures.values())
         identities = [structure.identity for structure in structures]
         document: Document = {
             "_id": study_id,
@@ -88,6 +115,7 @@ class Studies:
             "name": study.name,
             "methods": [method.name for method in study.methods],
             "keys": keys,
+            "files": sorted({file_id for method in study.methods for file_id in method.files}),
             "reference": study.reference,
             "properties": sorted(study.properties),
             "priority": study.priority,
@@ -95,8 +123,15 @@ class Studies:
             "tasks": len(study.tasks),
             "retries": self._retries(),
             "schedule": {"id": new_id()},
+            **owners.stamp(),
         }
         self._studies.insert_one(document)
+        try:
+            # Only from here on does a deletion see that the files are needed.
+            self._check_files(needing_files)
+        except InputError:
+            self._purge(document)
+            raise
         self._files.write(study_id, packed := study_file.pack(study, identities))
         order = fair_structure_order(StudyFile(packed).tasks())
         del packed
@@ -106,7 +141,7 @@ class Studies:
         schedule = self._bundles.schedule(document, study.methods, structures, identities, known, order)
         self._studies.update_one({"_id": study_id}, {"$set": {"live": True, "schedule": schedule}})
         reused = known.done | known.failed | self._queued_before(identities, keys, before)
-        return Receipt(id=study_id, calculations=size, reused=int(reused.sum()), notes=notes)
+        return int(reused.sum())
 
     def submit_once(self, study: Study, study_id: str, campaign: str) -> None:
         """A campaign's study, unless it is there. What an interrupted attempt left is cleared away first."""
@@ -120,7 +155,7 @@ class Studies:
     def latest(self, offset: int = 0, limit: int = 100, campaigns: bool = True) -> list[StudyStatus]:
         """Without `campaigns`, the studies that they made are left out."""
         wanted: Document = {"live": True} if campaigns else {"live": True, "campaign": None}
-        found = self._studies.find(wanted, sort=[("created", -1)], skip=offset, limit=limit)
+        found = self._studies.find(wanted | owners.visible(), sort=[("created", -1)], skip=offset, limit=limit)
         return [self._status(study) for study in found]
 
     def revision(self, study_id: str) -> tuple[int, ...]:
@@ -161,24 +196,44 @@ class Studies:
         return self._get(study_id)["keys"]
 
     def file(self, study_id: str) -> StudyFile:
-        return StudyFile(self._files.read(study_id))
+        return self._file(self._get(study_id))
+
+    def _file(self, study: Document) -> StudyFile:
+        return StudyFile(self._files.read(study["_id"]))
+
+    def artifacts(self, study_id: str) -> list[Artifact]:
+        """The surfaces and pair potentials that its methods name."""
+        return self._artifacts.named_by(self._get(study_id))
+
+    def hidden(self, study_ids: Iterable[str]) -> set[str]:
+        """Those that are private to others."""
+        wanted = set(study_ids)
+        return wanted - set(self._studies.distinct("_id", {"_id": {"$in": list(wanted)}} | owners.visible()))
+
+    def set_private(self, study_id: str, private: bool) -> None:
+        owners.require_owner(self._get(study_id), "study")
+        self._studies.update_one({"_id": study_id}, {"$set": {"private": private}})
 
     def prioritise(self, study_id: str, priority: int) -> None:
-        self._get(study_id)
+        self._to_steer(study_id)
         if before := self._studies.find_one_and_update({"_id": study_id}, {"$set": {"priority": priority}}):
             self._bundles.shift_priority(before["schedule"]["id"], priority - before["priority"])
 
     def cancel(self, study_id: str) -> None:
         """Results are kept, and other studies go on with any calculations that they share."""
-        study = self._get(study_id)
+        study = self._to_steer(study_id)
         if self._status(study).state != "finished":
             self._studies.update_one({"_id": study_id}, {"$set": {"cancelled": True}})
-            self._bundles.withdraw(study["schedule"]["id"])
+            self._bundles.withdraw(study_id)
 
     def reschedule(self, study_id: str, retry: bool = False) -> None:
         """Queue afresh all that the study lacks, and its failures too if `retry`. A cancelled study resumes."""
-        study, retries = self._get(study_id), self._retries()
-        file, registry = self.file(study_id), self._engines.registry()
+        self._reschedule(self._to_steer(study_id), retry)
+
+    def _reschedule(self, study: Document, retry: bool = False) -> None:
+        """Workers go on with what they hold, and the new bundles leave that to them."""
+        study_id, retries = study["_id"], self._retries()
+        file, registry = self._file(study), self._engines.registry()
         identities, order = file.identities(), fair_structure_order(file.tasks())
         structures = [structure_of(document) for document in self._calculations.find(identities, GEOMETRY)]
         methods = [parse_method(name, registry) for name in study["methods"]]
@@ -192,7 +247,7 @@ class Studies:
 
     def delete(self, study_id: str) -> None:
         """Calculations go with it, but for those on structures that another study has."""
-        study = self._get(study_id)
+        study = owners.require_owner(self._get(study_id), "study")
         self._studies.update_one({"_id": study_id}, {"$set": {"live": False}})
         self._purge(study)
 
@@ -207,21 +262,27 @@ class Studies:
             self._purge(study)
 
     def _purge(self, study: Document) -> None:
-        self._bundles.remove(study["schedule"]["id"])
+        for schedule_id in {study["schedule"]["id"], *self._bundles.withdraw(study["_id"])}:
+            self._bundles.remove(schedule_id)
         with contextlib.suppress(NotFoundError):
-            self._calculations.unregister(study["_id"], self.file(study["_id"]).identities())
+            self._calculations.unregister(study["_id"], self._file(study).identities())
         self._files.delete(study["_id"])
         self._studies.delete_one({"_id": study["_id"]})
+        self._artifacts.purge_deleted()
 
     def _get(self, study_id: str) -> Document:
-        if study := self._studies.find_one({"_id": study_id, "live": True}):
-            return study
+        if study := self._studies.find_one({"_id": study_id, "live": True} | owners.visible()):
+            return owners.used(study)
         raise NotFoundError(f"there is no study {study_id!r}")
 
-    def _check_files(self, method: Method) -> None:
-        for file_id, kind in method.files.items():
-            if not self._artifacts.is_finished(kind, file_id):
-                raise InputError(f"method {method.name}: there is no finished {kind.replace('_', ' ')} {file_id}")
+    def _to_steer(self, study_id: str) -> Document:
+        return owners.require_owner(self._get(study_id), "study", or_unowned=True)
+
+    def _check_files(self, methods: Sequence[Method]) -> None:
+        for method in methods:
+            for file_id, kind in method.files.items():
+                if not self._artifacts.is_finished(kind, file_id):
+                    raise InputError(f"method {method.name}: there is no finished {kind.replace('_', ' ')} {file_id}")
 
     def _retries(self) -> int:
         """Rises whenever a retry reports, and so may have mended a failure that other studies share."""
@@ -249,10 +310,10 @@ class Studies:
         done, failed = schedule["done"] + tally.done, schedule["failed"] + tally.failed
         left = study["structures"] * len(study["methods"]) - done - failed
         if failed and not left and study["retries"] != self._retries():
-            self.reschedule(study["_id"])
+            self._reschedule(study)
             return self.status(study["_id"])
 
-        held = [lease.get("open", 0) for lease in self._leases.find({"schedule": schedule["id"]}, ["open"])]
+        held = [lease.get("open", 0) for lease in self._leases.find({"study": study["_id"]}, ["open"])]
         running = min(sum(held), left)
         computed = schedule["needed"] - left
         seconds_left = left * tally.seconds / computed / len(held) if running and computed > 0 else None
@@ -274,3 +335,7 @@ class Studies:
                 "dipoles": "dipole" in study["properties"],
             }
         )
+
+
+def _keys(study: Study) -> list[str]:
+    return [method.key(study.properties) for method in study.methods]

@@ -18,10 +18,24 @@ class Tokens:
         self._tokens.create_index("hash", unique=True)
         self._tokens.create_index("expires", expireAfterSeconds=0)
 
-    def create(self, name: str, roles: Sequence[str], lifetime: timedelta | None = None) -> NewToken:
-        token = f"qca_{secrets.token_hex(32)}"
+    def create(
+        self,
+        name: str,
+        roles: Sequence[str],
+        lifetime: timedelta | None = None,
+        user: str | None = None,
+        session: bool = False,
+    ) -> NewToken:
+        """With no `user`, the token's name is its user's, so that it never gains another's rights unasked."""
+        token, expires = f"qca_{secrets.token_hex(32)}", now() + lifetime if lifetime else None
         info = TokenInfo(
-            id=new_id(), name=name, roles=list(roles), created=now(), expires=now() + lifetime if lifetime else None
+            id=new_id(),
+            name=name,
+            user=user or name,
+            roles=list(roles),
+            created=now(),
+            expires=expires,
+            session=session,
         )
         self._tokens.insert_one({"_id": info.id, "hash": _hash(token), **info.model_dump(exclude={"id"})})
         return NewToken(token=token, **info.model_dump())

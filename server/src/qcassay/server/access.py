@@ -1,5 +1,8 @@
-"""Every route checks the token's role, and the body's size, before it reads any of the body."""
+"""What holds for every route unless it says otherwise: a token with a role, a limit on the body, the rules of
+ownership, and a process apart for its work."""
 
+import asyncio
+from collections import defaultdict
 from collections.abc import Callable, Coroutine
 from typing import Annotated, Any
 
@@ -10,9 +13,16 @@ from starlette.types import Message
 
 from qcassay.core.limits import MAX_BODY_BYTES, MAX_SMALL_BODY_BYTES
 from qcassay.core.status import TokenInfo
-from qcassay.store import Store
+from qcassay.store import Store, owners
 
 SIGN_IN = "sign-in"
+PRIVATE_HEADER = "Qcassay-Private"
+
+# The `openapi_extra` of a route that only looks a few things up, and so may run in the server's own process.
+QUICK: dict[str, Any] = {"x-quick": True}
+# So that neither one user nor the fleet of workers can take all of the server's 40 threads.
+_THREADS_FOR_A_USER = 3
+_THREADS_FOR_WORKERS = 8
 
 _GRANTED_BY = {
     "read": {"read", "submit", "admin"},
@@ -24,7 +34,7 @@ _GRANTED_BY = {
 
 
 def needs(role: str, max_body_bytes: int | None = None) -> dict[str, Any]:
-    """A route's `openapi_extra`. Without it, GET needs `read`, DELETE `admin`, and the others `submit`."""
+    """A route's `openapi_extra`. Without it, GET needs `read`, and the others `submit`."""
     return {"x-role": role} | ({"x-max-body-bytes": max_body_bytes} if max_body_bytes else {})
 
 
@@ -32,12 +42,22 @@ def api_router(tag: str, prefix: str = "/v1") -> APIRouter:
     return APIRouter(prefix=prefix, tags=[tag], route_class=_CheckedRoute)
 
 
+class Threads:
+    """Turns at the server's threads. Requests wait for one without holding any."""
+
+    def __init__(self) -> None:
+        self._workers = asyncio.Semaphore(_THREADS_FOR_WORKERS)
+        self._users: dict[str, asyncio.Semaphore] = defaultdict(lambda: asyncio.Semaphore(_THREADS_FOR_A_USER))
+
+    def turn(self, user: str, role: str) -> asyncio.Semaphore:
+        return self._workers if role == "work" else self._users[user]
+
+
 class _CheckedRoute(APIRoute):
     """A dependency would be too late: FastAPI parses the body before it runs them."""
 
     def __init__(self, *arguments: Any, openapi_extra: dict[str, Any] | None = None, **keywords: Any) -> None:
-        methods = set(keywords["methods"])
-        role = "read" if methods == {"GET"} else "admin" if "DELETE" in methods else "submit"
+        role = "read" if set(keywords["methods"]) == {"GET"} else "submit"
         extra = {"x-role": role, "security": [{"token": []}], **(openapi_extra or {})}
         super().__init__(*arguments, openapi_extra=extra, **keywords)
 
@@ -47,8 +67,17 @@ class _CheckedRoute(APIRoute):
         limit = extra.get("x-max-body-bytes", MAX_BODY_BYTES if takes_files else MAX_SMALL_BODY_BYTES)
 
         async def checked(request: Request) -> Response:
-            request.state.token = await run_in_threadpool(_authorise, request, extra["x-role"])
-            return await handler(_limited(request, limit))
+            role, shared = extra["x-role"], request.app.state
+            request.state.token = token = await run_in_threadpool(_authorise, request, role)
+            request.state.actor = _actor(request, token)
+            owners.act_as(request.state.actor)
+            request = _limited(request, limit)
+            if "x-quick" in extra:
+                async with shared.threads.turn(token.user, role):
+                    return await handler(request)
+            if shared.heavy_requests:
+                return await shared.heavy_requests.answer(request, token.user, only_reads=role == "read")
+            return await handler(request)
 
         return checked
 
@@ -62,6 +91,13 @@ def _authorise(request: Request, role: str) -> TokenInfo:
     if _GRANTED_BY[role].isdisjoint(token.roles):
         raise HTTPException(403, f"this needs a token with the role {role!r}")
     return token
+
+
+def _actor(request: Request, token: TokenInfo) -> owners.Actor:
+    private = request.headers.get(PRIVATE_HEADER, "false").lower()
+    if private not in ("true", "false"):
+        raise HTTPException(422, f"the header {PRIVATE_HEADER} is `true` or `false`")
+    return owners.Actor(token.user, is_admin="admin" in token.roles, token_id=token.id, keeps_private=private == "true")
 
 
 def _limited(request: Request, limit: int) -> Request:

@@ -10,14 +10,21 @@ from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
-from qcassay.core.errors import ConflictError, NotFoundError, QcassayError, UnavailableError
+from qcassay.core.errors import AccessError, BusyError, ConflictError, NotFoundError, QcassayError, UnavailableError
 from qcassay.core.submission import Submission
 from qcassay.server import routes
+from qcassay.server.access import Threads
 from qcassay.store import DatabaseError, Store
 
 log = logging.getLogger(__name__)
 
-_STATUS: dict[type, int] = {NotFoundError: 404, ConflictError: 409, UnavailableError: 503}
+_STATUS: dict[type, int] = {
+    AccessError: 403,
+    NotFoundError: 404,
+    ConflictError: 409,
+    BusyError: 429,
+    UnavailableError: 503,
+}
 
 
 class _App(FastAPI):
@@ -32,6 +39,7 @@ class _App(FastAPI):
 
 
 def create_app(store: Store) -> FastAPI:
+    """It answers every request itself until `state.heavy_requests` is set. `state.faults` fail its health check."""
     app = _App(
         title="qcassay",
         version=version("qcassay"),
@@ -41,6 +49,9 @@ def create_app(store: Store) -> FastAPI:
         redoc_url=None,
     )
     app.state.store = store
+    app.state.threads = Threads()
+    app.state.heavy_requests = None
+    app.state.faults = []
     for module in pkgutil.iter_modules(routes.__path__):
         app.include_router(importlib.import_module(f"{routes.__name__}.{module.name}").router)
     for kind in (QcassayError, RequestValidationError, DatabaseError):
@@ -59,4 +70,5 @@ async def _refuse(request: Request, error: Exception) -> JSONResponse:
         status, message = 503, "the database does not answer"
     else:
         status, message = _STATUS.get(type(error), 422), str(error)
-    return JSONResponse({"detail": message.encode(errors="replace").decode()}, status)
+    headers = {"Retry-After": "1"} if isinstance(error, BusyError) else None
+    return JSONResponse({"detail": message.encode(errors="replace").decode()}, status, headers)

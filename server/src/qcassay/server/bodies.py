@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Annotated, Any, TypeVar
 
-from fastapi import Depends, Query, Request, Response
+from fastapi import Body, Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel
 from starlette.concurrency import run_in_threadpool
@@ -19,6 +19,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 Offset = Annotated[int, Query(ge=0, le=2**31)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
+Private = Annotated[bool, Body(embed=True, strict=True, description="Hide it from other users.")]
 
 # The `openapi_extra` of a route that takes a `SubmissionBody`.
 TAKES_SUBMISSION: dict[str, Any] = needs("submit", MAX_BODY_BYTES) | {

@@ -1,4 +1,4 @@
-"""The routes that every kind of campaign has: list, follow and delete."""
+"""The routes that every kind of campaign has: list, follow, hide and delete."""
 
 from types import GenericAlias
 
@@ -7,24 +7,32 @@ from fastapi import APIRouter, Response
 from qcassay.analysis.campaigns.campaign import Campaign
 from qcassay.analysis.service import campaign_driver
 from qcassay.core.campaign import CampaignStatus
-from qcassay.server.access import TheStore
-from qcassay.server.bodies import Limit, Offset, download
+from qcassay.server.access import QUICK, TheStore
+from qcassay.server.bodies import Limit, Offset, Private, download
 
 
 def add_campaign_routes(router: APIRouter, collection: str, campaign: type[Campaign], has_record: bool) -> None:
     """Under `/v1/<collection>`. The record of a kind that has one is its `file`."""
     kind, status_type, one = campaign.kind, campaign.status_type, f"/{collection}/{{campaign_id}}"
 
-    @router.get(f"/{collection}", name=f"list {collection}", response_model=GenericAlias(list, status_type))
+    @router.get(
+        f"/{collection}", name=f"list {collection}", response_model=GenericAlias(list, status_type), openapi_extra=QUICK
+    )
     def latest(store: TheStore, offset: Offset = 0, limit: Limit = 100) -> list[CampaignStatus]:
         """Newest first."""
         return list(map(campaign_driver.typed_status, store.campaigns.latest(kind, offset, limit)))
 
-    @router.get(one, name=f"get {kind}", response_model=status_type)
+    @router.get(one, name=f"get {kind}", response_model=status_type, openapi_extra=QUICK)
     def get(store: TheStore, campaign_id: str) -> CampaignStatus:
         return campaign_driver.typed_status(store.campaigns.get(kind, campaign_id))
 
-    @router.delete(one, name=f"delete {kind}", status_code=204)
+    @router.patch(one, name=f"hide or share {kind}", response_model=status_type, openapi_extra=QUICK)
+    def set_private(store: TheStore, campaign_id: str, private: Private) -> CampaignStatus:
+        """With all that it makes."""
+        campaign_driver.set_private(store, kind, campaign_id, private)
+        return get(store, campaign_id)
+
+    @router.delete(one, name=f"delete {kind}", status_code=204, openapi_extra=QUICK)
     def delete(store: TheStore, campaign_id: str) -> None:
         """Stops its work. What it has computed stays."""
         campaign_driver.delete(store, kind, campaign_id)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from qcassay.core.calculation import Calculation, Properties
-from qcassay.core.errors import CalculationError, InputError, NotFoundError, QcassayError, UnavailableError
+from qcassay.core.errors import AccessError, CalculationError, InputError, NotFoundError, QcassayError, UnavailableError
 from qcassay.core.queue import BundleWork, Claim, Item, JobWork, Outcome, Queue, Report
 from qcassay.methods import Method, parse_method
 from qcassay.methods.calculations import as_parts, calls_for
@@ -68,7 +68,8 @@ class Runner:
                 self._run_bundle(claim.work)
             else:
                 ending = self._run_job(claim.work)
-        except (_Interrupt, UnavailableError) as reason:
+        # A file is refused once the lease has lapsed. If the token is at fault, the report below says so.
+        except (_Interrupt, UnavailableError, AccessError) as reason:
             ending = {"message": str(reason)}
         except BrokenNodeError as error:
             ending = {"message": str(error)}

@@ -27,7 +27,7 @@ from qcassay.core.results import Results
 from qcassay.core.status import Artifact
 from qcassay.core.study import Study
 from qcassay.core.training import TrainingData
-from qcassay.store import DatabaseError, Store
+from qcassay.store import DatabaseError, Store, owners
 from qcassay.store.campaigns import StoredCampaign, Work
 
 log = logging.getLogger(__name__)
@@ -57,17 +57,24 @@ def start(store: Store, campaign: Campaign, first_step: Step, request: object) -
 
 def delete(store: Store, kind: str, campaign_id: str) -> None:
     """Stops its work. Its studies and its products stay."""
-    stored = store.campaigns.get(kind, campaign_id)
+    stored = store.campaigns.own(kind, campaign_id)
     store.campaigns.hide(campaign_id)
     with store.locks.hold(stored.key):
         _clear_leftovers(store, campaign_id)
+
+
+def set_private(store: Store, kind: str, campaign_id: str, private: bool) -> None:
+    """Between two steps, so that nothing that it makes is missed."""
+    with store.locks.hold(store.campaigns.own(kind, campaign_id).key):
+        store.campaigns.set_private(kind, campaign_id, private)
 
 
 def advance_all(store: Store) -> None:
     """Takes the next step of every campaign whose work has ended. It waits for nothing."""
     for stored in store.campaigns.unsettled():
         try:
-            _advance(store, stored)
+            with owners.acting_as(owners.Actor(stored.status.owner)):
+                _advance(store, stored)
         except (DatabaseError, UnavailableError):
             raise
         except Exception:
@@ -117,6 +124,7 @@ def _advance(store: Store, seen: StoredCampaign) -> None:
     with store.locks.try_hold(seen.key) as is_held:
         if is_held and (stored := store.campaigns.find(seen.status.id)):
             if stored.is_running:
+                owners.actor().keeps_private = stored.status.private
                 _take_step(store, stored)
             _clear_leftovers(store, stored.status.id)
 
@@ -190,6 +198,7 @@ def _clear_leftovers(store: Store, campaign_id: str) -> None:
         if job_id not in needed:
             with suppress(NotFoundError):
                 store.artifacts.delete(kind, job_id)
+    store.artifacts.purge_deleted()
     if stored.is_running:
         return
     store.studies.purge_interrupted(campaign_id)
@@ -204,8 +213,12 @@ def _clear_leftovers(store: Store, campaign_id: str) -> None:
 
 
 def _to_take_up(store: Store, kind: str, key: str) -> CampaignStatus | None:
-    newest = store.campaigns.latest(kind, limit=1, key=key)
-    return typed_status(newest[0]) if newest and _is_sound(store, newest[0]) else None
+    # Read first, since looking at the earlier campaign's work may set it.
+    wants_privacy = owners.actor().keeps_private
+    for earlier in store.campaigns.latest(kind, limit=1, key=key):
+        if (earlier.status.private or not wants_privacy) and _is_sound(store, earlier):
+            return typed_status(earlier)
+    return None
 
 
 def _is_sound(store: Store, earlier: StoredCampaign) -> bool:

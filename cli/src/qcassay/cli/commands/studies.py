@@ -24,8 +24,13 @@ def list_studies(client: "Client", own: bool, as_json: bool) -> None:
     latest = client.studies.latest(campaigns=not own)
     if as_json:
         return print_json(latest)
-    rows = ((study.id, study.name, study.state, study.priority, *dict(study.counts).values()) for study in latest)
-    return print_table(["id", "name", "state", "priority", "waiting", "running", "done", "failed"], rows)
+    header = ["id", "name", "state", "priority", "waiting", "running", "done", "failed"]
+    rows = [[study.id, study.name, study.state, study.priority, *dict(study.counts).values()] for study in latest]
+    if len({study.owner for study in latest} - {None}) > 1 or any(study.private for study in latest):
+        header.append("owner")
+        for row, study in zip(rows, latest, strict=True):
+            row.append(f"{study.owner or '-'}{' (private)' if study.private else ''}")
+    return print_table(header, rows)
 
 
 @studies.command()
@@ -81,8 +86,24 @@ def flags(client: "Client", study_id: str, as_json: bool) -> None:
 @click.argument("priority", type=int)
 @with_client
 def prioritise(client: "Client", study_id: str, priority: int) -> None:
-    """Set a study's priority, from -1000 to 1000. Higher runs sooner."""
+    """Set a study's priority, from -1000 to 1000. Higher runs sooner than its owner's other work."""
     client.studies.prioritise(study_id, priority)
+
+
+@studies.command()
+@click.argument("study_id")
+@with_client
+def hide(client: "Client", study_id: str) -> None:
+    """Make a study private: only you and the administrators see it."""
+    client.studies.set_private(study_id)
+
+
+@studies.command()
+@click.argument("study_id")
+@with_client
+def share(client: "Client", study_id: str) -> None:
+    """Let every user of the server see a private study."""
+    client.studies.set_private(study_id, False)
 
 
 @studies.command()

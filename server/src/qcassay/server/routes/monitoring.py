@@ -2,23 +2,26 @@
 
 from collections import Counter
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, ProcessCollector, generate_latest
 
-from qcassay.server.access import TheStore, api_router
+from qcassay.core.errors import UnavailableError
+from qcassay.server.access import QUICK, TheStore, api_router
 
 router = APIRouter(tags=["monitoring"])
 _with_token = api_router("monitoring", prefix="")
 
 
 @router.get("/healthz")
-def health(store: TheStore) -> dict[str, str]:
-    """Needs no token. 503 while the database does not answer."""
+def health(store: TheStore, request: Request) -> dict[str, str]:
+    """Needs no token. 503 while the database does not answer, or once a local worker has stopped."""
     store.ping()
+    if faults := request.app.state.faults:
+        raise UnavailableError(faults[0])
     return {"status": "ok"}
 
 
-@_with_token.get("/metrics", response_class=Response)
+@_with_token.get("/metrics", response_class=Response, openapi_extra=QUICK)
 def metrics(store: TheStore) -> Response:
     """Read from the database at each scrape, so that they cover workers that bypass this server too."""
     registry = CollectorRegistry()

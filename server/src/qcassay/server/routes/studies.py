@@ -13,7 +13,7 @@ from qcassay.core.limits import MAX_NAME_LENGTH
 from qcassay.core.readers.upload import read_upload
 from qcassay.core.status import Receipt, StudyStatus
 from qcassay.core.submission import Submission
-from qcassay.server.access import TheStore, api_router, needs
+from qcassay.server.access import QUICK, TheStore, api_router, needs
 from qcassay.server.bodies import TAKES_SUBMISSION, Limit, Offset, SubmissionBody, download
 from qcassay.store.exchange import export_study, import_study
 
@@ -31,7 +31,7 @@ def submit_study(
     submission: SubmissionBody,
     idempotency_key: Annotated[str | None, Header(max_length=MAX_NAME_LENGTH)] = None,
 ) -> Receipt:
-    """Check a study whole, then queue it. Sent again with the same `Idempotency-Key`, it resumes the first."""
+    """Check a study whole, then queue it. Sent again with the user's same `Idempotency-Key`, it resumes the first."""
     return store.studies.submit(store.studies.build(submission), idempotency_key)
 
 
@@ -63,26 +63,34 @@ def import_exported_study(store: TheStore, file: UploadFile) -> Receipt:
     return import_study(store, file.file)
 
 
-@router.get("/studies")
+@router.get("/studies", openapi_extra=QUICK)
 def list_studies(store: TheStore, offset: Offset = 0, limit: Limit = 100, campaigns: bool = True) -> list[StudyStatus]:
     """Newest first. With `campaigns=false`, those that loops, quotes and plans made are left out."""
     return store.studies.latest(offset, limit, campaigns)
 
 
-@router.get("/studies/{study_id}")
+@router.get("/studies/{study_id}", openapi_extra=QUICK)
 def study_status(store: TheStore, study_id: str) -> StudyStatus:
     return store.studies.status(study_id)
 
 
-@router.patch("/studies/{study_id}")
-def prioritise_study(
-    store: TheStore, study_id: str, priority: Annotated[int, Body(embed=True, ge=-1000, le=1000)]
+@router.patch("/studies/{study_id}", openapi_extra=QUICK)
+def change_study(
+    store: TheStore,
+    study_id: str,
+    priority: Annotated[int | None, Body(ge=-1000, le=1000, description="Among its owner's studies.")] = None,
+    private: Annotated[bool | None, Body(strict=True, description="Hide it from other users.")] = None,
 ) -> StudyStatus:
-    store.studies.prioritise(study_id, priority)
+    if priority is None and private is None:
+        raise InputError("give a `priority`, or say whether it is `private`")
+    if private is not None:
+        store.studies.set_private(study_id, private)
+    if priority is not None:
+        store.studies.prioritise(study_id, priority)
     return store.studies.status(study_id)
 
 
-@router.post("/studies/{study_id}/cancel")
+@router.post("/studies/{study_id}/cancel", openapi_extra=QUICK)
 def cancel_study(store: TheStore, study_id: str) -> StudyStatus:
     """Results are kept, and other studies go on with any calculations that they share."""
     store.studies.cancel(study_id)

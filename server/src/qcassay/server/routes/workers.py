@@ -4,16 +4,20 @@ from fastapi import Response, UploadFile
 
 from qcassay.core.queue import Claim, Demand, EngineOffer, Offer, Report
 from qcassay.core.status import QueueStatus
-from qcassay.server.access import TheStore, api_router, needs
+from qcassay.server.access import QUICK, TheStore, api_router, needs
 
 router = api_router("workers")
 
-_WORK = needs("work", max_body_bytes=15 * 2**20)
+_WORK = needs("work", max_body_bytes=15 * 2**20) | QUICK
+_FILES = needs("work") | QUICK
 
 
-@router.get("/workers")
+@router.get("/workers", openapi_extra=QUICK)
 def queue_status(store: TheStore) -> QueueStatus:
-    return QueueStatus(workers=store.workers.latest(), waiting=store.queue.waiting())
+    workers = store.workers.latest()
+    hidden = store.studies.hidden(worker.study for worker in workers if worker.study)
+    shown = [worker.model_copy(update={"study": None}) if worker.study in hidden else worker for worker in workers]
+    return QueueStatus(workers=shown, waiting=store.queue.waiting())
 
 
 @router.post("/queue/engines", status_code=204, openapi_extra=_WORK)
@@ -46,11 +50,12 @@ def finish(store: TheStore, report: Report) -> None:
     store.queue.finish(report)
 
 
-@router.get("/queue/files/{file_id}", response_class=Response, openapi_extra=needs("work"))
+@router.get("/queue/files/{file_id}", response_class=Response, openapi_extra=_FILES)
 def read_file(store: TheStore, file_id: str) -> Response:
+    """Only a file that a claim of this token needs."""
     return Response(store.queue.read_file(file_id), media_type="application/octet-stream")
 
 
-@router.put("/queue/files/{job_id}", status_code=204, openapi_extra=needs("work"))
+@router.put("/queue/files/{job_id}", status_code=204, openapi_extra=_FILES)
 def write_file(store: TheStore, job_id: str, file: UploadFile) -> None:
     store.queue.write_file(job_id, file.file.read())

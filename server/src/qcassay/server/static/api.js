@@ -9,7 +9,7 @@ export const token = () => sessionStorage.getItem(TOKEN) ?? localStorage.getItem
 
 export async function signIn(secret, remember) {
   await request("/tokens/current", { secret });
-  signOut();
+  forgetToken();
   (remember ? localStorage : sessionStorage).setItem(TOKEN, secret);
 }
 
@@ -19,7 +19,13 @@ export async function redeem(code) {
   await signIn((await response.json()).token, true);
 }
 
-export function signOut() {
+/** The server revokes a token that a sign-in link made. If it cannot be reached, the token is still forgotten. */
+export async function signOut() {
+  await request("/sessions/current", { method: "DELETE", secret: token() }).catch(() => {});
+  forgetToken();
+}
+
+function forgetToken() {
   sessionStorage.removeItem(TOKEN);
   localStorage.removeItem(TOKEN);
 }
@@ -42,7 +48,7 @@ async function request(path, { method, body, type, secret } = {}) {
   });
   if (response.ok) return response;
   if (response.status === 401 && secret == null && token()) {
-    signOut();
+    forgetToken();
     redraw();
   }
   const { detail } = await response.json().catch(() => ({}));

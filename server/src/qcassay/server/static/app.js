@@ -73,8 +73,8 @@ async function followSignInLink() {
 
 const notFoundView = async () => empty("There is no such page", h("a", { href: "#/studies" }, "Go to the studies"));
 
-signOutButton.addEventListener("click", () => {
-  signOut();
+signOutButton.addEventListener("click", async () => {
+  await signOut();
   redraw();
 });
 addEventListener("hashchange", show);

@@ -4,6 +4,7 @@ import contextlib
 import getpass
 import logging
 import re
+import shlex
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,21 +20,28 @@ from qcassay.core.errors import UnavailableError
 
 @dataclass(frozen=True)
 class System:
-    """`job_id` is the job's number in its own shell. `job_line` finds a number in what `listing` prints."""
+    """`job_id` is the job's number in its own shell. `job_line` finds a number in what a listing prints.
+
+    `listings` are commands, of which the first that the site accepts is used.
+    """
 
     fireworks_name: str
     prefix: str
     job_id: str
-    listing: tuple[str, ...]
+    listings: tuple[str, ...]
     job_line: str
 
 
 _NAMED = r"^\s*(\d+)\s.*{name}"
+# A job whose state has an E, such as Eqw, has met an error and will never start.
+_NAMED_WITHOUT_ERROR = _NAMED + r"\s+\S+\s+(?![a-zA-Z]*E)\S"
+# Torque lacks PBS Professional's states for a suspended job, S and U.
+_PBS_LISTINGS = ("qselect -N {name} -s EHQRSTUW", "qselect -N {name} -s EHQRTW")
 SYSTEMS = {
-    "slurm": System("SLURM", "#SBATCH", "$SLURM_JOB_ID", ("squeue", "-ah", "-u", "{user}", "-o", "%i %j"), _NAMED),
-    "pbs": System("PBS", "#PBS", "${PBS_JOBID%%.*}", ("qselect", "-N", "{name}", "-s", "EHQRTW"), r"^(\d+)"),
-    "sge": System("SGE", "#$", "$JOB_ID", ("qstat", "-u", "{user}"), _NAMED),
-    "lsf": System("LoadSharingFacility", "#BSUB", "$LSB_JOBID", ("bjobs", "-w"), _NAMED),
+    "slurm": System("SLURM", "#SBATCH", "$SLURM_JOB_ID", ("squeue -ah -u {user} -o '%i %j'",), _NAMED),
+    "pbs": System("PBS", "#PBS", "${PBS_JOBID%%.*}", _PBS_LISTINGS, r"^(\d+)"),
+    "sge": System("SGE", "#$", "$JOB_ID", ("qstat -u {user}",), _NAMED_WITHOUT_ERROR),
+    "lsf": System("LoadSharingFacility", "#BSUB", "$LSB_JOBID", ("bjobs -w",), _NAMED),
 }
 
 
@@ -53,13 +61,14 @@ class Adapter(CommonAdapter):
             return self.submit_to_queue(script.name)
 
     def job_ids(self, name: str) -> set[str]:
-        """The jobs of this name that are pending or running."""
-        command = [word.format(name=name, user=getpass.getuser()) for word in self._system.listing]
-        try:
-            listed = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=120)
-        except subprocess.TimeoutExpired as error:
-            raise UnavailableError(str(error)) from None
-        # Some releases of LSF report an empty queue as an error.
-        if listed.returncode and "No unfinished job found" not in listed.stderr:
-            raise UnavailableError(f"{command[0]} failed: {listed.stderr.strip()}")
-        return set(re.findall(self._system.job_line.format(name=name), listed.stdout, re.MULTILINE))
+        """The jobs of this name that are pending, running or suspended."""
+        for listing in self._system.listings:
+            command = [word.format(name=name, user=getpass.getuser()) for word in shlex.split(listing)]
+            try:
+                listed = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=120)
+            except subprocess.TimeoutExpired as error:
+                raise UnavailableError(str(error)) from None
+            # Some releases of LSF report an empty queue as an error.
+            if not listed.returncode or "No unfinished job found" in listed.stderr:
+                return set(re.findall(self._system.job_line.format(name=name), listed.stdout, re.MULTILINE))
+        raise UnavailableError(f"{command[0]} failed: {listed.stderr.strip()}")
