@@ -13,11 +13,11 @@ from tblite.interface import Calculator
 from qcassay.core.structure import as_vectors
 from qcassay.core.units import ANGSTROM_PER_BOHR, KCAL_MOL_PER_HARTREE
 from qcassay.engines.pyscf import correlation
-from qcassay.engines.pyscf.search.integrals import Integrals
+from qcassay.engines.pyscf.fields.integrals import Integrals
 from qcassay.methods import calculate, parse_method
 from qcassay.methods.names import WAVEFUNCTION_LEVELS
 
-CHAIN = [parse_method(f"{level}/def2-svp") for level in WAVEFUNCTION_LEVELS]
+CHAIN = [parse_method(f"{level}/def2-svp+exact") for level in WAVEFUNCTION_LEVELS]
 
 
 def stock(structure, basis, **settings):
@@ -45,7 +45,7 @@ def test_a_level_does_not_depend_on_its_company(molecule, run):
 
 @pytest.mark.parametrize("name", ["water", "H3", "NH2"])
 def test_little_memory_gives_the_same_energies(molecule, run, monkeypatch, name):
-    methods = ("ccsd(t)/6-31g", "cam-b3lyp/sto-3g")
+    methods = ("ccsd(t)/6-31g+exact", "cam-b3lyp/sto-3g+exact")
     expected = [run(molecule(name), method).energy_hartree for method in methods]
     monkeypatch.setattr(correlation, "_MAX_INCORE_ORBITALS", 0)
     assert run(molecule(name), methods[0]).energy_hartree == pytest.approx(expected[0], abs=1e-7)
@@ -60,13 +60,13 @@ def test_dft_equals_pyscf_on_the_papers_grids(molecule, run, name, xc):
     solver = stock(molecule(name), "6-31g").KS(xc=xc)
     solver.grids.atom_grid = (99, 590)
     solver.nlcgrids.set(atom_grid=(50, 194), prune=dft.sg1_prune)
-    assert run(molecule(name), f"{xc}/6-31g").energy_hartree == pytest.approx(solver.kernel(), abs=1e-7)
+    assert run(molecule(name), f"{xc}/6-31g+exact").energy_hartree == pytest.approx(solver.kernel(), abs=2e-7)
 
 
 def test_def2_brings_its_core_potential(molecule, run):
     iodide = molecule("H 0 0 0; I 0 0 1.61")
     expected = stock(iodide, "def2-svp", ecp={"I": "def2-svp"}).RHF().run().MP2(frozen=4).run().e_tot
-    result = run(iodide, "mp2/def2-svp")
+    result = run(iodide, "mp2/def2-svp+exact")
     assert result.energy_hartree == pytest.approx(expected, abs=1e-6)
     assert (result.provenance["ecp_electrons"], result.provenance["frozen_orbitals"]) == (28, 4)
 

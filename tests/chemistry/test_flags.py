@@ -1,5 +1,6 @@
 """Each flag is raised by a real calculation, and stays down in another."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +10,7 @@ from scipy.sparse import csr_array
 from qcassay.analysis.anomalies import with_study_flags
 from qcassay.core.flags import RULES
 from qcassay.core.results import TaskArrays
-from qcassay.engines.pyscf import amplitudes
+from qcassay.engines.pyscf import amplitudes, basis
 from qcassay.methods import calculate, parse_method
 from qcassay.workers.comparison import as_results, with_comparison_flags
 
@@ -40,9 +41,12 @@ def test_ordinary_molecules_have_no_flags(molecule, run, name, method):
         ("spin_contamination", "stretched H2", None, "hf/def2-svp"),
         ("spin_contamination", "stretched H2", None, "am1"),
         ("spin_contamination", "C 0 0 0; N 0 0 1.17", None, "mp2/def2-svp"),
-        ("unstable", "F 0 0 0; F 0 0 1.5", None, "mp2/def2-svp"),
-        ("mp2_density_deviation", "Mg 0 0 0; O 0 0 1.75", 1, "mp2/def2-svp"),
-        ("large_triples", "Mg 0 0 0; O 0 0 1.75", 1, "ccsd(t)/def2-svp"),
+        ("unstable", "ozone", None, "hf/def2-svp"),
+        ("broken_symmetry", "ozone", None, "m06-2x/6-31g"),
+        ("broken_symmetry", "F 0 0 0; H 0 0 2.5", 1, "pm7"),
+        ("close_spin_state", "B 0 0 0", None, "gfn2"),
+        ("mp2_density_deviation", "ozone", None, "mp2/def2-svp"),
+        ("large_triples", "Mg 0 0 0; O 0 0 1.75", 1, "rccsd(t)/def2-svp"),
     ],
 )
 def test_a_calculation_raises_its_flag(molecule, run, flag, atoms, multiplicity, method):
@@ -55,9 +59,10 @@ def test_a_meta_gga_is_not_taken_for_unstable_where_one_spin_is_absent(molecule,
     assert "unstable" not in values(run(molecule("H 0 0 0; H 0 0 4"), "wb97m-v/def2-tzvp"))
 
 
-def test_a_large_basis_that_is_worse_than_the_small_one_fails(molecule, run):
-    """This basis is contracted for a relativistic Hamiltonian."""
-    result = run(molecule("Kr 0 0 0"), "hf/cc-pvqz-dk", may_fail=True)
+def test_a_large_basis_that_is_worse_than_the_small_one_fails(molecule, run, monkeypatch):
+    """This basis is contracted for a relativistic Hamiltonian, and is let through here."""
+    monkeypatch.setattr(basis, "_RELATIVISTIC", re.compile("none"))
+    result = run(molecule("Kr 0 0 0"), "uhf/cc-pvqz-dk", may_fail=True)
     assert result.energy_hartree is None
     assert values(result)["large_basis_higher"] > 10
 
@@ -73,7 +78,7 @@ def test_a_ccsd_that_does_not_converge_is_no_number_and_spares_mp2(molecule, mon
 def test_spin_mismatch(molecule, compared):
     """HF makes bent methylene a triplet for longer than PBE does."""
     bent = molecule("C 0 0 0; H 0 0.76 0.82; H 0 -0.76 0.82")
-    closed, open_ = compared([bent, molecule("CH2")], "hf/def2-svp", "pbe/def2-svp")
+    closed, open_ = compared([bent, molecule("CH2")], "uhf/def2-svp", "pbe/def2-svp")
     assert closed[1]["spin_mismatch"] == 2
     assert open_ == [{}, {}]
 

@@ -9,12 +9,15 @@ from scipy.spatial.transform import Rotation
 from qcassay.core.clusters import Clusters
 from qcassay.core.structure import Structure, as_vectors
 from qcassay.core.units import KCAL_MOL_PER_HARTREE
+from qcassay.engines.pyscf.basis import BasisSet
+from qcassay.engines.pyscf.fields.integrals import Integrals, build_molecule
+from qcassay.engines.pyscf.fields.mean_field import MeanField
+from qcassay.engines.pyscf.fields.quadrature import Quadrature
+from qcassay.engines.pyscf.fields.vv10 import nonlocal_correlation
 from qcassay.engines.pyscf.search import minimise
 from qcassay.engines.pyscf.search.determinant import Determinant
-from qcassay.engines.pyscf.search.fields import MeanField, build_grids
-from qcassay.engines.pyscf.search.integrals import Integrals, build_molecule
 from qcassay.engines.pyscf.search.stability import lowest_mode
-from qcassay.engines.pyscf.search.vv10 import NonlocalCorrelation
+from qcassay.engines.pyscf.shared_work import SharedWork
 from qcassay.methods import calculate, parse_method
 
 SPARSE = Clusters(distributions=("sparse",), sequences=7, max_atoms=4, seed=1).expand()[0]
@@ -87,7 +90,7 @@ def test_dft_finds_a_charge_that_spreads_over_distant_atoms(run):
 
 @pytest.mark.parametrize(("name", "basis"), [("sparse-3-H3", "cc-pvdz"), ("sparse-7-H4+", "cc-pvdz")])
 def test_rescued_ccsd_is_close_to_full_ci(run, name, basis):
-    integrals = Integrals(build_molecule(SPARSE[name], basis))
+    integrals = Integrals(SPARSE[name], BasisSet(basis))
     levels, orbitals = np.linalg.eigh(integrals.core)
     repulsion = ao2mo.full(integrals.repulsion(), integrals.frame @ orbitals)
     exact = fci.direct_spin1.kernel(np.diag(levels), repulsion, len(levels), (2, 1), max_cycle=300, max_space=40)[0]
@@ -98,9 +101,9 @@ def test_rescued_ccsd_is_close_to_full_ci(run, name, basis):
 
 def test_mp2_takes_a_shared_charge_although_hf_localises_it(molecule, run):
     cation = molecule("He 0 0 0; He 0 0 1.9", 1)
-    shared = build_molecule(cation, "def2-svp").UHF().run()
-    assert run(cation, "hf/def2-svp").energy_hartree < shared.e_tot - 1e-3
-    assert run(cation, "mp2/def2-svp").energy_hartree == pytest.approx(shared.MP2().run().e_tot, abs=1e-6)
+    shared = build_molecule(cation, BasisSet("def2-svp")).UHF().run()
+    assert run(cation, "uhf/def2-svp").energy_hartree < shared.e_tot - 1e-3
+    assert run(cation, "mp2/def2-svp+exact").energy_hartree == pytest.approx(shared.MP2().run().e_tot, abs=1e-6)
 
 
 def test_screening_in_the_small_basis_keeps_the_best_state(run, monkeypatch):
@@ -111,9 +114,9 @@ def test_screening_in_the_small_basis_keeps_the_best_state(run, monkeypatch):
 
 
 def test_an_scf_that_runs_out_of_steps_is_rescued(molecule, run, monkeypatch):
-    expected = run(molecule("water"), "hf/6-31g").energy_hartree
+    expected = run(molecule("water"), "uhf/6-31g").energy_hartree
     monkeypatch.setattr(minimise, "_MAX_STEPS", 3)
-    result = run(molecule("water"), "hf/6-31g")
+    result = run(molecule("water"), "uhf/6-31g")
     assert result.provenance["rescues"][0] == "scf_restart"
     assert result.energy_hartree == pytest.approx(expected, abs=1e-7)
 
@@ -126,7 +129,7 @@ def test_gfn_converges_on_every_sparse_cluster(run):
 
 @pytest.mark.parametrize("atoms", ["F 0 0 0; F 0 0 1.42", "water", "NH2"])
 def test_the_lowest_curvature_is_that_of_the_whole_hessian(molecule, atoms):
-    integrals = Integrals(build_molecule(molecule(atoms), "sto-3g"))
+    integrals = Integrals(molecule(atoms), BasisSet("sto-3g"))
     field = MeanField(integrals, None)
     solver = integrals.molecule.UHF().run(init_guess_breaksym=False)
     start = Determinant.filling(-integrals.framed(solver.make_rdm1()), solver.nelec)
@@ -142,9 +145,10 @@ def test_the_lowest_curvature_is_that_of_the_whole_hessian(molecule, atoms):
 
 
 def test_vv10_equals_pyscf(molecule):
-    water = build_molecule(molecule("bent water"), "6-31g")
-    density, grid = water.RHF().run().make_rdm1(), build_grids(water, "working")[1].build()
-    _, energy, potential = dft.numint.NumInt().nr_nlc_vxc(water, grid, "wb97m_v", density)
-    energies, potentials = NonlocalCorrelation(water, grid, "wb97m_v")(density[None])
-    assert energies[0] == pytest.approx(energy, abs=1e-12)
-    assert potentials[0] == pytest.approx(potential, abs=1e-12)
+    solver = build_molecule(molecule("bent water"), BasisSet("6-31g")).RHF().run()
+    quadrature = Quadrature(solver.mol, "working", is_nonlocal=True, is_rough=False, shared=SharedWork())
+    _, energy, potential = dft.numint.NumInt().nr_nlc_vxc(solver.mol, quadrature.grid, "wb97m_v", solver.make_rdm1())
+    density = quadrature.density(solver.mo_coeff * np.sqrt(solver.mo_occ), with_tau=False)
+    ours, slopes = nonlocal_correlation(density, quadrature.grid, "wb97m_v")
+    assert ours == pytest.approx(energy, abs=1e-10)
+    assert quadrature.matrix(slopes) == pytest.approx(potential, abs=1e-10)

@@ -121,7 +121,7 @@ def test_faults_in_gaussian_input(read, atoms, message):
         read(gaussian(atoms), "a.gjf")
 
 
-GHOSTS = ["O:", "O :", "O1:", "O:(2)", "@O", "Gh(O)", "Gh.O", "GH", "O-Bq", "Bq", "bqO", "ghost-O", "X-O", "O_ghost"]
+GHOSTS = ["O:", "O :", "O1:", "O:(2)", "@O", "Gh(O)", "Gh.O", "O-Bq", "bqO", "ghost-O", "X-O", "O_ghost"]
 
 
 @pytest.mark.parametrize(
@@ -133,18 +133,53 @@ GHOSTS = ["O:", "O :", "O1:", "O:(2)", "@O", "Gh(O)", "Gh.O", "GH", "O-Bq", "Bq"
         ("a.xyz", "2\nProperties=species:S:1:pos:R:3:ghost:L:1\nO 0 0 0 F\nO 0 0 3 T"),
         ("a.gjf", gaussian(WATER.replace("O", "O-Bq(Fragment=1)"))),
         ("a.json", '{"symbols": ["He", "He"], "geometry": [0, 0, 0, 0, 0, 5], "real": [true, false]}'),
+    ],
+)
+def test_a_ghost_atom_is_never_read_as_a_real_one(read, name, text):
+    symbols = read(text, name)[0].structure.symbols
+    assert [symbol for symbol in symbols if symbol[0] == "@"] == ["@He" if "He" in text else "@O"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        *(("a.xyz", f"3\n\n{WATER.replace('O', label)}") for label in ("GH", "Bq")),
         ("a.mol", "\n\n\n  1  0  0  0  0  0  0  0  0  0999 V2000\n    0.0000    0.0000    0.0000 Bq  0  0\nM  END\n"),
         ("coord", "$coord\n0 0 0 he\n0 0 5 he\n$atoms\nhe 2 \\\n charge =0.000000\n$end"),
     ],
 )
-def test_a_ghost_atom_is_never_read_as_a_real_one(read, name, text):
+def test_a_ghost_atom_that_cannot_be_placed_is_refused(read, name, text):
     with pytest.raises(InputError, match="is a ghost atom"):
         read(text, name)
 
 
-def test_a_ghost_in_a_later_frame_is_named(cases):
-    with pytest.raises(InputError, match="line 14: 'O:' is a ghost atom"):
-        read_structures(cases / "water_dimer_ghosts.xyz")
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.xyz", '2\nfragment_atoms="1 1" fragment_charges="1 -1"\nNa 0 0 0\nCl 0 0 3'),
+        (
+            "a.json",
+            '{"symbols": ["Na", "Cl"], "geometry": [0,0,0,0,0,5], "fragments": [[0], [1]], '
+            '"fragment_charges": [1, -1]}',
+        ),
+    ],
+)
+def test_fragments_and_their_charges(read, name, text):
+    fragments = read(text, name)[0].structure.fragments
+    assert [(each.atoms, each.charge) for each in fragments] == [((0,), 1), ((1,), -1)]
+
+
+@pytest.mark.parametrize(
+    ("comment", "cause"),
+    [('fragment_atoms="1 2"', "sum to 2"), ('charge=1 fragment_atoms="1 1" fragment_charges="0 0"', "charges sum to")],
+)
+def test_fragments_that_do_not_fit_are_refused(read, comment, cause):
+    with pytest.raises(InputError, match=cause):
+        read(f"2\n{comment}\nNa 0 0 0\nCl 0 0 3", "a.xyz")
+
+
+def test_ghosts_in_a_later_frame(cases):
+    assert [frame.structure.formula for frame in read_structures(cases / "water_dimer_ghosts.xyz")] == ["H4O2", "H2O"]
 
 
 @pytest.mark.parametrize(("name", "missing"), [("no_hydrogens.sdf", 4), ("polar_hydrogen_only.sdf", 5)])

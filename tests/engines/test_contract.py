@@ -26,12 +26,12 @@ KEYS = {
     "ani-2x": "5d79136bd607",
     "gfn-ff": "87469ca4889b",
     "mace-off": "af99b8119a07",
-    "mopac": "935681b0d14b",
+    "mopac": "05b5587b888e",
     "pip": "d25b2010ac0d",
-    "pp": "e9529ab3a2d5",
+    "pp": "3f5deba83e73",
     "psi4": "42e07c917fd6",
-    "pyscf": "0969dffc6e6a",
-    "tblite": "0c669a7db67e",
+    "pyscf": "97876f9e4a91",
+    "tblite": "6578b4f46462",
 }
 # The weights of these are downloaded, so they are left to `make test-slow`.
 DOWNLOADED = ("aimnet2", "ani-2x", "mace-off")

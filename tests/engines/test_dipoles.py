@@ -39,5 +39,5 @@ def energy_in_field(structure, level, field):
 )
 def test_the_dipole_is_the_slope_in_a_field(structure, level):
     up, down = (energy_in_field(structure, level, strength * ALONG) for strength in (5e-4, -5e-4))
-    (result,) = calculate(structure, [parse_method(f"{level}/6-31g")], ["dipole"])
+    (result,) = calculate(structure, [parse_method(f"{level}/6-31g+exact")], ["dipole"])
     assert result.dipole_debye @ ALONG == pytest.approx(-(up - down) / 1e-3 * DEBYE_PER_E_BOHR, abs=3e-4)

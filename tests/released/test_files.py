@@ -28,4 +28,4 @@ def test_an_export_is_imported_whole_and_its_calculations_are_reused(serve):
     status = client.studies.status(receipt.id)
     assert (status.state, status.structures, status.tasks, status.gradients) == ("finished", 16, 10, True)
     assert cut_to(calculations(client, receipt.id), said) == said
-    assert client.studies.status(client.studies.submit(SAID["submissions"]["finished"]).id).state == "finished"
+    assert client.studies.import_(FILES / "study.jsonl.gz").reused == receipt.calculations

@@ -4,6 +4,7 @@ import pytest
 
 from qcassay.core.structure import Structure
 from qcassay.methods import parse_method
+from qcassay.methods.registry import installed
 
 WATER = [[0, 0, 0.1173], [0, 0.7572, -0.4692], [0, -0.7572, -0.4692]]
 
@@ -68,7 +69,8 @@ METHODS = [
 
 
 def name_and_keys(typed):
-    method = parse_method(typed)
+    """In the revision that the release had."""
+    method = parse_method(typed, installed().previous)
     return method.name, method.key(), method.key(frozenset({"gradient"}))
 
 

@@ -82,12 +82,19 @@ def test_a_plan_and_a_quote_give_their_answers(opened):
     assert estimate["methods"].keys() == said["methods"].keys()
 
 
-@pytest.mark.parametrize("name", ["finished", "clusters", "fitted_methods"])
-def test_a_stored_study_is_not_computed_again(opened, name):
-    studies, body = opened.client.studies, SAID["submissions"][name]
-    assert studies.submit(body).id == IDS[name]
-    twin = studies.submit(body, resume=False)
+def test_stored_hydrogen_clusters_are_not_computed_again(opened):
+    studies, body = opened.client.studies, SAID["submissions"]["clusters"]
+    twin = studies.submit(body)
     assert (twin.reused, studies.status(twin.id).state) == (twin.calculations, "finished")
+
+
+def test_molecules_are_computed_anew_in_the_present_revision_and_the_old_study_keeps_its_values(opened):
+    studies, before = opened.client.studies, calculations(opened.client, IDS["finished"])
+    again = studies.submit(SAID["submissions"]["finished"])
+    assert again.id != IDS["finished"]
+    assert again.reused < again.calculations
+    assert calculations(opened.client, IDS["finished"]) == before
+    studies.delete(again.id)
 
 
 @pytest.mark.parametrize("opened", ["database", pytest.param("backup", marks=pytest.mark.slow)], indirect=True)

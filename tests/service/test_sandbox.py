@@ -36,6 +36,8 @@ def test_engines_get_one_thread_and_no_secrets(monkeypatch):
     with Sandbox() as sandbox:
         assert sandbox.call("os:getenv", "QCASSAY_TOKEN") is None
         assert sandbox.call("os:getenv", "OMP_NUM_THREADS") == "1"
+    with Sandbox(cores=2) as sandbox:
+        assert sandbox.call("pyscf.lib:num_threads") == 2
 
 
 SPIN = "import time\nwhile time.process_time() < {}: pass"

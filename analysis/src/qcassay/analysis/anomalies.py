@@ -13,7 +13,7 @@ from qcassay.core.errors import InputError
 from qcassay.core.flags import RULES
 from qcassay.core.results import Results, StructureArrays
 from qcassay.core.units import KCAL_MOL_PER_HARTREE
-from qcassay.methods.names import WAVEFUNCTION_LEVELS, MethodName
+from qcassay.methods.names import MethodName
 
 Table = NDArray[np.float32]
 
@@ -47,7 +47,7 @@ def raised_flags(results: Results, flags: Sequence[str]) -> NDArray[np.bool_]:
 def _spin_mismatch(results: Results) -> Table:
     table = _empty(results)
     for column, level, hf in _beside_hartree_fock(results.methods):
-        if level not in WAVEFUNCTION_LEVELS:
+        if level is None:
             dft_spins, hf_spins = results.multiplicities[:, column], results.multiplicities[:, hf]
             differ = (dft_spins != hf_spins) & (dft_spins > 0) & (hf_spins > 0)
             table[differ, column] = np.abs(dft_spins - hf_spins)[differ]
@@ -60,7 +60,7 @@ def _anion_flags(results: Results) -> dict[str, Table]:
     unbound, correlation_bound = _empty(results), _empty(results)
     unbound[anions] = np.where(attachment > 0, attachment, np.nan)
     for column, level, hf in _beside_hartree_fock(results.methods):
-        if level in WAVEFUNCTION_LEVELS:
+        if level is not None:
             correlation_bound[anions, column] = np.where(attachment[:, column] <= 0, unbound[anions, hf], np.nan)
     return {"unbound_anion": unbound, "correlation_bound_anion": correlation_bound}
 
@@ -106,14 +106,17 @@ def _robust_scores(results: Results) -> NDArray[np.float64]:
     return scores
 
 
-def _beside_hartree_fock(methods: tuple[str, ...]) -> list[tuple[int, str, int]]:
-    """For each method with a basis: its column, its level, and the column of HF in that basis or else in another."""
+def _beside_hartree_fock(methods: tuple[str, ...]) -> list[tuple[int, str | None, int]]:
+    """For each method with a basis: its column, its level, and the column of HF in that basis or else in another.
+
+    A functional's level is None.
+    """
     names = [MethodName.split(name) for name in methods]
-    hf = {name.basis: column for column, name in enumerate(names) if name.level == "hf"}
+    hf = {name.basis: column for column, name in enumerate(names) if name.wavefunction_level == "hf"}
     return [
-        (column, name.level, hf.get(name.basis, min(hf.values())))
+        (column, name.wavefunction_level, hf.get(name.basis, min(hf.values())))
         for column, name in enumerate(names)
-        if name.basis and hf and name.level != "hf"
+        if name.basis and hf and name.wavefunction_level != "hf"
     ]
 
 

@@ -46,7 +46,7 @@ def calculate_all(
     _check(structures, methods, note)
     properties = properties_of(options.gradient, options.dipole)
     table: list[list[Calculation]] = []
-    with Sandbox(options.memory_limit_mb) as sandbox:
+    with Sandbox(options.memory_limit_mb, cores=options.cores) as sandbox:
         engines = SandboxedEngines(sandbox, options.time_limit_seconds or math.inf)
         for structure in structures.values():
             progress(len(table), len(structures))

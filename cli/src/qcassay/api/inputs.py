@@ -68,11 +68,13 @@ def _frames(given: object, charge: int | None, multiplicity: int | None, note: N
     if isinstance(given, Structure):
         charge = given.charge if charge is None else charge
         return [
-            Structure.checked(given.symbols, given.coordinates_angstrom, charge, multiplicity or given.multiplicity)
+            Structure.checked(
+                given.symbols, given.coordinates_angstrom, charge, multiplicity or given.multiplicity, given.fragments
+            )
         ]
     if is_atoms(given):
         with as_extended_xyz([given]) as path:  # type: ignore[list-item]
             (read,) = _frames(path, charge, multiplicity, note)
         # The file rounds them to eight decimals.
-        return [Structure.checked(read.symbols, given.positions, read.charge, read.multiplicity)]  # type: ignore[attr-defined]
+        return [Structure.checked(read.symbols, given.positions, read.charge, read.multiplicity, read.fragments)]  # type: ignore[attr-defined]
     raise InputError(f"a structure is a file's path, an ASE Atoms or a Structure, not a {type(given).__name__}")

@@ -14,6 +14,7 @@ class CalculationOptions(Options):
     )
     gradient: bool = Field(False, description="Also work out the gradients.")
     dipole: bool = Field(False, description="Also work out the dipole moments, where a method has them.")
+    cores: int = Field(1, ge=1, le=1024, description="For each calculation.")
     time_limit_seconds: Annotated[float | None, CommandLine(flags=("--time-limit",), metavar="SECONDS")] = Field(
         None, gt=0, description="For each calculation."
     )

@@ -10,8 +10,26 @@ from qcassay.core.structure import Structure
 BONDED = 1.3
 
 
-def bonded_pairs(structure: Structure, reach: float = BONDED) -> NDArray[np.bool_]:
+def distances_angstrom(structure: Structure) -> NDArray[np.float64]:
+    """(atoms, atoms)."""
+    xyz = structure.xyz
+    return np.linalg.norm(xyz[:, None] - xyz, axis=-1)
+
+
+def bonded_pairs(structure: Structure) -> NDArray[np.bool_]:
     """(atoms, atoms), symmetric."""
-    xyz, radii = structure.xyz, covalent_radii[structure.numbers]
-    distances = np.linalg.norm(xyz[:, None] - xyz, axis=-1)
-    return (distances < reach * (radii[:, None] + radii)) & (distances > 0)
+    distances, radii = distances_angstrom(structure), covalent_radii[structure.numbers]
+    return (distances < BONDED * (radii[:, None] + radii)) & (distances > 0)
+
+
+def connected_groups(linked: NDArray[np.bool_]) -> list[list[int]]:
+    """The atoms that these links join, in the order of each group's first."""
+    groups, left = [], np.ones(len(linked), bool)
+    while left.any():
+        group = front = np.arange(len(linked)) == left.argmax()
+        while front.any():
+            front = linked[front].any(axis=0) & ~group
+            group = group | front
+        groups.append(np.flatnonzero(group).tolist())
+        left &= ~group
+    return groups

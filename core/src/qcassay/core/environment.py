@@ -5,7 +5,12 @@ import os
 import psutil
 
 MEMORY_VARIABLE = "QCASSAY_MEMORY_LIMIT_MB"
+CORES_VARIABLE = "OMP_NUM_THREADS"
 MODELS_VARIABLE = "QCASSAY_MODELS"
+
+
+def cores() -> int:
+    return int(os.environ.get(CORES_VARIABLE, "1").partition(",")[0] or 1)
 
 
 def memory_limit_mb() -> float:

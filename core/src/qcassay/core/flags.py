@@ -35,6 +35,17 @@ RULES = {
         0.2,
         "The determinant mixes spin states: distrust HF and MP2 here, and compare with CCSD(T).",
     ),
+    "broken_symmetry": Rule(
+        "⟨S²⟩ of a singlet",
+        0.01,
+        "The singlet is unrestricted, as for a broken bond or a diradical; prefix the method with r to restrict it.",
+    ),
+    "close_spin_state": Rule(
+        "distance to the next spin state by spin-polarised GFN2, kcal/mol",
+        10,
+        "The spin was chosen by a method that errs by this much: state the multiplicity.",
+        below=True,
+    ),
     "unstable": Rule(
         "lowest eigenvalue of the orbital Hessian, hartree",
         -0.05,

@@ -6,7 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from qcassay.core.calculation import Flag
-from qcassay.core.structure import Vectors
+from qcassay.core.structure import Fragment, Vectors
 
 Role = Literal["read", "submit", "work", "admin"]
 
@@ -74,6 +74,7 @@ class StudyStructure(BaseModel):
     coordinates_angstrom: Vectors
     charge: int
     multiplicity: int | None
+    fragments: tuple[Fragment, ...] = ()
     calculations: list[StudyCalculation]
 
 

@@ -19,7 +19,7 @@ from qcassay.core.limits import (
     MAX_STUDY_STRUCTURES,
     MAX_STUDY_TASKS,
 )
-from qcassay.core.structure import Structure
+from qcassay.core.structure import Fragment, Structure
 from qcassay.core.study import Study
 from qcassay.core.task import Name, Task, omitted_protons, with_protons
 from qcassay.core.validation import validated_whole
@@ -50,6 +50,7 @@ class SubmittedStructure:
     name: Name | None = None
     charge: Annotated[int, Field(strict=True)] = 0
     multiplicity: Annotated[int, Field(strict=True, ge=1)] | None = None
+    fragments: Annotated[tuple[Fragment, ...], Field(max_length=MAX_ATOMS)] = ()
 
 
 class StudySettings(BaseModel):
@@ -190,7 +191,7 @@ def _checked_structures(submitted: list[SubmittedStructure], faults: Faults) -> 
             faults.add(f"two structures are named {name!r}")
         try:
             structures[name] = Structure.from_vectors(
-                item.symbols, item.coordinates_angstrom, item.charge, item.multiplicity
+                item.symbols, item.coordinates_angstrom, item.charge, item.multiplicity, item.fragments
             )
         except InputError as error:
             faults.add(f"structure {name!r}: {error}")

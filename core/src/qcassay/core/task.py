@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from qcassay.core.limits import MAX_NAME_LENGTH
-from qcassay.core.structure import PROTON, Structure
+from qcassay.core.structure import PROTON, Structure, is_ghost
 
 Bound = Literal["none", "nonnegative", "nonpositive"]
 Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH, pattern=r"^[^\x00-\x1f]*$")]
@@ -39,7 +39,9 @@ def excess_atoms(terms: Mapping[str, float], structures: Mapping[str, Structure]
     for name, coefficient in terms.items():
         for symbol in structures[name].symbols:
             excess[symbol] += coefficient
-    return {symbol: round(count, 6) for symbol, count in excess.items() if abs(count) > BALANCED}
+    return {
+        symbol: round(count, 6) for symbol, count in excess.items() if abs(count) > BALANCED and not is_ghost(symbol)
+    }
 
 
 def excess_charge(terms: Mapping[str, float], structures: Mapping[str, Structure]) -> float:

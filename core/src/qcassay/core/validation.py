@@ -53,9 +53,9 @@ def validated_among(models: Sequence[type[BaseModel]], options: Mapping[str, obj
     ]
 
 
-def suggestion(word: str, known: Iterable[str]) -> str:
+def suggestion(word: str, known: Iterable[str], closeness: float = 0.6) -> str:
     """A clause to end a message with, if a known word is close to this one."""
-    close = get_close_matches(word, known, n=1)
+    close = get_close_matches(word, known, n=1, cutoff=closeness)
     return f"; did you mean {close[0]!r}?" if close else ""
 
 

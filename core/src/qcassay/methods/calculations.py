@@ -9,14 +9,14 @@ import numpy as np
 
 from qcassay.core.calculation import Calculation, Properties, Property
 from qcassay.core.cpu_time import cpu_time
-from qcassay.core.errors import CalculationError, QcassayError
+from qcassay.core.errors import CalculationError, InputError, QcassayError
 from qcassay.core.flags import raised
 from qcassay.core.structure import Structure, as_vectors
 from qcassay.methods.engine import Files, Model
 from qcassay.methods.method import Method
 from qcassay.methods.registry import installed
 from qcassay.methods.solution import AnomalyError, Solution
-from qcassay.methods.sums import Parts, add_up
+from qcassay.methods.sums import Parts, add_up, summands
 
 Clock = Callable[[], float]
 
@@ -45,15 +45,25 @@ def calculate(
 def calls_for(
     structure: Structure, methods: Iterable[Method], properties: Properties, files: Files, known: Parts = {}
 ) -> list[Call]:
-    families: dict[str, dict[str, Model]] = {}
+    families: dict[tuple[Structure, str], dict[str, Model]] = {}
     for method in methods:
-        for model in method.models:
-            if (structure, model.name) not in known:
-                families.setdefault(model.family, {})[model.name] = model
+        for part, model in _needs(method, structure):
+            if (part, model.name) not in known:
+                families.setdefault((part, model.family), {})[model.name] = model
     return [
-        Call(structure, tuple(sorted(models.values(), key=lambda model: len(model.builds_on))), properties, files)
-        for models in families.values()
+        Call(part, tuple(sorted(models.values(), key=lambda model: len(model.builds_on))), properties, files)
+        for (part, _), models in families.items()
     ]
+
+
+def _needs(method: Method, structure: Structure) -> list[tuple[Structure, Model]]:
+    if not method.is_sum:
+        return [(structure, method.models[0])]
+    try:
+        return [(term.view.structure, term.model) for term in summands(method, structure)]
+    except InputError:
+        # Its sum will fail with the cause.
+        return []
 
 
 def as_parts(calls: Iterable[Call], results: Iterable[list[Calculation]]) -> dict[tuple[Structure, str], Calculation]:
@@ -76,17 +86,21 @@ def complete(call: Call, run: Callable[[Call], Iterable[Calculation]]) -> list[C
 def attempt(call: Call, clock: Clock = cpu_time) -> Iterator[Calculation]:
     """The models' calculations in order, up to the first that fails."""
     structure, engine = call.structure, installed().engines[call.models[0].engine]
+    shown = call.structure if engine.has_basis else call.structure.without_ghosts()
     solutions = None
     for model in call.models:
         started = clock()
         try:
-            engine.check(model, structure)
+            engine.check(model, shown)
             engine.prepare(model)
             started = clock()
-            solutions = solutions or iter(engine.solve(*call))
+            solutions = solutions or iter(engine.solve(shown, *call[1:]))
             solution = next(solutions)
             started -= solution.extra_seconds
-            gradient, dipole = _properties(solution, call.properties & model.properties, len(structure.symbols))
+            gradient, dipole = _properties(solution, call.properties & model.properties, len(shown.symbols))
+            if gradient is not None and shown is not structure:
+                gradient, on_real = np.zeros((len(structure.symbols), 3)), gradient
+                gradient[structure.real_atoms] = on_real
         except Exception as error:
             yield _failure(structure, model, error, clock() - started)
             return
@@ -122,4 +136,4 @@ def _failure(structure: Structure, model: Model, error: Exception, seconds: floa
 
 def _geometry(structure: Structure) -> dict[str, float]:
     """Rounded, so that H2 at 0.74 Å is unflagged however it is turned."""
-    return {"short_distance": round(structure.shortest_distance_angstrom, 5)}
+    return {"short_distance": round(structure.without_ghosts().shortest_distance_angstrom, 5)}

@@ -77,10 +77,14 @@ class Engine(Protocol):
     """The command that brings its library."""
     revision: int = 1
     """Raise it with any change to a value, so that stored results are not reused."""
+    keeps_previous_revision: bool = False
+    """Whether `solve` heeds a model's `settings["protocol"]`, so that a study that was under way can go on."""
     package: str = ""
     """The distribution that holds its library, for the default `found`."""
     modifiers: frozenset[str] = frozenset()
     """The words that may follow a plus in its names."""
+    has_basis: bool = False
+    """Whether ghost atoms mean anything to it. If not, it is never shown them."""
     probe: Structure | None = _WATER
     """What its self-test computes; None where there is nothing to test without a user's file."""
 
@@ -98,6 +102,14 @@ class Engine(Protocol):
     def found(self) -> str | None:
         """The library's version, or None if it is not installed. It should not import the library."""
         return _version(self.package)
+
+    def energy_zero(self, model: Model, symbol: str) -> str | None:
+        """What an element's energy is counted from, in words: empty for a total energy, and None if unknown."""
+        return ""
+
+    def is_unchanged(self, model: Model, structure: Structure) -> bool:
+        """Whether the revision before this one gave the same value, so that its stored result still serves."""
+        return False
 
     def prepare(self, model: Model) -> None:
         """Called before each calculation, off the clock: the place for imports and for reading weights."""
@@ -135,6 +147,9 @@ class FittedEngine(Engine, Generic[Content]):
                 f"{file_id!r} is not the id of a stored {self.kind.replace('_', ' ')}, which is hexadecimal"
             )
         return Model(name.stem, name.modifiers)
+
+    def energy_zero(self, model: Model, symbol: str) -> None:
+        return None
 
     def file_id(self, model: Model) -> str:
         return model.stem.removeprefix(f"{self.prefix}:")

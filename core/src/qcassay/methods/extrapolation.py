@@ -47,7 +47,7 @@ def _two_point(name: MethodName, model_of: ModelOf) -> list[Term]:
     if not x or y != x + 1:
         raise InputError(f"an extrapolation takes two bases in a row, as in cc-pv[tq]z, not {name.basis!r}")
     small, large = (model_of(name.at(basis=f"{before}{letter}{after}")) for letter in letters)
-    hartree_fock = _hartree_fock_under(large.parts_of_name.level)
+    hartree_fock = _hartree_fock_under(large.parts_of_name)
     if hartree_fock == large.parts_of_name.level:
         beyond = 1 / math.expm1(_HARTREE_FOCK_EXPONENT)
         return [Term(-beyond, small), Term(1 + beyond, large)]
@@ -59,15 +59,15 @@ def _two_point(name: MethodName, model_of: ModelOf) -> list[Term]:
 def _focal_point(name: MethodName, model_of: ModelOf) -> list[Term]:
     """MP2 at the limit, and what coupled cluster adds to MP2 in a small basis. The last term has the name's level."""
     small = model_of(name.at(basis=_CBS_CORRECTION_BASIS))
-    level = small.parts_of_name.level
-    hartree_fock = _hartree_fock_under(level)
-    if "ccsd" not in level:
+    hartree_fock = _hartree_fock_under(small.parts_of_name)
+    if "ccsd" not in small.parts_of_name.level:
         return _two_point(name.at(basis=_CBS_MP2_BASES), model_of)
     mp2 = small.parts_of_name.at(level=hartree_fock.replace("hf", "mp2"))
     return [*_two_point(mp2.at(basis=_CBS_MP2_BASES), model_of), Term(-1, model_of(mp2)), Term(1, small)]
 
 
-def _hartree_fock_under(level: str) -> str:
-    if level not in WAVEFUNCTION_LEVELS:
-        raise InputError(f"only {', '.join(WAVEFUNCTION_LEVELS)} are extrapolated; give {level} one large basis")
-    return "hf"
+def _hartree_fock_under(name: MethodName) -> str:
+    """With the same prefix for its reference."""
+    if name.wavefunction_level is None:
+        raise InputError(f"only {', '.join(WAVEFUNCTION_LEVELS)} are extrapolated; give {name.level} one large basis")
+    return name.level.replace(name.wavefunction_level, "hf")

@@ -15,6 +15,7 @@ from qcassay.methods.engine import Cost, Engine, FittedEngine, Model
 class Term(NamedTuple):
     weight: float
     model: Model
+    is_counterpoised: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,7 +70,13 @@ class Method:
     def check(self, structure: Structure) -> None:
         """Raise an `InputError` if it is known not to cover the structure."""
         for model in self.models:
-            self.engines[model.engine].check(model, structure)
+            engine = self.engines[model.engine]
+            engine.check(model, structure if engine.has_basis else structure.without_ghosts())
+
+    def is_unchanged(self, structure: Structure) -> bool:
+        """Whether its engines' previous revisions gave the same value."""
+        revised = (model for model in self.models if self.engines[model.engine].keeps_previous_revision)
+        return all(self.engines[model.engine].is_unchanged(model, structure) for model in revised)
 
     def cost(self, structure: Structure) -> Cost:
         return joint_cost([self], structure)
@@ -77,10 +84,13 @@ class Method:
 
 def joint_cost(methods: Iterable[Method], structure: Structure) -> Cost:
     """Of computing these together, each model once."""
+    methods = list(methods)
     engines = {model.name: (method.engines[model.engine], model) for method in methods for model in method.models}
     models = outermost([model for _, model in engines.values()])
     costs = [engines[model.name][0].cost(model, structure) for model in models]
-    return Cost(sum(cost.cpu_seconds for cost in costs), max(cost.memory_mb for cost in costs))
+    # A dimer's correction is two more calculations in its basis, and two small ones.
+    repeats = 3 if any(term.is_counterpoised for method in methods for term in method.terms) else 1
+    return Cost(repeats * sum(cost.cpu_seconds for cost in costs), max(cost.memory_mb for cost in costs))
 
 
 def outermost(models: Sequence[Model]) -> list[Model]:

@@ -12,10 +12,11 @@ from qcassay.core.errors import InputError
 
 PAIR_POTENTIAL = "pp"
 SHIFT = "shift"
+COUNTERPOISE = "cp"
 WAVEFUNCTION_LEVELS = ("hf", "mp2", "ccsd", "ccsd(t)")
 
 # The plus of a basis (6-31+g*, 6-31+gs, cc-pv(t+d)z) or of a number (+shift:+1e+2) starts no modifier.
-_MODIFIER = re.compile(r"\+(?!gss?\b)([a-z]{2,})(?::|(?=\+|$))", re.IGNORECASE)
+_MODIFIER = re.compile(r"\+(?!gss?\b)([a-z]{2,}|[a-z](?=:))(?::|(?=\+|$))", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,12 @@ class MethodName:
     @property
     def level(self) -> str:
         return self.stem.partition("/")[0].removeprefix(f"{self.program}:")
+
+    @property
+    def wavefunction_level(self) -> str | None:
+        """The level without a prefix for its reference, as `mp2` of `ump2`; None for any other kind of method."""
+        found = re.fullmatch(r"(?:u|ro?)?(hf|(?:s[co]s-)?mp2|ccsd|ccsd\(t\))", self.level)
+        return found[1] if found else None
 
     @property
     def basis(self) -> str | None:

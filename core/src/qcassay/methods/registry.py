@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
-from functools import cache
+from functools import cache, cached_property
 from importlib.metadata import EntryPoint, entry_points
 
 from qcassay.core.calculation import Properties
@@ -24,8 +24,14 @@ ENTRY_POINT_GROUP = "qcassay.engines"
 class Registry:
     """`engines` maps each one's name, which is also the category of its work, to the engine."""
 
-    def __init__(self, engines: Mapping[str, Engine]) -> None:
+    def __init__(self, engines: Mapping[str, Engine], is_previous: bool = False) -> None:
         self.engines = engines
+        self._is_previous = is_previous
+
+    @cached_property
+    def previous(self) -> "Registry":
+        """With each engine that can in the revision before its present one."""
+        return Registry(self.engines, is_previous=True)
 
     def model(self, name: MethodName) -> Model | None:
         """The first engine that takes the name has it. One that only finds fault with it does not hide a later one."""
@@ -39,7 +45,8 @@ class Registry:
             if model:
                 if unknown := sorted(name.modifiers.keys() - engine.modifiers):
                     raise InputError(f"{model.stem} does not take +{unknown[0]}")
-                return replace(model, engine=engine_name, settings={"protocol": engine.revision} | model.settings)
+                revision = engine.revision - (self._is_previous and engine.keeps_previous_revision)
+                return replace(model, engine=engine_name, settings={"protocol": revision} | model.settings)
         if faults:
             raise faults[0]
         return None

@@ -9,6 +9,7 @@ import math
 import struct
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import astuple
 from itertools import chain, groupby, islice
 from typing import Any, NamedTuple
 
@@ -19,10 +20,10 @@ from pymongo.errors import BulkWriteError
 
 from qcassay.core.jsonable import to_json
 from qcassay.core.queue import Outcome
-from qcassay.core.structure import Structure
+from qcassay.core.structure import Fragment, Structure
 from qcassay.store.documents import Database, Document, in_chunks
 
-GEOMETRY = ("symbols", "coordinates", "charge", "multiplicity")
+GEOMETRY = ("symbols", "coordinates", "charge", "multiplicity", "fragments")
 
 _DUPLICATE_KEY = 11000
 _SUMMARY = struct.Struct("<3d")
@@ -78,6 +79,13 @@ class Calculations:
             singly = [[outcome] for group in groups if len(group) > 1 for outcome in group]
             if singly and written.matched_count < len(groups):
                 self._structures.bulk_write([_write(group, bundle_id) for group in singly], ordered=False)
+
+    def copy(self, identities: Sequence[bytes], source: str, target: str) -> None:
+        """Energies under one key to another that has none."""
+        fields = {f"{name}.{target}": f"${name}.{source}" for name in ("records", "summaries", "flags")}
+        absent = {f"summaries.{target}": None, f"failures.{source}": None, f"summaries.{source}": {"$exists": True}}
+        for chunk in in_chunks(identities):
+            self._structures.update_many({"_id": {"$in": chunk}} | absent, [{"$set": fields}])
 
     def find(self, identities: Sequence[bytes], fields: Sequence[str]) -> Iterator[Document]:
         """A document for each identity, in order; empty where the structure has been deleted."""
@@ -135,7 +143,9 @@ class Calculations:
 
 def structure_of(document: Document) -> Structure:
     coordinates: Any = tuple(struct.iter_unpack("<3d", document["coordinates"]))
-    return Structure(tuple(document["symbols"].split()), coordinates, document["charge"], document["multiplicity"])
+    fragments = tuple(Fragment(tuple(atoms), *state) for atoms, *state in document.get("fragments", ()))
+    symbols = tuple(document["symbols"].split())
+    return Structure(symbols, coordinates, document["charge"], document["multiplicity"], fragments)
 
 
 def _document(identity: bytes, structure: Structure, study_id: str) -> Document:
@@ -147,7 +157,7 @@ def _document(identity: bytes, structure: Structure, study_id: str) -> Document:
         "charge": structure.charge,
         "multiplicity": structure.multiplicity,
         "studies": [study_id],
-    }
+    } | ({"fragments": list(map(astuple, structure.fragments))} if structure.fragments else {})
 
 
 def _write(outcomes: Sequence[Outcome], bundle_id: str) -> UpdateOne:

@@ -10,6 +10,7 @@ import gzip
 import math
 import zlib
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import IO, Any, Literal
 
 from pydantic import Base64Bytes, BaseModel, ConfigDict, ValidationError
@@ -24,6 +25,7 @@ from qcassay.core.structure import Structure
 from qcassay.core.submission import StudySettings, Submission, SubmittedStructure
 from qcassay.core.task import Name, Task
 from qcassay.methods import Method
+from qcassay.methods.parsing import stored_method
 from qcassay.store.documents import in_chunks
 from qcassay.store.store import Store
 
@@ -87,6 +89,9 @@ def import_study(store: Store, file: IO[bytes]) -> Receipt:
         raise InputError("the export is cut short: it has fewer structures or tasks than its first line says")
     study = store.studies.build(Submission(**dict(header.settings), structures=structures, tasks=tasks))
     _add_artifacts(store, study.methods, carried, are_needed=lacks_calculations)
+    registry, keys = store.engines.registry(), dict(zip(header.settings.methods, header.keys, strict=False))
+    methods = (stored_method(each.name, keys.get(each.name, ""), study.properties, registry) for each in study.methods)
+    study = replace(study, methods=tuple(methods))
     return store.studies.submit(study, imported=_outcomes(file, list(study.structures.values())))
 
 
@@ -122,7 +127,12 @@ def _lines(store: Store, study_id: str) -> Iterator[bytes]:
     for name, structure, records in store.studies.records(study_id):
         names.append(name)
         named = SubmittedStructure(
-            structure.symbols, structure.coordinates_angstrom, name, structure.charge, structure.multiplicity
+            structure.symbols,
+            structure.coordinates_angstrom,
+            name,
+            structure.charge,
+            structure.multiplicity,
+            structure.fragments,
         )
         yield b'{"structure":%b,"calculations":[%b]}' % (to_json(named), b",".join(r or b"null" for r in records))
     tasks = store.studies.file(study_id).tasks()

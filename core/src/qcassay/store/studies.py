@@ -1,7 +1,7 @@
 """Studies: submitting, following, steering and reading them."""
 
 import contextlib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 
 import numpy as np
@@ -17,6 +17,7 @@ from qcassay.core.study import Study
 from qcassay.core.submission import Submission, build_study
 from qcassay.methods import Method, parse_method
 from qcassay.methods.names import MethodName
+from qcassay.methods.parsing import stored_method
 from qcassay.store import owners, study_file
 from qcassay.store.artifacts import Artifacts
 from qcassay.store.bundles import Bundles
@@ -137,6 +138,7 @@ class Studies:
         del packed
         before = self._calculations.register(study_id, dict(zip(identities, structures, strict=True)))
         self._calculations.record(imported or (), study_id)
+        self._adopt_unchanged(study, {i: s for i, s in zip(identities, structures, strict=True) if i in before})
         known = self._calculations.summaries(identities, keys, among=before if imported is None else None)
         schedule = self._bundles.schedule(document, study.methods, structures, identities, known, order)
         self._studies.update_one({"_id": study_id}, {"$set": {"live": True, "schedule": schedule}})
@@ -236,7 +238,10 @@ class Studies:
         file, registry = self._file(study), self._engines.registry()
         identities, order = file.identities(), fair_structure_order(file.tasks())
         structures = [structure_of(document) for document in self._calculations.find(identities, GEOMETRY)]
-        methods = [parse_method(name, registry) for name in study["methods"]]
+        properties = frozenset(study["properties"])
+        methods = [
+            stored_method(*each, properties, registry) for each in zip(study["methods"], study["keys"], strict=True)
+        ]
         known = self._calculations.summaries(identities, study["keys"])
         study["schedule"] = {"id": new_id()}
         schedule = self._bundles.schedule(study, methods, structures, identities, known, order, retry)
@@ -283,6 +288,15 @@ class Studies:
             for file_id, kind in method.files.items():
                 if not self._artifacts.is_finished(kind, file_id):
                     raise InputError(f"method {method.name}: there is no finished {kind.replace('_', ' ')} {file_id}")
+
+    def _adopt_unchanged(self, study: Study, stored: Mapping[bytes, Structure]) -> None:
+        """Results of an engine's previous revision serve wherever the present one would give the same."""
+        registry = self._engines.registry().previous
+        for method in study.methods if stored else ():
+            earlier, key = (each.key(study.properties) for each in (parse_method(method.name, registry), method))
+            if earlier != key and self._studies.count_documents({"keys": earlier}, limit=1):
+                unchanged = [identity for identity, structure in stored.items() if method.is_unchanged(structure)]
+                self._calculations.copy(unchanged, earlier, key)
 
     def _retries(self) -> int:
         """Rises whenever a retry reports, and so may have mended a failure that other studies share."""

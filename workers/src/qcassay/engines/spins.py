@@ -63,7 +63,7 @@ def atomic_patterns(structure: Structure, states: list[Electrons]) -> list[tuple
     """For a hydrogen cluster, every way to place the charge and orient the other atoms' spins, as occupations
     (2, atoms) with mirror images left out. None for other structures, and where there are too many."""
     atoms, ions = len(structure.symbols), abs(structure.charge)
-    if set(structure.symbols) != {"H"} or ions > atoms or comb(atoms, ions) * 2 ** (atoms - ions) > _MAX_PATTERNS:
+    if not structure.is_hydrogen_cluster or ions > atoms or comb(atoms, ions) * 2 ** (atoms - ions) > _MAX_PATTERNS:
         return None
     patterns = []
     for neutral in combinations(range(atoms), atoms - ions):

@@ -11,6 +11,7 @@ from qcassay.core.errors import AccessError, CalculationError, InputError, NotFo
 from qcassay.core.queue import BundleWork, Claim, Item, JobWork, Outcome, Queue, Report
 from qcassay.methods import Method, parse_method
 from qcassay.methods.calculations import as_parts, calls_for
+from qcassay.methods.parsing import stored_method
 from qcassay.methods.registry import installed
 from qcassay.methods.sums import add_up
 from qcassay.workers.allocation import granted_memory_mb
@@ -48,7 +49,7 @@ class Runner:
         self._time_limit_seconds = settings.time_limit_seconds
         # Jobs are few and large, so one may borrow from the other cores.
         self._job_memory_mb = max(settings.memory_mb, granted_memory_mb() / 2)
-        self._sandbox = Sandbox(settings.memory_mb, self._pulse)
+        self._sandbox = Sandbox(settings.memory_mb, self._pulse, settings.cores_per_calculation)
         self._engines = SandboxedEngines(self._sandbox, settings.time_limit_seconds)
         self._downloads = tempfile.TemporaryDirectory(prefix="qcassay-")
         self._outcomes: list[Outcome] = []
@@ -99,7 +100,7 @@ class Runner:
 
     def _method(self, name: str, key: str, properties: Properties) -> Method:
         try:
-            method = parse_method(name)
+            method = stored_method(name, key, properties)
         except (InputError, ImportError) as error:
             raise BrokenNodeError(self._claim.category, error) from error
         if method.key(properties) != key:

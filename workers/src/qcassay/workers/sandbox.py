@@ -1,4 +1,4 @@
-"""A child process that runs calls on one core. It and all that it starts may crash, hang or swell without harm."""
+"""A child process that runs calls on its own cores. It and all that it starts may crash, hang or swell without harm."""
 
 import contextlib
 import math
@@ -15,7 +15,7 @@ from typing import Any, Self
 
 import psutil
 
-from qcassay.core.environment import MEMORY_VARIABLE, MODELS_VARIABLE
+from qcassay.core.environment import CORES_VARIABLE, MEMORY_VARIABLE, MODELS_VARIABLE
 from qcassay.core.errors import CalculationError
 from qcassay.workers import process_tree
 
@@ -23,7 +23,9 @@ from qcassay.workers import process_tree
 MARK_VARIABLE = "QCASSAY_SANDBOX"
 
 _WATCH_SECONDS = 0.1
-_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")}
+_THREAD_VARIABLES = (CORES_VARIABLE, "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+# A thread that spins while it waits would be charged to the calculation, and would slow the other library's threads.
+_NO_SPINNING = {"OMP_WAIT_POLICY": "passive", "OPENBLAS_THREAD_TIMEOUT": "4"}
 
 
 class SandboxError(CalculationError):
@@ -44,7 +46,10 @@ class Sandbox:
     """The child starts at the first call, and again after it has died. `pulse` runs often while a call lasts, with
     the child's latest progress message; whatever it raises ends the call and the child."""
 
-    def __init__(self, memory_limit_mb: float = math.inf, pulse: Callable[[str], None] = lambda message: None) -> None:
+    def __init__(
+        self, memory_limit_mb: float = math.inf, pulse: Callable[[str], None] = lambda message: None, cores: int = 1
+    ) -> None:
+        self._cores = cores
         self._memory_limit_mb = min(memory_limit_mb, psutil.virtual_memory().total / 2**20)
         self._pulse = pulse
         self._child: psutil.Popen | None = None
@@ -118,7 +123,7 @@ class Sandbox:
             environment[MODELS_VARIABLE] = str(Path(models).expanduser().absolute())
         scratch = self._scratch.name
         own = {MEMORY_VARIABLE: str(int(self._memory_limit_mb)), MARK_VARIABLE: scratch, "TMPDIR": scratch}
-        return environment | own | _ONE_THREAD
+        return environment | own | dict.fromkeys(_THREAD_VARIABLES, str(self._cores)) | _NO_SPINNING
 
     def _wait(self, child: psutil.Popen, seconds: float) -> tuple[str, Any]:
         deadline = time.monotonic() + seconds

@@ -41,3 +41,4 @@ class WorkerSettings:
     time_limit_seconds: float = 24 * 3600
     walltime_seconds: float = math.inf
     idle_seconds: float = math.inf
+    cores_per_calculation: int = 1

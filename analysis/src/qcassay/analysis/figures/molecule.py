@@ -37,7 +37,7 @@ class Molecule:
 
 
 def describe_molecule(symbols: Sequence[str], coordinates_angstrom: ArrayLike) -> Molecule:
-    numbers = [atomic_numbers[symbol] for symbol in symbols]
+    numbers = [atomic_numbers.get(symbol, 0) for symbol in symbols]
     xyz = np.asarray(coordinates_angstrom, float)
     xyz = xyz - xyz.mean(axis=0)
     axes = np.linalg.eigh(xyz.T @ xyz)[1][:, ::-1]

@@ -9,6 +9,7 @@ from qcassay.analysis.anomalies import raised_flags
 from qcassay.analysis.pairs.distances import held_out_energies_hartree, task_energies_hartree
 from qcassay.analysis.pairs.report import PairFit
 from qcassay.analysis.selection.comparison import BASELINE, Comparison, FittedMethod, is_baseline, listed
+from qcassay.analysis.selection.energy_zeros import off_scale
 from qcassay.analysis.selection.error_models import Floats
 from qcassay.analysis.selection.likelihood import Indices, Mask
 from qcassay.analysis.selection.options import StudyOptions
@@ -37,6 +38,8 @@ def compare_study(
     columns, fits, shifts = _wanted(results, options, pair_fits or {})
     scale = per_hartree(options.unit) / KCAL_MOL_PER_HARTREE
     energies = np.ascontiguousarray(results.task_energies_kcal_mol().T) * scale
+    unscaled, reasons = off_scale(results)
+    energies[unscaled] = np.nan
     reference_column = [] if results.reference is None else [results.methods.index(results.reference)]
     reference = energies[reference_column[0]] if reference_column else tasks.reference_kcal_mol * scale
     uses = abs(tasks.coefficients)
@@ -62,7 +65,9 @@ def compare_study(
     flagged = {name: touched(raised, [column, *reference_column]) for name, column in columns.items()}
     units = task_units(results.structures, tasks.coefficients)
     doubts = reference_doubts(results.reference, columns, options, ours=True) if results.reference else ()
-    comparison = replace(comparison, cost_of=cost_of, flagged=flagged, units=units, shift_unit=scale, cautions=doubts)
+    comparison = replace(
+        comparison, cost_of=cost_of, flagged=flagged, units=units, shift_unit=scale, cautions=(*doubts, *reasons)
+    )
     involved = [*columns.values(), *reference_column]
     if (waiting := touched(np.isnan(results.energies_hartree) & ~results.failed, involved)).any():
         comparison = _without_waiting(comparison, waiting, results)

@@ -23,8 +23,11 @@ def duration(text: str) -> float:
 
 @click.command()
 @server_option
-@click.option("--cores", type=click.IntRange(1, 1024), show_default="all granted", help="One calculation runs on each.")
-@click.option("--memory-limit", type=POSITIVE, metavar="MB", show_default="an equal share", help="For each core.")
+@click.option("--cores", type=click.IntRange(1, 1024), show_default="all granted", help="For all calculations.")
+@click.option("--cores-per-calculation", type=click.IntRange(1, 1024), default=1, help="For large molecules.")
+@click.option(
+    "--memory-limit", type=POSITIVE, metavar="MB", show_default="an equal share", help="For each calculation."
+)
 @click.option("--time-limit", type=POSITIVE, metavar="SECONDS", default=86400, help="For each calculation.")
 @click.option("--walltime", type=duration, show_default="the batch job's", help="Stop before it: seconds or H:MM:SS.")
 @click.option("--idle-exit", type=click.FloatRange(0), metavar="SECONDS", help="Exit after so long with no work.")
@@ -34,6 +37,7 @@ def duration(text: str) -> float:
 def worker(
     server: str | None,
     cores: int | None,
+    cores_per_calculation: int,
     memory_limit: float | None,
     time_limit: float,
     walltime: float | None,
@@ -63,18 +67,20 @@ def worker(
     stop = threading.Event()
     with stop_on_signals(stop), open_queue(server) as queue:
         cores = cores or granted_cores()
+        at_once = max(1, cores // cores_per_calculation)
         settings = WorkerSettings(
             name=f"{socket.gethostname()}:{os.getpid()}",
             spool=spool or default_spool(server),
-            memory_mb=memory_limit or granted_memory_mb() / cores,
+            memory_mb=memory_limit or granted_memory_mb() / at_once,
             categories=offered_categories(only),
             time_limit_seconds=time_limit,
             walltime_seconds=usable_seconds(walltime),
             idle_seconds=math.inf if idle_exit is None else idle_exit,
+            cores_per_calculation=min(cores, cores_per_calculation),
         )
         span = f"for {settings.walltime_seconds:.0f} s" if settings.walltime_seconds < math.inf else "with no walltime"
-        log.info("Worker %s starts: %d × %.0f MB, %s", settings.name, cores, settings.memory_mb, span)
-        with pool(WatchedQueue(queue, health_file) if health_file else queue, settings, cores, stop) as running:
+        log.info("Worker %s starts: %d × %.0f MB, %s", settings.name, at_once, settings.memory_mb, span)
+        with pool(WatchedQueue(queue, health_file) if health_file else queue, settings, at_once, stop) as running:
             for each in as_completed(running):
                 each.result()
     log.info("Worker %s has stopped in good order", settings.name)

@@ -8,13 +8,14 @@ from functools import lru_cache
 from ase.data import atomic_numbers, chemical_symbols
 
 from qcassay.core.errors import InputError
+from qcassay.core.structure import GHOST, Fragment, element_of
 
 _LABEL = re.compile(r"([A-Za-z]{1,2})(?:[\d_(:'*-].*)?")
 _GHOST = re.compile(
-    r"""@.*                                        # Psi4, Q-Chem
-    | .+:(?:\(\d+\))?                              # ORCA
-    | (?:gh|ghost|bq).* | x[-_:][a-z].*            # Psi4, ADF, CFOUR, NWChem, PySCF
-    | .+?[-_.:(](?:gh|ghost|bq)(?![a-z]).*         # Gaussian, CP2K
+    r"""@(.*)                                          # Psi4, Q-Chem
+    | (.+):(?:\(\d+\))?                                # ORCA
+    | (?:ghost|gh|bq|x(?=[-_:][a-z]))[-_.:(]?(.*?)\)?  # Psi4, ADF, CFOUR, NWChem, PySCF
+    | (.+?)[-_.:(](?:gh|ghost|bq)(?![a-z]).*           # Gaussian, CP2K
     """,
     re.IGNORECASE | re.VERBOSE,
 )
@@ -36,6 +37,7 @@ class Geometry:
     energy_hartree: float | None = None
     unitless_energy: float | None = None
     notes: tuple[str, ...] = ()
+    fragments: tuple[Fragment, ...] = ()
 
 
 class LineError(InputError):
@@ -46,24 +48,27 @@ class LineError(InputError):
 
 
 class GhostAtomError(ValueError):
-    """An atom has basis functions but no nucleus."""
+    """A ghost atom does not say whose basis functions it has."""
 
 
 def ghost(label: str) -> str:
     """The label of a ghost atom, for a format that marks one elsewhere than in its label."""
-    return f"@{label}"
+    return GHOST + label
 
 
 @lru_cache(maxsize=4096)
 def element(label: str) -> str:
     """The symbol for a label such as `cl`, `CL`, `17`, `Cl2` or `Cl(a)`. Isotopes of hydrogen are hydrogen.
 
-    Every format's atoms pass through here, so this is the one place that meets ghost atoms.
+    Every format's atoms pass through here, so this is the one place that meets ghost atoms, which come out as `@O`.
     """
-    if _GHOST.fullmatch(label[:100]):
-        raise GhostAtomError(
-            f"{label!r:.40} is a ghost atom, with basis functions but no nucleus; those are not supported"
-        )
+    if marked := _GHOST.fullmatch(label[:100]):
+        try:
+            return ghost(element_of(element("".join(filter(None, marked.groups())))))
+        except ValueError:
+            raise GhostAtomError(
+                f"{label!r:.40} is a ghost atom of no element; write it as @O for oxygen's basis"
+            ) from None
     if label.isdecimal() and len(label) <= 3 and 0 < int(label) < len(chemical_symbols):
         return chemical_symbols[int(label)]
     symbol = match[1].capitalize() if (match := _LABEL.fullmatch(label)) else ""
@@ -72,6 +77,22 @@ def element(label: str) -> str:
     if not atomic_numbers.get(symbol):
         raise ValueError(f"unknown element {label!r:.40}")
     return symbol
+
+
+def fragments_from(
+    atoms: Sequence[Sequence[int]], charges: Sequence[object] | None, multiplicities: Sequence[object] | None
+) -> tuple[Fragment, ...]:
+    """Without charges they are neutral. One fragment alone says nothing."""
+    charges, multiplicities = charges or [0] * len(atoms), multiplicities or [None] * len(atoms)
+    if not len(atoms) == len(charges) == len(multiplicities):
+        raise ValueError(f"{len(atoms)} fragments need as many charges and multiplicities")
+    found = (
+        Fragment(
+            tuple(each), whole_number(charge, "charge"), None if spin is None else whole_number(spin, "multiplicity")
+        )
+        for each, charge, spin in zip(atoms, charges, multiplicities, strict=True)
+    )
+    return tuple(found) if len(atoms) > 1 else ()
 
 
 def number(word: str) -> float:

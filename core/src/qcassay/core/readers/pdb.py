@@ -72,7 +72,7 @@ def _carbons_lack_hydrogen(symbols: Sequence[str], xyz: NDArray[np.float64]) -> 
     """No carbon bears a hydrogen, and one has too few bonds. Carbon monoxide and cyanide are whole all the same."""
     if len(symbols) > MAX_ATOMS:
         return False
-    radii, is_carbon = covalent_radii[[atomic_numbers[symbol] for symbol in symbols]], np.array(symbols) == "C"
+    radii, is_carbon = covalent_radii[[atomic_numbers.get(symbol, 0) for symbol in symbols]], np.array(symbols) == "C"
     lengths = np.linalg.norm(xyz[is_carbon, None] - xyz, axis=2)
     orders = np.exp((radii[is_carbon, None] + radii - lengths) / _PAULING_ANGSTROM)
     orders[(lengths == 0) | (orders < 0.25)] = 0

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from ase.data import atomic_numbers
 
-from qcassay.core.readers.geometry import Geometry, LineError, element, ghost, whole_number
+from qcassay.core.readers.geometry import Geometry, LineError, element, fragments_from, ghost, whole_number
 from qcassay.core.readers.stated_units import angstroms_per, stated_units
 from qcassay.core.readers.xyz_comment import stated_state
+from qcassay.core.structure import Fragment
 
 
 def qcschema_geometries(text: str) -> Iterator[Geometry]:
@@ -39,8 +40,18 @@ def _geometry(molecule: Any) -> Geometry:
     # The schema has only bohr, but files written by hand name other units.
     units = stated_units({key: value for key, value in fields.items() if isinstance(value, str)})
     angstrom = positions.reshape(-1, 3) * angstroms_per(units.length or "bohr")
-    charge, multiplicity = _state(fields, sum(atomic_numbers[symbol] for symbol in symbols))
-    return Geometry(1, symbols, angstrom.tolist(), charge, multiplicity, notes=units.notes)
+    charge, multiplicity = _state(fields, sum(atomic_numbers.get(symbol, 0) for symbol in symbols))
+    return Geometry(
+        1, symbols, angstrom.tolist(), charge, multiplicity, notes=units.notes, fragments=_fragments(fields, real)
+    )
+
+
+def _fragments(fields: dict[str, Any], real: list[bool]) -> tuple[Fragment, ...]:
+    """Only where each has its charge, and none is of ghosts."""
+    atoms, charges = fields.get("fragments") or (), fields.get("fragment_charges") or [None]
+    if None in charges or not all(real) or len(atoms) < 2:
+        return ()
+    return fragments_from([list(map(int, each)) for each in atoms], charges, fields.get("fragment_multiplicities"))
 
 
 def _state(fields: dict[str, Any], protons: int) -> tuple[int | None, int | None]:

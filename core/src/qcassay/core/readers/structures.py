@@ -117,7 +117,11 @@ def _checked(geometry: Geometry, charge: int | None, multiplicity: int | None) -
         # The file's multiplicity belongs to the file's charge.
         multiplicity = geometry.multiplicity
     try:
-        return Structure.checked(geometry.symbols, geometry.coordinates_angstrom, charge or 0, multiplicity), charge
+        # The file's fragments belong to the file's charge too.
+        fragments = geometry.fragments if charge == geometry.charge else ()
+        return Structure.checked(
+            geometry.symbols, geometry.coordinates_angstrom, charge or 0, multiplicity, fragments
+        ), charge
     except InputError as error:
         raise LineError(geometry.line, str(error)) from None
 
@@ -129,7 +133,7 @@ def _doubts(structure: Structure, charge: int | None, first: bool) -> Iterator[s
             "multiplicity, so it is read as a neutral radical; if it is an ion, give its charge"
         )
     # A file has one unit, and the later frames of a scan or a trajectory may well be stretched.
-    if first and _looks_like_bohr(structure):
+    if first and _looks_like_bohr(structure.without_ghosts()):
         yield (
             "the coordinates look like bohr, but are read as ångström; "
             "if they are in bohr, put units=bohr on the XYZ comment line"

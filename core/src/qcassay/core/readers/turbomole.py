@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from qcassay.core.readers.cells import PERIODIC
-from qcassay.core.readers.geometry import Geometry, LineError, element, ghost, number, whole_number
+from qcassay.core.readers.geometry import Geometry, LineError, element, number, whole_number
 from qcassay.core.readers.xyz_comment import comment_fields
 from qcassay.core.units import ANGSTROM_PER_BOHR
 
@@ -29,7 +29,7 @@ def turbomole_geometries(text: str) -> Iterator[Geometry]:
                     stated |= {key: whole_number(value, key) for key, value in comment_fields(record).items()}
             elif group == "$atoms" and re.search(r"\bcharge\s*=\s*0*\.?0*(?![\d.])", record):
                 # A control file makes ghosts of atoms by taking their nuclear charge.
-                element(ghost(kind))
+                raise ValueError(f"{kind!r:.40} is a ghost atom; give such a structure as XYZ, with @ before each")
             elif group == "$atoms" and not record[0].isspace():
                 kind = words[0]
             elif group == "$charge":

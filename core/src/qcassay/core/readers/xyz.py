@@ -47,7 +47,7 @@ def _geometry(frame: XyzFrame) -> Geometry:
     if any(re.search("[1-9]", frame.fields[key]) for key in frame.fields.keys() & _ELECTRIC_FIELD_KEYS):
         raise ValueError("the structure is in an electric field, and only isolated molecules can be computed")
     positions = frame.positions_angstrom(angstroms_per(frame.units.length or "angstrom"))
-    state = frame.state()
+    state, fragments = frame.state(), frame.fragments()
     notes = [*state.notes, *frame.units.notes, *([IN_A_BOX] if any(frame.periodic) else [])]
     if not frame.declared and frame.columns.shape[1] == 4 and state.charge is None:
         notes.append("the number after each position is not used; if those are charges, state their sum as charge=…")
@@ -66,11 +66,12 @@ def _geometry(frame: XyzFrame) -> Geometry:
         line=frame.line,
         symbols=frame.symbols,
         coordinates_angstrom=positions.tolist(),
-        charge=state.charge,
+        charge=sum(each.charge for each in fragments) if fragments and state.charge is None else state.charge,
         multiplicity=state.multiplicity,
         energy_hartree=hartree,
         unitless_energy=None if unit else value,
         notes=tuple(notes),
+        fragments=fragments,
     )
 
 
@@ -156,7 +157,7 @@ def _frames(text: str) -> Iterator[XyzFrame]:
 
 def _without_nuclear_charges(symbols: tuple[str, ...], columns: NDArray[np.float64], first: int) -> _Atoms:
     """GAMESS writes the nuclear charge before the position, and for a ghost atom its negative or zero."""
-    written, protons = columns[:, 0], np.array([atomic_numbers[symbol] for symbol in symbols])
+    written, protons = columns[:, 0], np.array([atomic_numbers.get(symbol, 0) for symbol in symbols])
     real = written == protons
     ghosts = (written == -protons) | ((written == 0) & (real & (protons > 1)).any())
     if not (real.any() and (real | ghosts).all()):

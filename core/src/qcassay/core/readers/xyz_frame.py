@@ -4,6 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -11,10 +12,11 @@ from ase.data import atomic_numbers
 from numpy.typing import NDArray
 
 from qcassay.core.readers.cells import PERIODIC, out_of_box
-from qcassay.core.readers.geometry import number
+from qcassay.core.readers.geometry import fragments_from, number, whole_number
 from qcassay.core.readers.label_keys import units_in_key
 from qcassay.core.readers.stated_units import StatedUnits, stated_units
 from qcassay.core.readers.xyz_comment import comment_energy, comment_fields, comment_state, says_bohr
+from qcassay.core.structure import Fragment
 
 # Partial charges are printed with few digits, so their sum is this close to the whole charge at best.
 _ROUNDING = 0.05
@@ -49,7 +51,7 @@ class XyzFrame:
 
     @property
     def numbers(self) -> list[int]:
-        return [atomic_numbers[symbol] for symbol in self.symbols]
+        return [atomic_numbers.get(symbol, 0) for symbol in self.symbols]
 
     @property
     def number_keys(self) -> list[str]:
@@ -90,6 +92,19 @@ class XyzFrame:
             return None
         unit = stated[1] or units_in_key(key or "").get("energy") or self.units.energy
         return stated[0], unit or ("ev" if self.extended else None)
+
+    def fragments(self) -> tuple[Fragment, ...]:
+        """From `fragment_atoms="3 1" fragment_charges="0 -1"`: so many atoms in turn, with these charges."""
+        counts, charges, spins = (
+            self.fields.get(f"fragment_{key}", "").replace(",", " ").split()
+            for key in ("atoms", "charges", "multiplicities")
+        )
+        if not counts:
+            return ()
+        ends = list(accumulate(whole_number(count, "count of atoms") for count in counts))
+        if ends[-1] != len(self.symbols) or ends != sorted(set(ends)) or ends[0] < 1:
+            raise ValueError(f"fragment_atoms must be counts that sum to {len(self.symbols)}")
+        return fragments_from([range(*span) for span in pairwise([0, *ends])], charges, spins)
 
     def state(self) -> State:
         """The comment's, or else the sums of the atoms' charges and moments, which is how ASE keeps a state."""

@@ -13,6 +13,7 @@ from qcassay.core.errors import CalculationError, InputError
 from qcassay.core.structure import Structure
 from qcassay.core.units import DEBYE_PER_E_ANGSTROM, EV_PER_HARTREE
 from qcassay.engines.likely_spins import likely_multiplicities
+from qcassay.engines.solvents import with_canonical_solvent
 from qcassay.methods import Engine, MethodName, Model, Solution
 from qcassay.methods.engine import Files, require_elements
 
@@ -44,7 +45,7 @@ class AseEngine(Engine):
     def parse(self, name: MethodName) -> Model | None:
         stem = next((each for each in self.examples if each.replace("-", "") == name.stem.replace("-", "")), None)
         properties: Properties = frozenset({"gradient", "dipole"} if self.has_dipole else {"gradient"})
-        return None if stem is None else Model(stem, name.modifiers, properties=properties)
+        return None if stem is None else Model(stem, with_canonical_solvent(name), properties=properties)
 
     def check(self, model: Model, structure: Structure) -> None:
         require_elements(model, structure, self.elements)

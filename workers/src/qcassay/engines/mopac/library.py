@@ -13,7 +13,6 @@ from qcassay.core.units import DEBYE_PER_E_ANGSTROM, KCAL_MOL_PER_HARTREE
 from qcassay.engines.arrays import Array
 
 _LIBRARY = binding.libmopac
-_MODELS = {"pm7": 0, "am1": 4}
 # The sandbox keeps the time limit.
 _NEVER_SECONDS = 10**8
 # The length of the DIIS history, under the name that Intel's or GNU's Fortran gives it.
@@ -35,6 +34,7 @@ class Scf:
     gradient: Array
     dipole_debye: Array
     densities: Array
+    is_restricted: bool
 
 
 def version() -> str:
@@ -45,7 +45,8 @@ def version() -> str:
 
 def run_scf(
     structure: Structure,
-    model: str,
+    hamiltonian: int,
+    permittivity: float,
     orbitals: int,
     unpaired: int,
     guess: Array | None = None,
@@ -62,8 +63,8 @@ def run_scf(
         natom_move=len(numbers) if gradient else 0,
         charge=structure.charge,
         spin=unpaired // 2,
-        model=_MODELS[model],
-        epsilon=1,
+        model=hamiltonian,
+        epsilon=permittivity,
         atom=np.ctypeslib.as_ctypes(numbers),
         coord=np.ctypeslib.as_ctypes(xyz.ravel()),
         tolerance=tolerance,
@@ -86,6 +87,7 @@ def run_scf(
             gradient=slope / KCAL_MOL_PER_HARTREE,
             dipole_debye=properties.dipole + _dipole_of_charge(structure),
             densities=_unpacked(state),
+            is_restricted=not state.uhf,
         )
     finally:
         _LIBRARY.destroy_mopac_properties(properties)

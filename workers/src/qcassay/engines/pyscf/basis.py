@@ -1,22 +1,28 @@
-"""Basis sets and their core potentials, taken from PySCF's own library and from nowhere else."""
+"""Basis sets with their core potentials and fitting sets: from PySCF's library, or else from Basis Set Exchange's."""
 
 import re
 import warnings
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
-from ase.data import atomic_numbers
+from ase.data import atomic_numbers, chemical_symbols
 
 from qcassay.core.errors import InputError
-from qcassay.core.structure import Structure
+from qcassay.core.structure import Structure, element_of
 from qcassay.core.validation import suggestion
-from qcassay.methods import Model
+from qcassay.methods import MethodName
+
+ELEMENT_WORDS = frozenset(symbol.lower() for symbol in chemical_symbols[1:])
 
 _POLARISATION = r"(?:[23]?[pd]){1,2}f?"
 _POPLE = re.compile(rf"(?P<stem>(?:6311?|321|431)\+{{0,2}}g\*{{0,2}})(?:\({_POLARISATION}(?:,{_POLARISATION})?\))?")
 # Fitting sets, bare potentials, and sets whose potentials are kept apart from them under other names.
-_NOT_ORBITAL_SETS = re.compile(r"fit|ri$|^(?:weigend|demon|ahlrichs|sap|ecp|ccecp|bfd|qavg|minao)")
+_NOT_ORBITAL_SETS = re.compile(r"fit|ri$|^(?:weigend|demon|ahlrichs|sap(?!poro)|ecp|ccecp|bfd|qavg|minao)")
+# Without the Hamiltonian that they were contracted for, these miss the core of any atom beyond neon by hartrees.
+_RELATIVISTIC = re.compile(r"dk|x2c|zora|rcc|^ano$|^sarc|relativistic")
+# Of the exact 1s level of the bare nucleus. STO-2G reaches 0.9, and a set that was made for a core potential far less.
+_WHOLE_CORE = 0.88
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,56 @@ class AtomicBasis:
         return sum((2 * shell[0] + 1) * (len(shell[-1]) - 1) for shell in self.shells)
 
 
+@dataclass(frozen=True)
+class BasisSet:
+    """`by_element` holds the elements that have another basis than `name`. A ghost atom has its element's."""
+
+    name: str
+    by_element: tuple[tuple[str, str], ...] = ()
+
+    def name_for(self, symbol: str) -> str:
+        return dict(self.by_element).get(element_of(symbol), self.name)
+
+    def __getitem__(self, symbol: str) -> AtomicBasis:
+        name, element = self.name_for(symbol), element_of(symbol)
+        if atomic_numbers[element] > 10 and _RELATIVISTIC.search(name):
+            raise InputError(f"the basis {name} needs a relativistic Hamiltonian for {element}; use a def2 or -pp set")
+        if not (found := atomic_basis(name, element)):
+            raise InputError(f"the basis {name} does not cover {element}")
+        return found
+
+    def require(self, structure: Structure) -> None:
+        for symbol in dict.fromkeys(structure.symbols):
+            self[symbol]
+
+    def energy_zero(self, symbol: str) -> str:
+        return f"the core of {self[symbol].core_electrons} electrons in {symbol}" if self[symbol].ecp else ""
+
+    def functions(self, structure: Structure) -> int:
+        return sum(self[symbol].functions for symbol in structure.symbols)
+
+    def frozen_orbitals(self, structure: Structure) -> int:
+        """Those that correlation leaves alone: PySCF's chemical core, but none of an atom in a core-valence basis."""
+        from pyscf.data.elements import chemcore_atm
+
+        real = structure.without_ghosts()
+        replaced = [self[symbol].core_electrons for symbol in real.symbols]
+        core = sum(
+            max(chemcore_atm[atomic_numbers[symbol]] - electrons // 2, 0)
+            for symbol, electrons in zip(real.symbols, replaced, strict=True)
+            if "cv" not in self.name_for(symbol)
+        )
+        unpaired = (structure.multiplicity or 1) - 1
+        return min(core, (structure.electrons - sum(replaced) - unpaired) // 2)
+
+
+def parse_basis_set(name: MethodName, default: str) -> BasisSet:
+    """With the modifiers that give an element its own, such as `+fe:def2-tzvp`."""
+    own = {word.capitalize(): parse_basis(value) for word, value in name.modifiers.items() if word in ELEMENT_WORDS}
+    return BasisSet(parse_basis(default), tuple(sorted(own.items())))
+
+
+@lru_cache(maxsize=256)
 def parse_basis(name: str) -> str:
     """The usual spelling of a lower-case name: `def2svp` gives `def2-svp`."""
     from pyscf.gto.basis import ALIAS
@@ -45,7 +101,9 @@ def parse_basis(name: str) -> str:
         return f"{squeezed[0]}-{squeezed[1:]}"
     spellings = {key: _spelling(key, source) for key, source in ALIAS.items()}
     if squeezed not in spellings:
-        raise InputError(f"unknown basis {name!r}{suggestion(name, spellings.values())}")
+        spellings = {key: spelled.lower().replace(" ", "-") for key, spelled in _exchange_names().items()} | spellings
+    if squeezed not in spellings:
+        raise InputError(f"unknown basis {name!r}{suggestion(name, spellings.values(), closeness=0.8)}")
     if _NOT_ORBITAL_SETS.search(squeezed):
         raise InputError(f"{name!r} is a fitting set or needs a separate pseudopotential; choose an orbital basis")
     return spellings[squeezed]
@@ -53,39 +111,88 @@ def parse_basis(name: str) -> str:
 
 @lru_cache(maxsize=4096)
 def atomic_basis(name: str, symbol: str) -> AtomicBasis | None:
-    """None where the basis does not cover the element. `name` comes from `parse_basis`."""
+    """None where the basis does not cover the element, or has no functions for a core that no potential replaces."""
+    for source in (_from_pyscf, _from_exchange):
+        if (found := source(name, symbol)) and (found.ecp or lowest_level(found.shells, symbol) > _WHOLE_CORE):
+            return found
+    return None
+
+
+def lowest_level(shells: list[Any], symbol: str) -> float:
+    """The lowest s level of the bare nucleus, as a share of the exact −Z²/2."""
+    from pyscf import gto
+    from scipy.linalg import eigh
+
+    if not (round_shells := [shell for shell in shells if shell[0] == 0]):
+        return 0.0
+    atom = gto.M(atom=symbol, basis={symbol: round_shells}, spin=None, verbose=0)
+    overlaps, vectors = eigh(atom.intor("int1e_ovlp"))
+    frame = vectors[:, overlaps > 1e-9] / overlaps[overlaps > 1e-9] ** 0.5
+    level = eigh(frame.T @ (atom.intor("int1e_kin") + atom.intor("int1e_nuc")) @ frame, eigvals_only=True)[0]
+    return float(level / (-(atomic_numbers[symbol] ** 2) / 2))
+
+
+@lru_cache(maxsize=1024)
+def fitting_shells(name: str, symbol: str, for_correlation: bool) -> list[Any]:
+    """The set that was made for this basis, as Psi4 chooses it; where there is none, one generated by AutoAux."""
+    from pyscf import df, gto
+
+    squeezed = _squeezed(name)
+    family = squeezed.partition("g")[0] + "g" if _POPLE.fullmatch(squeezed) else squeezed
+    made_for = df.addons.DEFAULT_AUXBASIS.get(family, (None, None))[for_correlation]
+    if "def2" in family and not for_correlation:
+        made_for = "def2-universal-jkfit"
+    orbital = BasisSet(name)[symbol]
+    # Beyond krypton the def2 fitting sets have no functions for a core.
+    if made_for and (orbital.ecp or atomic_numbers[symbol] <= 36) and (shells := _library_shells(made_for, symbol)):
+        return shells
+    return df.autoaux(gto.M(atom=symbol, basis={symbol: orbital.shells}, spin=None, verbose=0))[symbol]
+
+
+def _from_pyscf(name: str, symbol: str) -> AtomicBasis | None:
+    from pyscf.gto import basis
+
+    if not (shells := _library_shells(name, symbol)):
+        return None
+    owner = _ecp_owner(_squeezed(name))
+    ecp = basis.load_ecp(_never_a_file(owner), symbol) if str(basis.ALIAS.get(owner)).endswith(".dat") else []
+    if not ecp and owner == "def2svp" and atomic_numbers[symbol] > 36:
+        # PySCF's file lacks the lanthanides.
+        ecp = complete.ecp if (complete := _from_exchange("def2-svp", symbol)) else []
+    return AtomicBasis(shells, ecp)
+
+
+def _library_shells(name: str, symbol: str) -> list[Any]:
     from pyscf.gto import basis
     from pyscf.lib.exceptions import BasisNotFoundError
 
     with warnings.catch_warnings(action="ignore"):
         try:
-            shells = basis.load(_never_a_file(name), symbol)
+            return basis.load(_never_a_file(name), symbol)
         except (BasisNotFoundError, FileNotFoundError):
-            return None
-    owner = _ecp_owner(_squeezed(name))
-    ecp = basis.load_ecp(_never_a_file(owner), symbol) if str(basis.ALIAS.get(owner)).endswith(".dat") else []
-    # Even STO-3G reaches an exponent of 2 Z². Far below that a set has no core functions, and is useless with no ECP.
-    tightest = max((row[0] for shell in shells for row in shell if isinstance(row, list)), default=0)
-    return AtomicBasis(shells, ecp) if shells and (ecp or tightest > atomic_numbers[symbol] ** 2 / 2) else None
+            return []
 
 
-def require_basis(model: Model, structure: Structure) -> None:
-    basis = model.parts_of_name.basis
-    for symbol in dict.fromkeys(structure.symbols):
-        if basis and not atomic_basis(basis, symbol):
-            raise InputError(f"the basis {basis} does not cover {symbol}")
+def _from_exchange(name: str, symbol: str) -> AtomicBasis | None:
+    import basis_set_exchange
+    from pyscf.gto import basis
+
+    try:
+        text = basis_set_exchange.get_basis(_exchange_names()[_squeezed(name)], [symbol], fmt="nwchem", header=False)
+    except KeyError:
+        return None
+    shells, _, potential = text.partition("\nECP\n")
+    if "BASIS" not in shells:
+        return None
+    return AtomicBasis(basis.parse(shells, symbol), basis.parse_ecp(f"ECP\n{potential}", symbol) if potential else [])
 
 
-def frozen_orbitals(structure: Structure, basis: str) -> int:
-    """The core orbitals that correlation leaves alone: PySCF's chemical core, or none in a core-valence basis."""
-    from pyscf.data.elements import chemcore_atm
+@cache
+def _exchange_names() -> dict[str, str]:
+    import basis_set_exchange
 
-    if "cv" in basis:
-        return 0
-    replaced = [atom.core_electrons if (atom := atomic_basis(basis, symbol)) else 0 for symbol in structure.symbols]
-    core = sum(max(chemcore_atm[number] - ecp // 2, 0) for number, ecp in zip(structure.numbers, replaced, strict=True))
-    unpaired = (structure.multiplicity or 1) - 1
-    return min(core, (structure.electrons - sum(replaced) - unpaired) // 2)
+    sets = basis_set_exchange.get_metadata().values()
+    return {_squeezed(each["display_name"].lower()): each["display_name"] for each in sets if each["role"] == "orbital"}
 
 
 def _squeezed(name: str) -> str:

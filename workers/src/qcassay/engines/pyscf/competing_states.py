@@ -8,12 +8,12 @@ import numpy as np
 
 from qcassay.core.units import KCAL_MOL_PER_HARTREE
 from qcassay.engines.pyscf.correlation import Correlated
-from qcassay.engines.pyscf.mean_field import as_solver
+from qcassay.engines.pyscf.references import References
 from qcassay.engines.pyscf.search.determinant import Determinant
 from qcassay.engines.pyscf.search.ground_state import REORDERED_BY_CORRELATION, Search
 from qcassay.engines.pyscf.search.minimise import minimise_with_rescues
 from qcassay.engines.pyscf.search.stability import lowest_mode
-from qcassay.engines.pyscf.settings import SEARCH_BASIS
+from qcassay.engines.pyscf.solvers import as_solver
 from qcassay.engines.spins import spin_tilted_energy
 
 # How far above the lowest, in kcal/mol, a state may lie and still go on to each level: one of no higher spin, and one
@@ -35,17 +35,21 @@ def window(level: str, multiplicity: int, lowest_multiplicity: int) -> float:
     return _WINDOWS[level][multiplicity > lowest_multiplicity] / KCAL_MOL_PER_HARTREE
 
 
-def other_spins(search: Search, lowest: Determinant) -> Iterator[Determinant]:
-    """The best state of each other close spin, and the symmetric saddles behind broken-symmetry states."""
+def other_spins(search: Search, lowest: Determinant) -> list[Determinant]:
+    """The best state of each other close spin."""
     best_of_each = {each.multiplicity: each for each in reversed(search.candidates)}
-    others = [
+    return [
         tightened(search, search.settle([candidate]))
         for multiplicity, candidate in best_of_each.items()
         if multiplicity != lowest.multiplicity
         and candidate.energy - search.candidates[0].energy < window("mp2", multiplicity, lowest.multiplicity)
     ]
-    yield from others
-    singlet = next((each for each in (lowest, *others) if each.multiplicity == 1), None)
+
+
+def symmetric_saddles(search: Search, states: list[Determinant]) -> Iterator[Determinant]:
+    """Those behind the broken-symmetry ones among these states, of which the first is the lowest."""
+    lowest = states[0]
+    singlet = next((each for each in states if each.multiplicity == 1), None)
     saddles = [_plain_scf(search, lowest)] if lowest.multiplicity > 1 and search.kind == "bounded" else []
     if singlet and not singlet.is_restricted:
         closed = search.closed_shell(singlet, ceiling=lowest.energy + window("mp2", 1, 1))
@@ -57,7 +61,7 @@ def other_spins(search: Search, lowest: Determinant) -> Iterator[Determinant]:
 def _plain_scf(search: Search, lowest: Determinant) -> Determinant | None:
     """Where PySCF's DIIS ends, if not on `lowest`. Unlike a minimiser it can hold a saddle, such as a charge shared
     between equal fragments, which MP2 often puts far lower."""
-    solver, integrals = as_solver(search, lowest), search.field.integrals
+    solver, integrals = as_solver(search.field, lowest), search.field.integrals
     solver.set(mo_coeff=None, mo_occ=None, chkfile=None, conv_tol=1e-11).kernel()
     if not solver.converged or solver.e_tot < lowest.energy + 1e-6:
         return None
@@ -83,7 +87,9 @@ def screened(search: Search, states: list[Correlated]) -> list[Correlated]:
         start = small.field.integrals.projected(state.determinant, search.field.integrals)
         if not (reference := tightened(small, start)).converged:
             return states
-        trial = Correlated(small, reference, SEARCH_BASIS, needs_derivatives=False)
+        trial = Correlated(
+            small.structure, References(small.field, [reference], small.kind), reference, needs_derivatives=False
+        )
         trial.advance("mp2")
         before = trial.solution.energy_hartree
         if not trial.advance("ccsd"):

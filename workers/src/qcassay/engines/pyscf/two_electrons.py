@@ -15,8 +15,8 @@ from pyscf.scf import hf, jk
 from qcassay.core.units import ANGSTROM_PER_BOHR
 from qcassay.engines.arrays import Array
 from qcassay.engines.pyscf.dipoles import dipole_of_density
+from qcassay.engines.pyscf.fields.integrals import Integrals
 from qcassay.engines.pyscf.search.ground_state import Search
-from qcassay.engines.pyscf.search.integrals import Integrals
 from qcassay.methods.solution import Solution, not_converged
 
 

@@ -15,13 +15,15 @@ from typing import Any
 import numpy as np
 
 from qcassay.core.calculation import Properties
-from qcassay.core.environment import memory_limit_mb
+from qcassay.core.environment import cores, memory_limit_mb
 from qcassay.core.errors import CalculationError, InputError
-from qcassay.core.structure import Structure
+from qcassay.core.structure import Structure, element_of, is_ghost
 from qcassay.core.units import ANGSTROM_PER_BOHR, DEBYE_PER_E_BOHR
 from qcassay.engines.likely_spins import likely_multiplicities
-from qcassay.engines.pyscf.basis import parse_basis, require_basis
+from qcassay.engines.pyscf.basis import BasisSet, parse_basis
 from qcassay.engines.pyscf.costs import estimated_cost
+from qcassay.engines.pyscf.settings import SEARCH_BASIS
+from qcassay.engines.pyscf.specification import Specification, parse_level
 from qcassay.methods import Cost, Engine, MethodName, Model, Solution
 from qcassay.methods.engine import Files
 
@@ -39,6 +41,7 @@ class Program(Engine):
     """
 
     program: str
+    has_basis = True
     extras: Json = {}  # noqa: RUF012
 
     @abstractmethod
@@ -60,10 +63,21 @@ class Program(Engine):
         return Model(stem, name.modifiers, properties=frozenset({"gradient", "dipole"}))
 
     def check(self, model: Model, structure: Structure) -> None:
-        require_basis(model, structure)
+        if basis := model.parts_of_name.basis:
+            BasisSet(basis).require(structure)
+
+    def energy_zero(self, model: Model, symbol: str) -> str | None:
+        return BasisSet(basis).energy_zero(symbol) if (basis := model.parts_of_name.basis) else None
 
     def cost(self, model: Model, structure: Structure) -> Cost:
-        own = estimated_cost(model, structure)
+        """As our own calculation would cost, or one of MP2 where we have no such method."""
+        name = model.parts_of_name
+        try:
+            level = parse_level(name.level)
+        except InputError:
+            level = parse_level("mp2")
+        basis = BasisSet(name.basis or SEARCH_BASIS)
+        own = estimated_cost(Specification(level, basis, "exact" not in model.modifiers, solvent=None), structure)
         return Cost(own.cpu_seconds + _START_UP.cpu_seconds, own.memory_mb + _START_UP.memory_mb)
 
     def found(self) -> str | None:
@@ -106,7 +120,7 @@ class Program(Engine):
             "protocols": {"stdout": False},
         }
         memory_gib = _SHARE_OF_MEMORY * memory_limit_mb() / 1024
-        command = [str(self._qcengine()), "run", self.program, "-", "--ncores=1", f"--memory={memory_gib:.2f}"]
+        command = [str(self._qcengine()), "run", self.program, "-", f"--ncores={cores()}", f"--memory={memory_gib:.2f}"]
         with tempfile.TemporaryDirectory(prefix="qcassay-") as scratch:
             ended = subprocess.run(
                 [*command, f"--scratch-directory={scratch}"],
@@ -130,7 +144,8 @@ class Program(Engine):
 def _molecule(structure: Structure) -> Json:
     """Fixed in space, so that gradients and dipoles come in the structure's own frame."""
     return {
-        "symbols": structure.symbols,
+        "symbols": [element_of(symbol) for symbol in structure.symbols],
+        "real": [not is_ghost(symbol) for symbol in structure.symbols],
         "geometry": (structure.xyz / ANGSTROM_PER_BOHR).ravel().tolist(),
         "molecular_charge": structure.charge,
         "molecular_multiplicity": structure.multiplicity,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from qcassay.core.structure import Structure
-from qcassay.engines.pyscf.basis import frozen_orbitals
+from qcassay.engines.pyscf.basis import BasisSet
 from qcassay.engines.qcengine.program import Json, Program
 from qcassay.methods import Model
 
@@ -22,7 +22,7 @@ class Psi4(Program):
     def keywords(self, model: Model, structure: Structure, driver: str) -> Json:
         keywords: Json = {"puream": True, "scf_properties": ["dipole"]}
         if basis := model.parts_of_name.basis:
-            keywords["num_frozen_docc"] = frozen_orbitals(structure, basis)
+            keywords["num_frozen_docc"] = BasisSet(basis).frozen_orbitals(structure)
         if "exact" in model.modifiers:
             keywords |= {"scf_type": "pk", "mp2_type": "conv"}
         if driver == "properties":

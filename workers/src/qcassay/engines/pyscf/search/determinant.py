@@ -15,7 +15,7 @@ class Determinant:
     """`orbitals` is (2, m, m), α then β, with the occupied columns first.
 
     Once minimised, the orbitals are canonical and `levels` (2, m) holds their energies. `curvature` is the lowest
-    eigenvalue of the orbital Hessian, where it has been looked at.
+    eigenvalue of the orbital Hessian, where it has been looked at. `is_spin_pure` marks a restricted open shell.
     """
 
     orbitals: Array
@@ -25,6 +25,7 @@ class Determinant:
     converged: bool = False
     curvature: float | None = None
     rescues: tuple[str, ...] = ()
+    is_spin_pure: bool = False
 
     @classmethod
     def filling(cls, operators: Array, electrons: tuple[int, int]) -> Self:

@@ -8,17 +8,20 @@ import numpy as np
 from pyscf import scf
 from scipy.linalg import eigh
 
+from qcassay.core.errors import InputError
 from qcassay.core.structure import Structure
 from qcassay.engines import spins
 from qcassay.engines.arrays import Array
 from qcassay.engines.pyscf import settings
-from qcassay.engines.pyscf.basis import atomic_basis
+from qcassay.engines.pyscf.basis import BasisSet
+from qcassay.engines.pyscf.fields.integrals import Integrals
+from qcassay.engines.pyscf.fields.mean_field import MeanField
+from qcassay.engines.pyscf.fields.quadrature import Fineness
 from qcassay.engines.pyscf.functional import Functional
 from qcassay.engines.pyscf.search.determinant import Determinant
-from qcassay.engines.pyscf.search.fields import MeanField
-from qcassay.engines.pyscf.search.integrals import Integrals, build_molecule
 from qcassay.engines.pyscf.search.minimise import minimise
 from qcassay.engines.pyscf.search.stability import stabilised
+from qcassay.engines.pyscf.workspace import Workspace
 
 # In hartree.
 _LOOSE = 1e-8
@@ -31,16 +34,22 @@ _LARGE_BASIS_FINALISTS = 2
 class Search:
     """`candidates` are in the search basis, lowest first; `settle` carries some of them into `field`'s basis."""
 
-    def __init__(self, structure: Structure, basis: str, functional: Functional | None) -> None:
+    def __init__(
+        self,
+        work: Workspace,
+        structure: Structure,
+        basis: BasisSet,
+        functional: Functional | None,
+        fineness: Fineness = "working",
+    ) -> None:
         self.structure = structure
-        target = Integrals(build_molecule(structure, basis))
-        self.field = MeanField(target, functional)
-        small = Integrals(build_molecule(structure, settings.SEARCH_BASIS)) if _is_large(structure, basis) else target
+        target, small = work.integrals(structure, basis), work.integrals(structure, search_basis(structure, basis))
+        self.field = MeanField(target, functional, fineness)
         self.is_projected = small is not target
         self.states = spins.spin_states(structure, small.molecule.nelectron, small.size)
         patterns = spins.atomic_patterns(structure, self.states)
         self.kind = "bounded" if patterns is None else "exhaustive"
-        self._small = MeanField(small, functional) if self.is_projected else self.field
+        self._small = MeanField(small, functional, fineness) if self.is_projected else self.field
         self.candidates = self._bounded() if patterns is None else self._exhaustive(patterns)
 
     def lowest(self) -> Determinant:
@@ -110,15 +119,14 @@ def _lowest(field: MeanField, candidates: Sequence[Determinant]) -> Determinant:
     return best
 
 
-def _is_large(structure: Structure, basis: str) -> bool:
-    """Whether def2-SVP is much smaller and holds the same electrons, so that it can stand in during the search."""
-    sizes = np.zeros(2)
-    for symbol in structure.symbols:
-        own, small = atomic_basis(basis, symbol), atomic_basis(settings.SEARCH_BASIS, symbol)
-        if not (own and small and own.core_electrons == small.core_electrons):
-            return False
-        sizes += own.functions, small.functions
-    return bool(sizes[0] > 1.5 * sizes[1])
+def search_basis(structure: Structure, basis: BasisSet) -> BasisSet:
+    """def2-SVP where it is much smaller and holds the same electrons, and else the basis itself."""
+    small = BasisSet(settings.SEARCH_BASIS)
+    try:
+        same_cores = all(small[symbol].core_electrons == basis[symbol].core_electrons for symbol in structure.symbols)
+    except InputError:
+        return basis
+    return small if same_cores and basis.functions(structure) > 1.5 * small.functions(structure) else basis
 
 
 def _fock(field: MeanField, density: Array) -> Array:

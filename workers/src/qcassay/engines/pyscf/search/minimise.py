@@ -20,7 +20,7 @@ Field = Callable[[Array], tuple[Array, Array]]
 _MAX_STEPS = 200
 _HISTORY = 12
 _LONGEST_STEP = 0.5
-_SMALLEST_GAP = 0.15
+SMALLEST_GAP = 0.15
 # A determinant is given up when it would stay too high after this many times the descent that L-BFGS predicts.
 # The factor is large because a charge that is about to spread over distant atoms first lingers on a plateau.
 _OPTIMISM = 300
@@ -145,7 +145,7 @@ def _lbfgs_directions(batch: _Batch, gradients: Array, levels: Array, canonical:
         projections.append(weight * _dot(step, vectors))
         vectors = vectors - _scaled(change, projections[-1])
     width = gradients.shape[-1]
-    gaps = np.maximum(levels[..., :, None] - levels[..., None, :width], _SMALLEST_GAP)
+    gaps = np.maximum(levels[..., :, None] - levels[..., None, :width], SMALLEST_GAP)
     columns = canonical[..., :width, :width]
     vectors = canonical @ (canonical.mT @ vectors @ columns / (2 * gaps)) @ columns.mT
     for weight, step, change in pairs:

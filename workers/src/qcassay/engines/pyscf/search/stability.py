@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from qcassay.engines.arrays import Array
+from qcassay.engines.pyscf.fields.mean_field import MeanField
 from qcassay.engines.pyscf.search.determinant import Determinant
-from qcassay.engines.pyscf.search.fields import MeanField
 from qcassay.engines.pyscf.search.minimise import minimise
 
 # Following a shallower mode gains under 1e-6 hartree, and a grid bends the flat modes of atoms by about this much.

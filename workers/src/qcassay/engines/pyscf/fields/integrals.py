@@ -1,24 +1,29 @@
 """A structure in one basis: PySCF's integrals, seen from an orthonormal frame."""
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from pyscf import gto, scf
 
 from qcassay.core.environment import memory_limit_mb
-from qcassay.core.structure import Structure
+from qcassay.core.structure import Structure, element_of, is_ghost
 from qcassay.engines.arrays import Array, Indices
-from qcassay.engines.pyscf.basis import atomic_basis
+from qcassay.engines.pyscf.basis import BasisSet, fitting_shells
+from qcassay.engines.pyscf.fields.continuum import Continuum
+from qcassay.engines.pyscf.fields.fitting import DensityFit
 from qcassay.engines.pyscf.search.determinant import Determinant
+from qcassay.engines.pyscf.shared_work import SharedWork, has_room_for
+from qcassay.engines.solvents import Solvent
 
 
-def build_molecule(structure: Structure, basis: str) -> gto.Mole:
+def build_molecule(structure: Structure, basis: BasisSet) -> gto.Mole:
     """At the lowest spin. The basis is handed over as data, so PySCF looks up no name."""
-    atoms = {symbol: atom for symbol in set(structure.symbols) if (atom := atomic_basis(basis, symbol))}
+    kinds = set(structure.symbols)
     molecule = gto.Mole(
-        atom=list(zip(structure.symbols, structure.coordinates_angstrom, strict=True)),
-        basis={symbol: atom.shells for symbol, atom in atoms.items()},
-        ecp={symbol: atom.ecp for symbol, atom in atoms.items() if atom.ecp},
+        atom=list(zip(map(_label, structure.symbols), structure.coordinates_angstrom, strict=True)),
+        basis={_label(symbol): basis[symbol].shells for symbol in kinds},
+        ecp={symbol: basis[symbol].ecp for symbol in kinds if basis[symbol].ecp and not is_ghost(symbol)},
         charge=structure.charge,
         spin=None,
         verbose=0,
@@ -28,11 +33,28 @@ def build_molecule(structure: Structure, basis: str) -> gto.Mole:
     return molecule.build(dump_input=False, parse_arg=False)
 
 
-class Integrals:
-    """The columns of `frame` (n, m) are orthonormal. Near-linear dependence makes m less than n, as in PySCF."""
+def _label(symbol: str) -> str:
+    return f"GHOST-{element_of(symbol)}" if is_ghost(symbol) else symbol
 
-    def __init__(self, molecule: gto.Mole) -> None:
-        self.molecule = molecule
+
+class Integrals:
+    """The columns of `frame` (n, m) are orthonormal. Near-linear dependence makes m less than n, as in PySCF.
+
+    `fit` is None where the two-electron integrals are exact.
+    """
+
+    def __init__(
+        self,
+        structure: Structure,
+        basis: BasisSet,
+        is_fitted: bool = False,
+        solvent: Solvent | None = None,
+        shared: SharedWork | None = None,
+    ) -> None:
+        self.basis, self.solvent, self.shared = basis, solvent, shared or SharedWork()
+        self._kinds = set(structure.symbols)
+        self.molecule = molecule = build_molecule(structure, basis)
+        self.fit = DensityFit(molecule, self.fitting_basis(for_correlation=False), self.shared) if is_fitted else None
         self.overlap = molecule.intor_symmetric("int1e_ovlp")
         values, vectors = np.linalg.eigh(self.overlap)
         keep = values > scf.hf.overlap_zero_eigenvalue_threshold
@@ -40,7 +62,18 @@ class Integrals:
         self.frame = self.loewdin / np.sqrt(values[keep])
         self.core = self.operator(scf.hf.get_hcore(molecule))
         self.nuclear_repulsion = float(molecule.energy_nuc())
-        self._stored: dict[float, Array] = {}
+
+    @property
+    def continuum(self) -> Continuum | None:
+        if (solvent := self.solvent) is None:
+            return None
+        return self.shared.once(("speed", self, solvent), lambda: Continuum(self.molecule, solvent.permittivity))
+
+    def fitting_basis(self, for_correlation: bool) -> dict[str, Any]:
+        return {
+            _label(symbol): fitting_shells(self.basis.name_for(symbol), element_of(symbol), for_correlation)
+            for symbol in self._kinds
+        }
 
     @property
     def size(self) -> int:
@@ -66,18 +99,20 @@ class Integrals:
 
     def projected(self, determinant: Determinant, source: "Integrals") -> Determinant:
         """The determinant of this basis that is nearest to one of another."""
+        return Determinant.filling(-self.projected_densities(determinant, source), determinant.electrons)
+
+    def projected_densities(self, determinant: Determinant, source: "Integrals") -> Array:
         overlap = self.frame.T @ gto.intor_cross("int1e_ovlp", self.molecule, source.molecule) @ source.frame
-        return Determinant.filling(-overlap @ determinant.densities @ overlap.T, determinant.electrons)
+        return overlap @ determinant.densities @ overlap.T
 
     def repulsion(self, omega: float = 0.0) -> Array | None:
-        """The two-electron integrals of erf(ωr)/r, or 1/r for ω = 0; None where they are too many to keep."""
-        if (
-            omega not in self._stored
-            and (len(self._stored) + 1) * self.molecule.nao**4 < 6e5 * self.molecule.max_memory
-        ):
+        """The exact integrals of erf(ωr)/r, or 1/r for ω = 0; None where they are too many to keep."""
+
+        def build() -> Array | None:
             with self.molecule.with_range_coulomb(omega):
-                self._stored[omega] = self.molecule.intor("int2e", aosym="s8")
-        return self._stored.get(omega)
+                return self.molecule.intor("int2e", aosym="s8") if has_room_for(1.3 * self.molecule.nao**4) else None
+
+        return self.shared.once(("repulsion", self, omega), build)
 
     def coulomb_exchange(
         self, densities: Array, coulomb: bool, exchange: bool, omega: float = 0.0, symmetric: bool = True
