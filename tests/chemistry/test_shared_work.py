@@ -12,10 +12,10 @@ def test_each_method_is_charged_once_for_all_that_it_uses(monkeypatch):
         now.seconds += seconds
 
     def integrals():
-        shared.once("integrals", lambda: spend(100))
+        shared.once(("integrals",), lambda: spend(100))
 
     def tensor():
-        shared.once("tensor", lambda: (integrals(), spend(10)))
+        shared.once(("tensor",), lambda: (integrals(), spend(10)))
 
     charged = []
     for uses, own in (([tensor], 1), ([integrals], 2), ([tensor, integrals, tensor], 3), ([], 4)):

@@ -11,6 +11,7 @@ from pyscf import cc, df, lib, mp
 from pyscf.cc import dfccsd, dfuccsd
 from pyscf.mp import dfmp2, dfump2
 
+from qcassay.core.environment import memory_limit_mb
 from qcassay.core.structure import Structure
 from qcassay.core.units import ANGSTROM_PER_BOHR, KCAL_MOL_PER_HARTREE
 from qcassay.engines.arrays import Array
@@ -25,6 +26,8 @@ from qcassay.engines.pyscf.solvers import as_solver, mean_field_solution
 # Beyond this many orbitals the integrals over four virtual orbitals are never stored.
 _MAX_INCORE_ORBITALS = 64
 _FEW_ELECTRONS = 7
+# With less than this share of the memory free, what was kept to speed up the SCF is given up.
+_ROOM_FOR_AMPLITUDES = 0.45
 
 
 class SecondOrder(NamedTuple):
@@ -158,6 +161,8 @@ def _correlation_solver(
 ) -> Any:
     """`kinds` are PySCF's restricted and unrestricted classes, for exact and then for fitted integrals."""
     integrals = references.field.integrals
+    if not has_room_for(_ROOM_FOR_AMPLITUDES * memory_limit_mb() * 2**20):
+        integrals.shared.release("speed")
     reference = as_solver(MeanField(integrals, None), determinant, in_solvent=False)
     if continuum := integrals.continuum:
         # The solvent stays as the determinant polarised it, and so is part of the Fock matrix.

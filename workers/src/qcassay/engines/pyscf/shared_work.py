@@ -1,5 +1,8 @@
 """Work that several methods on one structure need. It is done once, and each is charged for all that it uses."""
 
+import ctypes
+import gc
+import sys
 import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
@@ -11,6 +14,8 @@ from pyscf import lib
 from qcassay.core.environment import memory_limit_mb
 
 T = TypeVar("T")
+# A word for the kind of work, then what tells it from others. What is kept only to save time is of the kind `speed`.
+Key = tuple[Hashable, ...]
 
 # What is kept only for speed may fill this share of the limit. The rest is for the arrays of the moment.
 _KEPT_SHARE_OF_MEMORY = 0.7
@@ -34,10 +39,10 @@ class Account:
 
 class SharedWork:
     def __init__(self) -> None:
-        self._done: dict[Hashable, tuple[Any, Account]] = {}
+        self._done: dict[Key, tuple[Any, Account]] = {}
         self._open = [Account()]
 
-    def once(self, key: Hashable, build: Callable[[], T]) -> T:
+    def once(self, key: Key, build: Callable[[], T]) -> T:
         if key not in self._done:
             with self.account() as account:
                 self._done[key] = build(), account
@@ -50,9 +55,13 @@ class SharedWork:
         self._open[-1].own_seconds += scale * account.own_seconds
         self._open[-1].uses |= account.uses
 
-    def release(self, kind: str) -> None:
-        """Free whatever is kept under keys that start with this word."""
-        self._done = {key: each for key, each in self._done.items() if not (isinstance(key, tuple) and key[0] == kind)}
+    def release(self, kind: str | None = None) -> None:
+        """Free whatever is kept under keys that start with this word, or else everything."""
+        self._done = {key: each for key, each in self._done.items() if kind not in (None, key[0])}
+        # Blocks of a few megabytes would stay with the allocator, and count against the limit.
+        if sys.platform == "linux" and not has_room_for(memory_limit_mb() * 2**20 / 2):
+            gc.collect()
+            ctypes.CDLL(None).malloc_trim(0)
 
     @contextmanager
     def account(self) -> Iterator[Account]:

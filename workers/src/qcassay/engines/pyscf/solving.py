@@ -20,13 +20,18 @@ _STEP_ANGSTROM = 0.005
 
 def solve_each(structure: Structure, wanted: Sequence[Specification], properties: Properties) -> Iterator[Solution]:
     """They have the same basis and modifiers."""
-    work = Workspace(wanted[0].is_fitted, wanted[0].solvent)
-    for each in wanted:
-        started = time.process_time()
-        with work.shared.account() as account:
-            solution = _solve(work, structure, each, needs_derivatives=bool(properties))
-        solution = replace(solution, extra_seconds=account.seconds_alone - (time.process_time() - started))
-        yield _with_derivatives(structure, each, solution) if properties else solution
+    with Workspace(wanted[0].is_fitted, wanted[0].solvent) as work:
+        for each in wanted:
+            started = time.process_time()
+            with work.shared.account() as account:
+                solution = _solve(work, structure, each, needs_derivatives=bool(properties))
+            solution = replace(solution, extra_seconds=account.seconds_alone - (time.process_time() - started))
+            yield _with_derivatives(structure, each, solution) if properties else solution
+
+
+def _solve_alone(structure: Structure, wanted: Specification, needs_derivatives: bool) -> Solution:
+    with Workspace(wanted.is_fitted, wanted.solvent) as work:
+        return _solve(work, structure, wanted, needs_derivatives)
 
 
 def _solve(work: Workspace, structure: Structure, wanted: Specification, needs_derivatives: bool) -> Solution:
@@ -44,7 +49,7 @@ def _with_derivatives(structure: Structure, wanted: Specification, solution: Sol
         return solution
     structure = replace(structure, multiplicity=solution.multiplicity)
     if wanted.is_fitted and wanted.level.name in ("mp2", "ccsd", "ccsd(t)") and not wanted.solvent:
-        twin = _solve(Workspace(), structure, replace(wanted, is_fitted=False), needs_derivatives=True)
+        twin = _solve_alone(structure, replace(wanted, is_fitted=False), needs_derivatives=True)
         if twin.gradient:
             return replace(solution, gradient=twin.gradient, dipole=twin.dipole)
     return replace(solution, gradient=partial(_central_differences, structure, wanted))
@@ -53,9 +58,7 @@ def _with_derivatives(structure: Structure, wanted: Specification, solution: Sol
 def _central_differences(structure: Structure, wanted: Specification) -> Array:
     def energy(xyz: Array) -> float:
         moved = replace(structure, coordinates_angstrom=as_vectors(xyz))
-        return _solve(
-            Workspace(wanted.is_fitted, wanted.solvent), moved, wanted, needs_derivatives=False
-        ).energy_hartree
+        return _solve_alone(moved, wanted, needs_derivatives=False).energy_hartree
 
     xyz = structure.xyz
     steps = _STEP_ANGSTROM * np.eye(xyz.size).reshape(-1, *xyz.shape)

@@ -55,12 +55,10 @@ def _chain(
     lost = sum(not each.converged for each in main)
     optional = states[len(main) - lost :]
     for name in WAVEFUNCTION_LEVELS[1:]:
-        if name == "ccsd":
-            work.shared.release("speed")
-            if search and _is_full_ci(references):
-                exact = min(two_electrons.solve(search, best), key=spin_tilted_energy)
-                yield from (exact, exact)
-                return
+        if name == "ccsd" and search and _is_full_ci(references):
+            exact = min(two_electrons.solve(search, best), key=spin_tilted_energy)
+            yield from (exact, exact)
+            return
         close = [state for state in states if _is_close(name, state.solution, best)]
         if name == "ccsd" and search and search.is_projected and len(close) > 1:
             close = competing_states.screened(search, close)

@@ -1,5 +1,7 @@
 """All that the methods on one structure share."""
 
+from typing import Self
+
 from qcassay.core.structure import Structure
 from qcassay.engines.pyscf.basis import BasisSet
 from qcassay.engines.pyscf.fields.integrals import Integrals
@@ -16,6 +18,14 @@ class Workspace:
         self.shared = SharedWork()
         self.warm_starts: dict[Integrals, tuple[Determinant, int]] = {}
         self._is_fitted, self._solvent = is_fitted, solvent
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        """Its parts refer to each other, and their arrays are too large to wait for the garbage collector."""
+        self.warm_starts.clear()
+        self.shared.release()
 
     def integrals(self, structure: Structure, basis: BasisSet) -> Integrals:
         """They do not depend on the multiplicity."""
