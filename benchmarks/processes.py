@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import psutil
 
@@ -19,11 +19,11 @@ QCASSAY = (sys.executable, "-m", "qcassay.cli")
 
 
 @contextlib.contextmanager
-def serving(data: Path, workers: int) -> Iterator[tuple[Client, psutil.Popen]]:
+def serving(data: Path, workers: int, *options: str, stderr: IO[bytes] | int = subprocess.DEVNULL) -> Iterator[tuple[Client, psutil.Popen]]:
     url = data / "url"
     url.unlink(missing_ok=True)
-    command = [*QCASSAY, "serve", "--data", str(data), "--port", "0", "--workers", str(workers)]
-    server = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    command = [*QCASSAY, "serve", "--data", str(data), "--port", "0", "--workers", str(workers), *options]
+    server = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=stderr)
     try:
         while not url.exists():
             if server.poll() is not None:

@@ -1,9 +1,13 @@
 """Small studies, and a worker's moves made by hand."""
 
+import threading
+import time
+
 from qcassay.client import Client
 from qcassay.core.calculation import Calculation
 from qcassay.core.queue import Offer, Outcome, Report
-from qcassay.workers.settings import offered_categories
+from qcassay.workers.daemon import work
+from qcassay.workers.settings import WorkerSettings, offered_categories
 
 
 def hydrogen(length, name=None, **fields):
@@ -16,17 +20,18 @@ def scan(count=4, methods=("gfn2",), start=0, name="scan", **fields):
     return {"name": name, "methods": list(methods), "structures": structures, **fields}
 
 
-def offer(worker="by hand", categories=(), memory_mb=1e5):
-    return Offer(worker=worker, categories=list(categories or offered_categories()), memory_mb=memory_mb)
+def offer(worker="by hand", categories=(), memory_mb=1e5, **fields):
+    return Offer(worker=worker, categories=list(categories or offered_categories()), memory_mb=memory_mb, **fields)
 
 
-def report(claim, items=None, energy=-1.0):
-    """An energy of None reports failures."""
+def report(claim, items=None, energy=-1.0, needs=None):
+    """An energy of None reports failures, which with `needs` are provisional."""
     outcomes = [
         Outcome(
             item.structure_id,
             claim.work.keys[method],
             Calculation(method, 0, 1, energy, 0.1) if energy else Calculation.failed(method, item.structure, "no luck"),
+            needs,
         )
         for item in (claim.work.items if items is None else items)
         for method in item.methods
@@ -54,3 +59,15 @@ def energies(client, study_id):
 def user(running, name, role="submit", **options):
     """A client of this user."""
     return Client(running.service.url, running.client.tokens.create("a token", [role], user=name).token, **options)
+
+
+def eventually(condition, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return value
+
+
+def work_until_idle(queue, folder, **settings):
+    work(queue, WorkerSettings("test", folder, **{"memory_mb": 4000, "idle_seconds": 0} | settings), threading.Event())

@@ -16,7 +16,7 @@ from qcassay.core.limits import MAX_REQUESTS_OF_A_USER
 from qcassay.server import analysts, heavy_requests
 from tests.conftest import running_service
 from tests.released.stored import FILES
-from tests.service.studies import drain, scan, user
+from tests.service.studies import drain, eventually, scan, user
 
 
 @pytest.fixture(scope="module")
@@ -40,13 +40,6 @@ def begun(monkeypatch):
 
     monkeypatch.setattr(heavy_requests, "_messages", noting)
     return paths
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 @contextmanager

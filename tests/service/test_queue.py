@@ -1,4 +1,3 @@
-import threading
 import time
 
 import pytest
@@ -7,11 +6,9 @@ from qcassay.client.queue import HttpQueue
 from qcassay.core.errors import UnavailableError
 from qcassay.store.bundles import DEATHS_BEFORE_SETTING_ASIDE
 from qcassay.store.reaper import Reaper
-from qcassay.workers.daemon import work
+from qcassay.workers.faults import BrokenNodeError
 from qcassay.workers.outbox import Outbox
-from qcassay.workers.runner import BrokenNodeError
-from qcassay.workers.settings import WorkerSettings
-from tests.service.studies import counts, drain, energies, offer, report, scan
+from tests.service.studies import counts, drain, energies, offer, report, scan, work_until_idle
 
 
 def let_leases_lapse(store):
@@ -19,10 +16,6 @@ def let_leases_lapse(store):
     reaper.sweep()
     time.sleep(0.02)
     reaper.sweep()
-
-
-def work_until_idle(queue, folder, **settings):
-    work(queue, WorkerSettings("test", folder, **{"memory_mb": 4000, "idle_seconds": 0} | settings), threading.Event())
 
 
 def test_a_dead_workers_results_are_kept_and_its_late_ones_do_no_harm(serve):
@@ -62,7 +55,7 @@ def test_a_lease_that_is_renewed_is_not_reaped(serve):
 def test_a_crash_between_checkout_and_lease_is_repaired(serve):
     running = serve()
     running.client.studies.submit(scan(4))
-    running.store.fireworks.checkout(offer())
+    running.store.fireworks.checkout(offer(), "user:admin")
     running.store.database.workflows.update_many({}, {"$set": {"locked": True}})
     assert drain(running.client.queue) == 0
     let_leases_lapse(running.store)

@@ -130,6 +130,7 @@ ROUTES = {
     "POST /v1/sessions": Rule("sign-in", quick=True),
     "DELETE /v1/sessions/current": LOOKS,
     **{f"POST /v1/queue/{verb}": WORKS for verb in ("engines", "demand", "claim", "heartbeat", "finish")},
+    "GET /v1/queue/pace": WORKS,
     "GET /v1/queue/files/{}": WORKS,
     "PUT /v1/queue/files/{}": WORKS,
 }

@@ -56,7 +56,11 @@ def local_service(data: Path, workers: int | None, **options: Any) -> Iterator["
     cores = min(granted_cores(), max(1, int(memory_mb // _MB_PER_WORKER))) if workers is None else workers
     name = f"{socket.gethostname()}:local-{hashlib.sha256(bytes(data.resolve())).hexdigest()[:6]}"
     settings = WorkerSettings(
-        name, folder.spool, memory_mb / max(cores, 1), whole_memory_mb=memory_mb if cores > 1 else None
+        name,
+        folder.spool,
+        memory_mb / max(cores, 1),
+        whole_memory_mb=memory_mb if cores > 1 else None,
+        borrowed_memory_mb=memory_mb / 2,
     )
     with _terminate_as_interrupt(), run_service(folder, **options) as service:
         # Only one process holds the folder, so any lease in this name is a dead one's.

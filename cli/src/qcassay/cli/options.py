@@ -44,6 +44,11 @@ def _claim(path: Path, written: bool = False) -> None:
     claims[identity] = written
 
 
+def output_file(path: Path) -> Path:
+    """For a name that a command derives from one of its options."""
+    return OUTPUT_FILE.convert(path, None, click.get_current_context())
+
+
 def read_study_file(path: Path, need_values: bool = True) -> "Submission":
     """The files that the study names are inputs too."""
     from qcassay.core.readers.study_file import read_study

@@ -27,6 +27,9 @@ class HttpQueue:
     def demand(self, offer: Offer) -> Demand:
         return Demand.model_validate_json(self._post("demand", offer))
 
+    def pace(self) -> float:
+        return self._connection.request("GET", "/v1/queue/pace", timeout=_TIMEOUT_SECONDS).json()
+
     def claim(self, offer: Offer) -> Claim | None:
         return _CLAIM.validate_json(self._post("claim", offer))
 

@@ -41,7 +41,9 @@ class StudyStatus(Owned):
     counts: Counts
     seconds_left: float | None = Field(description="An estimate, while workers are on the study.")
     waiting_for: str | None = Field(description="What its next bundle needs, while no worker is on the study.")
-    obstacle: str | None = Field(None, description="Why it cannot go on: an engine that is missing or broken.")
+    obstacle: str | None = Field(
+        None, description="Why it cannot go on: a missing or broken engine, or too small workers."
+    )
     stuck: bool = Field(False, description="It has an obstacle, and this service expects no other workers.")
     methods: list[str]
     reference: str | None

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -19,6 +19,8 @@ from qcassay.methods.solution import AnomalyError, Solution
 from qcassay.methods.sums import Parts, add_up, summands
 
 Clock = Callable[[], float]
+# Where a failure came from, if not from the calculation itself. It is the `cause` in the failure's provenance.
+Cause = Literal["node", "memory", "time"]
 
 
 class Call(NamedTuple):
@@ -131,7 +133,20 @@ def _properties(solution: Solution, wanted: Properties, atoms: int) -> tuple[np.
 def _failure(structure: Structure, model: Model, error: Exception, seconds: float) -> Calculation:
     reason = str(error) if isinstance(error, QcassayError) else f"{type(error).__name__}: {error}"
     flags = raised(_geometry(structure) | (error.measured if isinstance(error, AnomalyError) else {}))
-    return replace(Calculation.failed(model.name, structure, reason, seconds), flags=flags)
+    return replace(failed_through(_cause(model, error), model, structure, reason, seconds), flags=flags)
+
+
+def failed_through(cause: Cause | None, model: Model, structure: Structure, reason: str, seconds: float) -> Calculation:
+    failure = Calculation.failed(model.name, structure, reason, seconds)
+    return replace(failure, provenance={"cause": cause}) if cause else failure
+
+
+def _cause(model: Model, error: Exception) -> Cause | None:
+    if isinstance(error, MemoryError):
+        return "memory"
+    # No probe can clear the node of an unforeseen error in an engine that has none.
+    is_unproven = installed().engines[model.engine].probe is None and not isinstance(error, QcassayError)
+    return "node" if is_unproven or isinstance(error, OSError | ImportError) else None
 
 
 def _geometry(structure: Structure) -> dict[str, float]:

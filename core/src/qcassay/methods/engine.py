@@ -111,6 +111,10 @@ class Engine(Protocol):
         """Whether the revision before this one gave the same value, so that its stored result still serves."""
         return False
 
+    def self_test(self) -> None:
+        """For an engine with no `probe`: raise anything if its libraries do not work on this machine."""
+        return
+
     def prepare(self, model: Model) -> None:
         """Called before each calculation, off the clock: the place for imports and for reading weights."""
         return

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 from pydantic import TypeAdapter
 
 from qcassay.core.calculation import Calculation
-from qcassay.core.queue import BundleWork, Item, Outcome, Report
+from qcassay.core.queue import BundleWork, Item, Needs, Offer, Outcome, Report
 from qcassay.core.structure import Structure
 from qcassay.methods import Method
 from qcassay.store.bundling import cut_bundles
-from qcassay.store.calculations import GEOMETRY, Calculations, Summaries, structure_of
+from qcassay.store.calculations import GEOMETRY, Calculations, Summaries, needs_of, structure_of
 from qcassay.store.documents import Database, Document, in_chunks, new_id
 from qcassay.store.launchpad import Fireworks, Ticket
+from qcassay.store.shares import share_of
 from qcassay.store.study_file import split_identities
 
 DEATHS_BEFORE_SETTING_ASIDE = 3
@@ -33,11 +34,15 @@ class Tally(NamedTuple):
 
 
 class Survey(NamedTuple):
-    """`lacking` has each structure that lacks methods, once, with those methods."""
+    """`lacking` has each structure that lacks methods, once, with those methods.
+
+    `provisional` has what other attempts at its failures would need.
+    """
 
     done: int
     failed: int
     lacking: list[tuple[Document, tuple[str, ...]]]
+    provisional: list[Needs]
 
 
 class Bundles:
@@ -67,7 +72,7 @@ class Bundles:
         bundled = np.zeros_like(done)
         part_keys = [method.part_keys(frozenset(study["properties"])).values() for method in methods]
         bundles, tickets, rough_seconds = [], [], 0.0
-        for cut in cut_bundles(structures, methods, needed, order):
+        for cut in cut_bundles(structures, methods, needed | known.provisional, order):
             cells = cut.rows[:, None], cut.columns
             bundled[cells] = True
             bundle_id = new_id()
@@ -88,7 +93,17 @@ class Bundles:
             )
             # Least served first: a new study overtakes any that has already had more time, unless priorities differ.
             priority = study["priority"] + 0.5 / (1 + rough_seconds)
-            tickets.append(Ticket(bundle_id, schedule_id, methods[cut.columns[0]].engine, priority, cut.memory_mb))
+            tickets.append(
+                Ticket(
+                    work=bundle_id,
+                    owner=schedule_id,
+                    share=share_of(study.get("owner")),
+                    category=methods[cut.columns[0]].engine,
+                    priority=priority,
+                    memory_mb=cut.memory_mb,
+                    rough_seconds=cut.rough_seconds / len(cut.rows),
+                )
+            )
             rough_seconds += cut.rough_seconds
         for chunk in in_chunks(bundles):
             self._bundles.insert_many(chunk)
@@ -118,15 +133,15 @@ class Bundles:
     def shift_priority(self, schedule_id: str, change: int) -> None:
         self._fireworks.shift_priority(schedule_id, change)
 
-    def needs(self, schedule_id: str) -> dict[str, float]:
+    def needs(self, schedule_id: str) -> list[tuple[str, Needs]]:
         return self._fireworks.needs(schedule_id)
 
     def get(self, bundle_id: str) -> Document | None:
         return self._bundles.find_one({"_id": bundle_id, "withdrawn": None})
 
-    def work(self, bundle: Document, held: Collection[bytes]) -> tuple[BundleWork, Survey]:
+    def work(self, bundle: Document, held: Collection[bytes], offer: Offer) -> tuple[BundleWork, Survey]:
         """What there is to compute, but for the structures `held` by others."""
-        survey = self._survey(bundle, [*GEOMETRY, *(f"records.{key}" for key in bundle["part_keys"])])
+        survey = self._survey(bundle, [*GEOMETRY, *(f"records.{key}" for key in bundle["part_keys"])], offer)
         items = [
             Item(document["_id"].hex(), structure_of(document), methods, _known_parts(document))
             for document, methods in survey.lacking
@@ -148,10 +163,9 @@ class Bundles:
             not_ahead, {"$set": {"done": done, "failed": failed}, "$inc": {"seconds": more_seconds}}
         )
 
-    def recount(self, bundle_id: str) -> bool:
-        """Returns whether the bundle still lacks anything."""
+    def recount(self, bundle_id: str) -> Survey | None:
         bundle = self.get(bundle_id)
-        return bundle is not None and bool(self._survey(bundle).lacking)
+        return self._survey(bundle) if bundle else None
 
     def clear_suspicion(self, bundle_id: str) -> None:
         """A worker got through a calculation of this bundle and ended its claim in good order."""
@@ -173,26 +187,32 @@ class Bundles:
             outcomes = [Outcome(document["_id"].hex(), keys[failure.method], failure) for failure in failures]
             self._calculations.record(outcomes, bundle["_id"])
 
-    def _survey(self, bundle: Document, fields: Sequence[str] = ()) -> Survey:
-        """Count the bundle afresh from its structures, whose `fields` are read too."""
-        lacking = {}
+    def _survey(self, bundle: Document, fields: Sequence[str] = (), offer: Offer | None = None) -> Survey:
+        """Count the bundle afresh from its structures, whose `fields` are read too.
+
+        A provisional failure is lacking if the `offer` meets its needs.
+        """
+        lacking, provisional = {}, []
         done = failed = 0
         methods = list(zip(bundle["methods"], bundle["keys"], strict=True))
-        fields = [*fields, "failures", *(f"summaries.{key}" for key in bundle["keys"])]
+        fields = [*fields, "failures", "needs", *(f"summaries.{key}" for key in bundle["keys"])]
         for document in filter(None, self._calculations.find(split_identities(bundle["structures"]), fields)):
             summaries, failures = document.get("summaries", {}), document.get("failures", {})
             missing = []
             for method, key in methods:
                 if key not in summaries or (bundle["retry"] and failures.get(key, bundle["_id"]) != bundle["_id"]):
                     missing.append(method)
-                elif key in failures:
-                    failed += 1
-                else:
+                elif key not in failures:
                     done += 1
+                elif (needs := needs_of(document, key)) and offer and offer.meets(needs):
+                    missing.append(method)
+                else:
+                    failed += 1
+                    provisional += [needs] if needs else []
             if missing:
                 lacking[document["_id"]] = (document, tuple(missing))
         self.advance(bundle["_id"], done, failed)
-        return Survey(done, failed, list(lacking.values()))
+        return Survey(done, failed, list(lacking.values()), list(dict.fromkeys(provisional)))
 
 
 def _known_parts(document: Document) -> tuple[Calculation, ...]:

@@ -1,8 +1,8 @@
 """Calculations, kept in one document for each structure, so that studies share them and millions read quickly.
 
-Beside the geometry and the ids of its `studies`, a document has four maps from a method's key: `records` (the whole
-calculation as JSON), `summaries` (its numbers, packed), `flags` (where it has any) and `failures` (for a failed one,
-the bundle that tried it).
+Beside the geometry and the ids of its `studies`, a document has five maps from a method's key: `records` (the whole
+calculation as JSON), `summaries` (its numbers, packed), `flags` (where it has any), `failures` (for a failed one,
+the bundle that tried it) and `needs` (what each attempt lacked, where a node or a limit made it fail).
 """
 
 import math
@@ -19,7 +19,7 @@ from pymongo import UpdateOne
 from pymongo.errors import BulkWriteError
 
 from qcassay.core.jsonable import to_json
-from qcassay.core.queue import Outcome
+from qcassay.core.queue import MOST_ATTEMPTS, Needs, Outcome
 from qcassay.core.structure import Fragment, Structure
 from qcassay.store.documents import Database, Document, in_chunks
 
@@ -31,12 +31,16 @@ _ABSENT = _SUMMARY.pack(math.nan, math.nan, 0)
 
 
 class Summaries(NamedTuple):
-    """Each is (structures, keys). A failure has CPU seconds but no energy; what has not run has neither."""
+    """Each is (structures, keys). A failure has CPU seconds but no energy; what has not run has neither.
+
+    A failure is `provisional` while a better worker may still try it.
+    """
 
     energies_hartree: NDArray[np.float64]
     cpu_seconds: NDArray[np.float64]
     multiplicities: NDArray[np.float64]
     flag_values: dict[str, NDArray[np.float32]]
+    provisional: NDArray[np.bool_]
 
     @property
     def done(self) -> NDArray[np.bool_]:
@@ -110,9 +114,12 @@ class Calculations:
         rows = [row for row, identity in enumerate(identities) if among is None or identity in among]
         packed = bytearray()
         flag_values: dict[str, NDArray[np.float32]] = {}
-        for row, document in zip(
-            rows, self.find([identities[row] for row in rows], ["summaries", "flags"]), strict=True
-        ):
+        provisional = np.zeros(shape, bool)
+        documents = self.find([identities[row] for row in rows], ["summaries", "flags", "needs"])
+        for row, document in zip(rows, documents, strict=True):
+            for key in document.get("needs", ()):
+                if key in columns:
+                    provisional[row, columns[key]] = needs_of(document, key) is not None
             summaries = document.get("summaries", {})
             packed += b"".join([summaries.get(key, _ABSENT) for key in keys])
             for key, flags in document.get("flags", {}).items():
@@ -123,7 +130,7 @@ class Calculations:
         numbers = np.full((3, *shape), np.frombuffer(_ABSENT, "<f8")[:, None, None])
         numbers[:, rows] = np.frombuffer(packed, "<f8").reshape(len(rows), len(keys), 3).transpose(2, 0, 1)
         energies, seconds, multiplicities = numbers
-        return Summaries(energies, seconds, multiplicities, flag_values)
+        return Summaries(energies, seconds, multiplicities, flag_values, provisional)
 
     def _insert_new(self, study_id: str, identities: list[bytes], structures: Mapping[bytes, Structure]) -> list[bytes]:
         """Returns the identities that were not new."""
@@ -148,6 +155,12 @@ def structure_of(document: Document) -> Structure:
     return Structure(symbols, coordinates, document["charge"], document["multiplicity"], fragments)
 
 
+def needs_of(document: Document, key: str) -> Needs | None:
+    """What another attempt at a failed calculation needs, if there is to be one."""
+    attempts = document.get("needs", {}).get(key, ())
+    return Needs.of_all([Needs(**each) for each in attempts]) if 0 < len(attempts) < MOST_ATTEMPTS else None
+
+
 def _document(identity: bytes, structure: Structure, study_id: str) -> Document:
     numbers = chain.from_iterable(structure.coordinates_angstrom)
     return {
@@ -163,6 +176,7 @@ def _document(identity: bytes, structure: Structure, study_id: str) -> Document:
 def _write(outcomes: Sequence[Outcome], bundle_id: str) -> UpdateOne:
     """Outcomes on one structure, written only if none of them has an energy yet."""
     fields: Document = {}
+    attempts: Document = {}
     lack_energies = []
     for outcome in outcomes:
         key, calculation = outcome.key, outcome.calculation
@@ -174,11 +188,15 @@ def _write(outcomes: Sequence[Outcome], bundle_id: str) -> UpdateOne:
             f"flags.{key}": [(flag.name, 1.0 if flag.value is None else flag.value) for flag in calculation.flags],
             f"failures.{key}": bundle_id if energy is None else None,
         }
+        if outcome.needs and energy is None:
+            attempts[f"needs.{key}"] = outcome.needs.model_dump()
+        else:
+            fields[f"needs.{key}"] = None
         lack_energies.append(
             {"$or": [{f"summaries.{key}": {"$exists": False}}, {f"failures.{key}": {"$exists": True}}]}
         )
     change = {
         "$set": {field: value for field, value in fields.items() if value},
         "$unset": {field: "" for field, value in fields.items() if not value},
-    }
+    } | ({"$addToSet": attempts} if attempts else {})
     return UpdateOne({"_id": bytes.fromhex(outcomes[0].structure_id), "$and": lack_energies}, change)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from qcassay.core.queue import EngineOffer
+from qcassay.core.queue import EngineOffer, Needs
 from qcassay.core.status import EngineStatus
 from qcassay.methods.registry import Registry, installed
 from qcassay.store.documents import Database
@@ -27,24 +27,29 @@ class Engines:
 
     def statuses(self) -> list[EngineStatus]:
         """An engine is found if a worker has offered it, or if this machine has it."""
-        offers, present = self._offers(), self._workers.present()
+        offers = self._offers()
         return [
             status.model_copy(
-                update={"workers": sum(status.engine in worker.categories for worker in present)}
+                update={"workers": self._workers.count(status.engine)}
                 | ({"found": True, "version": offers[status.engine].version} if status.engine in offers else {})
             )
             for status in self.registry().statuses()
         ]
 
-    def obstacle(self, categories: Sequence[str]) -> str | None:
+    def can_run(self, wanted: Sequence[tuple[str, Needs]]) -> bool:
+        """Whether a worker that is here can do any of this work, given as categories with their needs."""
+        return any(self._workers.can_run(*each) for each in wanted)
+
+    def obstacle(self, wanted: Sequence[tuple[str, Needs]]) -> str | None:
         """Why no worker that is here can do any of this work; None if one can, or if there is no worker to judge by."""
-        present = self._workers.present()
-        if not categories or any(category in worker.categories for worker in present for category in categories):
+        if self.can_run(wanted):
             return None
-        for worker in present:
-            if causes := [worker.broken[category] for category in categories if category in worker.broken]:
-                return causes[0]
-        return next(iter(self.missing(categories)), None)
+        for category, needs in wanted:
+            if self._workers.can_run(category, Needs()):
+                return f"it needs a {category} {needs}, and none here has that much"
+            if fault := self._workers.fault(category):
+                return fault
+        return next(iter(self.missing([category for category, _ in wanted])), None)
 
     def missing(self, names: Sequence[str]) -> list[str]:
         """A sentence for each of these engines that neither this machine nor any worker is known to have."""

@@ -5,22 +5,27 @@ from collections.abc import Mapping
 
 from qcassay.core.errors import NotFoundError
 from qcassay.core.jsonable import to_json
-from qcassay.core.queue import JobWork, Report
+from qcassay.core.queue import JOBS, MOST_ATTEMPTS, JobWork, Needs, Report
 from qcassay.core.status import Artifact
 from qcassay.store import owners
 from qcassay.store.artifacts import Artifacts, as_artifact, shown
 from qcassay.store.documents import Database, Document, new_id
 from qcassay.store.files import Files
 from qcassay.store.launchpad import Fireworks, Ticket
+from qcassay.store.shares import share_of
+from qcassay.store.workers import Workers
 
-# Someone is waiting for a job, so it goes before the bundles of any study of ordinary priority.
+# Someone is waiting for a job, so it goes before the bundles of its user's studies of ordinary priority.
 _PRIORITY = 0.9
 _DEATHS_BEFORE_FAILING = 3
 _OPEN = {"state": {"$in": ["waiting", "running"]}, "deleted": None}
 
 
 class Jobs:
-    def __init__(self, database: Database, fireworks: Fireworks, files: Files, artifacts: Artifacts) -> None:
+    def __init__(
+        self, database: Database, fireworks: Fireworks, files: Files, artifacts: Artifacts, workers: Workers
+    ) -> None:
+        self._workers = workers
         self._jobs = database.artifacts
         self._artifacts = artifacts
         self._fireworks = fireworks
@@ -47,7 +52,7 @@ class Jobs:
             artifact = self._artifacts.insert(
                 job_id, kind, name, options, state="waiting", inputs=list(input_ids.items()), campaign=campaign
             )
-        self._enqueue(job_id)
+        self._enqueue(job_id, artifact.owner)
         return artifact
 
     def open(self, offset: int = 0, limit: int = 100) -> list[Artifact]:
@@ -66,8 +71,8 @@ class Jobs:
 
     def requeue_open(self) -> None:
         """Give a Firework to each open job that lacks one, after a restore or an interrupted submission."""
-        for job_id in self._jobs.distinct("_id", _OPEN):
-            self._enqueue(job_id)
+        for job in self._jobs.find(_OPEN, ["owner"]):
+            self._enqueue(job["_id"], job.get("owner"))
 
     def start(self, job_id: str) -> JobWork | None:
         job = self._jobs.find_one_and_update({"_id": job_id, **_OPEN}, {"$set": {"state": "running"}})
@@ -80,16 +85,33 @@ class Jobs:
         if self._jobs.count_documents({"_id": job_id, **_OPEN}):
             self._files.write(job_id, content)
 
-    def report(self, report: Report, state_if_open: str) -> bool:
-        """Keep the result, failure or progress. Returns whether the job is still open."""
-        if report.failure is not None:
-            fields: Document = _failed(report.failure)
-        elif report.result is not None:
-            fields = {"state": "finished", "result": to_json(report.result), "message": ""}
-        else:
-            fields = {"state": state_if_open, "message": report.message}
-        was_open = self._jobs.update_one({"_id": report.work_id, **_OPEN}, {"$set": fields}).matched_count
-        return bool(was_open) and fields["state"] == state_if_open
+    def record_progress(self, report: Report) -> None:
+        self._jobs.update_one(
+            {"_id": report.work_id, **_OPEN}, {"$set": {"state": "running", "message": report.message}}
+        )
+
+    def end_claim(self, report: Report) -> Needs | None:
+        """Keep the result or the failure. If the job is still open, returns what its next worker needs."""
+        if not (job := self._jobs.find_one(still_open := {"_id": report.work_id, **_OPEN})):
+            return None
+        failed_attempts = [Needs(**each) for each in job.get("needs", ())]
+        needs = Needs.of_all([*failed_attempts, report.needs or Needs()])
+        has_attempts_left = report.needs is not None and len(failed_attempts) + 1 < MOST_ATTEMPTS
+        change: Document = {"$set": {"state": "waiting", "message": report.message}}
+        if report.result is not None:
+            change = {"$set": {"state": "finished", "result": to_json(report.result), "message": ""}}
+        elif report.failure is not None and has_attempts_left and self._workers.can_run(JOBS, needs):
+            change["$set"]["message"] = f"{report.failure}; waiting for a {needs}"
+            change["$addToSet"] = {"needs": needs.model_dump()}
+        elif report.failure is not None:
+            change = {"$set": _failed(report.failure)}
+        self._jobs.update_one(still_open, change)
+        return needs if change["$set"]["state"] == "waiting" else None
+
+    def fail_waiting(self, reason: str) -> None:
+        for job_id in self._jobs.distinct("_id", {"state": "waiting"}):
+            self._jobs.update_one({"_id": job_id, "state": "waiting"}, {"$set": _failed(reason)})
+            self._artifacts.take_off_queue(job_id)
 
     def blame(self, job_id: str, worker: str) -> None:
         """A worker died on this job."""
@@ -100,9 +122,9 @@ class Jobs:
             {"$set": _failed(reason)},
         )
 
-    def _enqueue(self, job_id: str) -> None:
+    def _enqueue(self, job_id: str, owner: str | None) -> None:
         if not self._fireworks.exist(job_id):
-            self._fireworks.add([Ticket(job_id, job_id, "jobs", _PRIORITY)])
+            self._fireworks.add([Ticket(job_id, job_id, share_of(owner), JOBS, _PRIORITY)])
 
 
 def _failed(reason: str) -> Document:

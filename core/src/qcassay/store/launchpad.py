@@ -9,9 +9,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from bson import CodecOptions
 from fireworks import FiretaskBase, Firework, FWAction, FWorker, LaunchPad, Workflow, explicit_serialize
 
-from qcassay.core.queue import Demand, Offer
+from qcassay.core.queue import Demand, Needs, Offer
 from qcassay.store.documents import Database, Document, in_chunks, now
 
 _TAKEN = ["RESERVED", "RUNNING", "FIZZLED"]
@@ -23,18 +24,24 @@ class RunWork(FiretaskBase):
 
     def run_task(self, fw_spec: Document) -> None:
         # By name, because the server also loads this class and has no use for the engines.
-        pkgutil.resolve_name("qcassay.workers.rocket:run")(self.launchpad.db, self.fw_id, fw_spec)
+        run = pkgutil.resolve_name("qcassay.workers.rocket:run")
+        run(self.launchpad.db.with_options(CodecOptions(tz_aware=True)), self.fw_id, fw_spec)
 
 
 @dataclass(frozen=True)
 class Ticket:
-    """A Firework to be made: `work` is a bundle or a job, and `owner` that bundle's schedule or that job."""
+    """A Firework to be made: `work` is a bundle or a job, and `owner` that bundle's schedule or that job.
+
+    `share` is its user's, and `rough_seconds` an estimate for each of its structures.
+    """
 
     work: str
     owner: str
+    share: str
     category: str
     priority: float
     memory_mb: float = 0.0
+    rough_seconds: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -78,6 +85,7 @@ class Fireworks:
         pad.fireworks.create_index("launches")
         pad.fireworks.create_index(["spec.owner", "state", "spec._category", "spec.memory_mb"])
         pad.fireworks.create_index([("state", 1), ("spec._category", 1), ("spec._priority", -1)])
+        pad.fireworks.create_index([("state", 1), ("spec.share", 1), ("spec._category", 1), ("spec._priority", -1)])
         pad.launches.create_index("launch_id", unique=True)
         pad.launches.create_index("fw_id")
         pad.workflows.create_index("nodes")
@@ -90,8 +98,11 @@ class Fireworks:
             self._pad.workflows.insert_many(Workflow([each], name=each.name).to_db_dict() for each in fireworks)
             self._pad.fireworks.insert_many(each.to_db_dict() for each in fireworks)
 
-    def checkout(self, offer: Offer) -> Checkout | None:
-        query = {"spec.memory_mb": {"$lte": offer.memory_mb}, "spec.not_before": {"$lte": time.time()}}
+    def waiting_shares(self) -> list[str]:
+        return self._pad.fireworks.distinct("spec.share", {"state": "READY"})
+
+    def checkout(self, offer: Offer, share: str) -> Checkout | None:
+        query = _suiting(offer) | {"spec.share": share, "spec.not_before": {"$lte": time.time()}}
         worker = FWorker("qcassay", offer.categories, query)
         try:
             firework, launch_id = self._pad.checkout_fw(worker, ".", host=socket.gethostname(), ip="unknown")
@@ -106,14 +117,30 @@ class Fireworks:
         with contextlib.suppress(ValueError):
             self._pad.complete_launch(launch_id, FWAction())
 
-    def requeue(self, fw_id: int, delay_seconds: float = 0.0) -> None:
-        """As `rerun_fw`, but from any state that a kill can leave: that one waits on a dead process's lock."""
+    def requeue(
+        self, fw_id: int, launches: Sequence[int], needs: Needs | None = None, delay_seconds: float = 0
+    ) -> None:
+        """As `rerun_fw`, but from any state that a kill can leave: that one waits on a dead process's lock.
+
+        Nothing happens if it has other `launches` by now, as when another server has put it back first.
+        """
+        unchanged = {"fw_id": fw_id, "launches": list(launches), "state": {"$ne": "READY"}}
+        if not self._pad.fireworks.count_documents(unchanged):
+            return
         self._pad.workflows.update_one(
             {"nodes": fw_id}, {"$set": {"state": "READY", f"fw_states.{fw_id}": "READY"}, "$unset": {"locked": ""}}
         )
-        self._pad.launches.delete_many({"fw_id": fw_id})
+        self._pad.launches.delete_many({"launch_id": {"$in": launches}})
         fresh = {"state": "READY", "launches": [], "updated_on": now(), "spec.not_before": time.time() + delay_seconds}
-        self._pad.fireworks.update_one({"fw_id": fw_id}, {"$set": fresh})
+        change: Document = {"$set": fresh}
+        if needs:
+            fresh |= {"spec.seconds": needs.seconds, "spec.other_than": needs.other_than}
+            change["$max"] = {"spec.memory_mb": needs.memory_mb}
+        self._pad.fireworks.update_one(unchanged, change)
+
+    def put_last(self, fw_id: int) -> None:
+        """Behind all other work of its study's priority."""
+        self._pad.fireworks.update_one({"fw_id": fw_id}, [{"$set": {"spec._priority": {"$floor": "$spec._priority"}}}])
 
     def shift_priority(self, owner: str, change: int) -> None:
         self._pad.fireworks.update_many({"spec.owner": owner}, {"$inc": {"spec._priority": change}})
@@ -133,14 +160,16 @@ class Fireworks:
     def exist(self, owner: str) -> bool:
         return bool(self._pad.fireworks.count_documents({"spec.owner": owner}, limit=1))
 
-    def needs(self, owner: str) -> dict[str, float]:
-        """The categories of the owner's open Fireworks, each with the least memory in MB that one of them needs."""
-        least = {"_id": "$spec._category", "memory_mb": {"$min": "$spec.memory_mb"}}
+    def needs(self, owner: str) -> list[tuple[str, Needs]]:
+        """The categories of the owner's open Fireworks, each with the least that one of them needs."""
+        alike = {"category": "$spec._category", "seconds": "$spec.seconds", "other_than": "$spec.other_than"}
+        least = {"_id": alike, "memory_mb": {"$min": "$spec.memory_mb"}}
         steps: list[Document] = [{"$match": {"spec.owner": owner, "state": {"$ne": "COMPLETED"}}}, {"$group": least}]
-        return dict(sorted((each["_id"], each["memory_mb"]) for each in self._pad.fireworks.aggregate(steps)))
+        found = self._pad.fireworks.aggregate([*steps, {"$sort": {"_id": 1}}])
+        return [(each["_id"]["category"], Needs.model_validate(each | each["_id"])) for each in found]
 
     def demand(self, offer: Offer) -> Demand:
-        suits = {"spec._category": {"$in": offer.categories}, "spec.memory_mb": {"$lte": offer.memory_mb}}
+        suits = {"spec._category": {"$in": offer.categories}} | _suiting(offer)
         count = self._pad.fireworks.count_documents
         return Demand(waiting=count(suits | {"state": "READY"}), running=count(suits | {"state": {"$in": _TAKEN}}))
 
@@ -148,11 +177,23 @@ class Fireworks:
         return self._pad.fireworks.count_documents({"state": "READY", "spec._category": category})
 
 
+def _suiting(offer: Offer) -> Document:
+    """Only a Firework that has been handed back has `seconds` and `other_than`."""
+    return {
+        "spec.memory_mb": {"$lte": offer.memory_mb},
+        "spec.seconds": {"$not": {"$gt": offer.seconds}},
+        "spec.rough_seconds": {"$not": {"$gt": offer.rough_seconds}},
+        "spec.other_than": {"$ne": offer.node},
+    }
+
+
 def _firework(ticket: Ticket, fw_id: int) -> Firework:
     spec = {
         "work": ticket.work,
         "owner": ticket.owner,
+        "share": ticket.share,
         "memory_mb": ticket.memory_mb,
+        "rough_seconds": ticket.rough_seconds,
         "not_before": 0.0,
         "_category": ticket.category,
         "_priority": ticket.priority,

@@ -39,8 +39,8 @@ class Store:
         self.calculations = Calculations(database)
         self.bundles = Bundles(database, self.calculations, self.fireworks)
         self.artifacts = Artifacts(database, self.fireworks, self.files)
-        self.jobs = Jobs(database, self.fireworks, self.files, self.artifacts)
         self.workers = Workers(database)
+        self.jobs = Jobs(database, self.fireworks, self.files, self.artifacts, self.workers)
         self.engines = Engines(database, self.workers)
         self.studies = Studies(database, self.calculations, self.bundles, self.files, self.artifacts, self.engines)
         self.campaigns = Campaigns(database)
@@ -103,5 +103,5 @@ class Store:
         elif migrations.format_of(self.database).pending("this database"):
             raise ConflictError("this database has an older format; restart its server with this release first")
         stored = (self.files, self.studies, self.artifacts, self.campaigns, self.tokens)
-        for part in (*stored, self.fireworks, self.bundles, self.workers):
+        for part in (*stored, self.fireworks, self.bundles, self.workers, self.queue):
             part.prepare()

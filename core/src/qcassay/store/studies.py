@@ -224,8 +224,10 @@ class Studies:
     def cancel(self, study_id: str) -> None:
         """Results are kept, and other studies go on with any calculations that they share."""
         study = self._to_steer(study_id)
-        if self._status(study).state != "finished":
+        status = self._status(study)
+        if status.state != "finished":
             self._studies.update_one({"_id": study_id}, {"$set": {"cancelled": True}})
+        if status.counts.done < status.counts.total:
             self._bundles.withdraw(study_id)
 
     def reschedule(self, study_id: str, retry: bool = False) -> None:
@@ -318,28 +320,36 @@ class Studies:
             seen.add(identity)
         return queued
 
+    def _held(self, study_id: str) -> tuple[int, int]:
+        """The workers that are on the study, and the calculations that they hold."""
+        sums = {"_id": None, "workers": {"$sum": 1}, "held": {"$sum": "$open"}}
+        found = self._leases.aggregate([{"$match": {"study": study_id}}, {"$group": sums}])
+        return next(((each["workers"], each["held"]) for each in found), (0, 0))
+
     def _status(self, study: Document) -> StudyStatus:
         schedule = study["schedule"]
         tally = self._bundles.tally(schedule["id"])
         done, failed = schedule["done"] + tally.done, schedule["failed"] + tally.failed
         left = study["structures"] * len(study["methods"]) - done - failed
-        if failed and not left and study["retries"] != self._retries():
+        if failed and not left and study["retries"] != self._retries() and not study["cancelled"]:
             self._reschedule(study)
             return self.status(study["_id"])
 
-        held = [lease.get("open", 0) for lease in self._leases.find({"study": study["_id"]}, ["open"])]
-        running = min(sum(held), left)
+        workers, held = self._held(study["_id"]) if left or failed else (0, 0)
+        running = min(held, left)
         computed = schedule["needed"] - left
-        seconds_left = left * tally.seconds / computed / len(held) if running and computed > 0 else None
-        started = "running" if running or tally.seconds else "waiting"
-        needs = self._bundles.needs(schedule["id"]) if left and not held else {}
-        wanted = (f"a {category} worker with {memory_mb:,.0f} MB" for category, memory_mb in needs.items())
-        obstacle = self._engines.obstacle(list(needs)) if needs else None
+        seconds_left = left * tally.seconds / computed / workers if running and computed > 0 else None
+        started = "running" if workers or tally.seconds else "waiting"
+        needs = self._bundles.needs(schedule["id"]) if (left or failed) and not workers else []
+        # A provisional failure keeps the study open for as long as a worker that is here could mend it.
+        is_open = left or (failed and (workers or self._engines.can_run(needs)))
+        wanted = (f"a {category} {each}" for category, each in needs if is_open)
+        obstacle = self._engines.obstacle(needs) if left and needs else None
         return StudyStatus.model_validate(
             study
             | {
                 "id": study["_id"],
-                "state": "finished" if not left else "cancelled" if study["cancelled"] else started,
+                "state": "finished" if not is_open else "cancelled" if study["cancelled"] else started,
                 "counts": Counts(waiting=left - running, running=running, done=done, failed=failed),
                 "seconds_left": seconds_left,
                 "waiting_for": next(wanted, None),

@@ -4,15 +4,21 @@ from datetime import timedelta
 
 from pymongo import WriteConcern
 
-from qcassay.core.queue import Offer
+from qcassay.core.queue import Needs, Offer
 from qcassay.core.status import WorkerStatus
-from qcassay.store.documents import Database, now
+from qcassay.store.documents import Database, Document, now
 
-_GONE_AFTER = timedelta(minutes=1)
+_GONE_AFTER_SECONDS = 60.0
+_GONE_AFTER_REPORTS = 3
 _FORGOTTEN_AFTER = timedelta(days=1)
+# From the whole fleet: a small share of what one server process can answer.
+REPORTS_A_SECOND = 40
+_SLOWEST_PACE_SECONDS = 3600.0
 
 
 class Workers:
+    """One is present `until` it has missed several reports."""
+
     def __init__(self, database: Database) -> None:
         # Written at every poll, and nothing depends on it, so it does not wait for the journal.
         self._workers = database.workers.with_options(write_concern=WriteConcern(j=False))
@@ -20,29 +26,67 @@ class Workers:
 
     def prepare(self) -> None:
         self._workers.create_index("seen", expireAfterSeconds=int(_FORGOTTEN_AFTER.total_seconds()))
+        self._workers.create_index("until")
 
     def greet(self, offer: Offer) -> None:
         fields = {
+            "node": offer.node,
             "categories": offer.categories,
             "broken": list(offer.broken.items()),
             "memory_mb": offer.memory_mb,
-            "seen": now(),
+            "most_memory_mb": max(offer.memory_mb, offer.most_memory_mb),
+            "most_seconds": max(offer.seconds, offer.most_seconds),
         }
-        self._workers.update_one({"_id": offer.worker}, {"$set": fields}, upsert=True)
+        self._workers.update_one({"_id": offer.worker}, {"$set": fields | _heard(offer.report_seconds)}, upsert=True)
 
-    def hear(self, name: str, message: str = "") -> None:
-        self._workers.update_one({"_id": name}, {"$set": {"seen": now(), "message": message}})
+    def hear(self, name: str, message: str, report_seconds: float) -> None:
+        self._workers.update_one({"_id": name}, {"$set": {"message": message} | _heard(report_seconds)})
 
-    def present(self) -> list[WorkerStatus]:
-        return [worker for worker in self.latest() if worker.state != "gone"]
+    def pace(self) -> float:
+        return min(self.count() / REPORTS_A_SECOND, _SLOWEST_PACE_SECONDS)
+
+    def count(self, category: str | None = None) -> int:
+        """Of those that are present."""
+        return self._workers.count_documents(_present() | ({"categories": category} if category else {}))
+
+    def census(self) -> dict[str, int]:
+        """How many are in each state."""
+        present = self.count()
+        working = self._workers.count_documents(_present() | {"_id": {"$in": self._leases.distinct("worker")}})
+        return {"working": working, "idle": present - working, "gone": self._workers.count_documents({}) - present}
+
+    def can_run(self, category: str, needs: Needs) -> bool:
+        """Whether one that is present could, at its best."""
+        suits = {
+            "categories": category,
+            "most_memory_mb": {"$gte": needs.memory_mb},
+            "most_seconds": {"$gte": needs.seconds},
+            "node": {"$nin": needs.other_than},
+        }
+        return self._workers.find_one(_present() | suits, ["_id"]) is not None
+
+    def fault(self, category: str) -> str | None:
+        """Why one that is present cannot run this category, though it has it."""
+        worker = self._workers.find_one(_present() | {"broken": {"$elemMatch": {"0": category}}})
+        return dict(worker["broken"])[category] if worker else None
 
     def latest(self, limit: int = 1000) -> list[WorkerStatus]:
-        """A `limit` of 0 is none."""
-        studies = {lease["worker"]: lease.get("study") for lease in self._leases.find({}, ["worker", "study"])}
+        found = list(self._workers.find(sort=[("seen", -1)], limit=limit))
+        leases = self._leases.find({"worker": {"$in": [worker["_id"] for worker in found]}}, ["worker", "study"])
+        studies = {lease["worker"]: lease.get("study") for lease in leases}
         workers = []
-        for worker in self._workers.find(sort=[("seen", -1)], limit=limit):
+        for worker in found:
             name = worker["_id"]
-            state = "gone" if now() - worker["seen"] > _GONE_AFTER else "working" if name in studies else "idle"
+            state = "gone" if now() > worker["until"] else "working" if name in studies else "idle"
             known = {"name": name, "state": state, "study": studies.get(name), "broken": dict(worker.get("broken", ()))}
             workers.append(WorkerStatus.model_validate(worker | known))
         return workers
+
+
+def _heard(report_seconds: float) -> Document:
+    silence = timedelta(seconds=max(_GONE_AFTER_SECONDS, _GONE_AFTER_REPORTS * report_seconds))
+    return {"seen": now(), "until": now() + silence}
+
+
+def _present() -> Document:
+    return {"until": {"$gt": now()}}

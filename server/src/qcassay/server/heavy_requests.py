@@ -24,6 +24,7 @@ from qcassay.server.analysts import Analyst, Analysts
 from qcassay.store import Store
 
 _IN_MEMORY_BYTES = 8 * 2**20
+_REFUSAL_SECONDS = 0.5
 _PIECE_BYTES = 2**18
 _SCOPE = ("type", "asgi", "http_version", "method", "scheme", "path", "raw_path", "query_string", "headers")
 
@@ -129,6 +130,8 @@ class HeavyRequests:
 
     async def answer(self, request: Request, user: str, only_reads: bool) -> Response:
         if self._under_way[user] >= MAX_REQUESTS_OF_A_USER:
+            # So that a client that asks again at once cannot keep the server busy with refusals.
+            await asyncio.sleep(_REFUSAL_SECONDS)
             raise BusyError(f"{user} already has {MAX_REQUESTS_OF_A_USER} requests under way; send this one later")
         with ExitStack() as stack:
             self._under_way[user] += 1

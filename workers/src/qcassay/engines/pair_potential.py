@@ -34,8 +34,11 @@ class PairPotentials(FittedEngine["PairPotential"]):
 
         return load_pair_potential(path)
 
-    def prepare(self, model: Model) -> None:
+    def self_test(self) -> None:
         import qcassay.analysis.pairs.potential  # noqa: F401
+
+    def prepare(self, model: Model) -> None:
+        self.self_test()
 
     def solve(
         self, structure: Structure, models: Sequence[Model], properties: Properties, files: Files

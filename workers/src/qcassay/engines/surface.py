@@ -26,6 +26,13 @@ class Surfaces(FittedEngine["Surface"]):
 
         return load(path)
 
+    def self_test(self) -> None:
+        import qcassay.analysis.pip.kernel.evaluation  # noqa: F401
+        from qcassay.analysis.pip.kernel.jit import inner
+
+        # Numba may import, and still be unable to compile.
+        inner(lambda x: 2 * x).compile("float64(float64)")
+
     def prepare(self, model: Model) -> None:
         import qcassay.analysis.pes.trust  # noqa: F401
 

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import os
+import signal
 import sys
 import time
 from collections import defaultdict
@@ -12,6 +13,7 @@ import psutil
 
 from qcassay.core.cpu_time import cpu_time
 
+_PR_SET_PDEATHSIG = 1
 _PR_SET_CHILD_SUBREAPER = 36
 # Listing every process is slow on a large node, so all the sandboxes of a worker share one list for this long.
 _LIST_SECONDS = 0.5
@@ -21,6 +23,20 @@ def adopt_orphans() -> None:
     """A program that detaches itself then stays among this process's descendants."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def resume_when_orphaned() -> None:
+    """Or a process that is paused when its parent dies would stay so for ever."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, int(signal.SIGCONT), 0, 0, 0)
+
+
+def signal_all(root: psutil.Process, number: int) -> None:
+    with contextlib.suppress(psutil.Error):
+        root.send_signal(number)
+    for process in _descendants(root):
+        with contextlib.suppress(psutil.Error):
+            process.send_signal(number)
 
 
 def memory_mb(root: psutil.Process) -> float:

@@ -13,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from qcassay.core.errors import QcassayError, UnavailableError
-from qcassay.core.queue import Claim, Offer
+from qcassay.core.queue import Claim
 from qcassay.store import DatabaseError, Store
 from qcassay.store.documents import Database
 from qcassay.store.launchpad import Checkout
 from qcassay.workers.allocation import granted_memory_mb, stop_on_signals
 from qcassay.workers.runner import Runner
-from qcassay.workers.settings import WorkerSettings, offered_categories
+from qcassay.workers.settings import WorkerSettings
 
 log = logging.getLogger(__name__)
 
@@ -34,12 +34,12 @@ class _Rocket:
         self._store = Store(database)
         self._stop = threading.Event()
         name = f"{socket.gethostname()}:rlaunch-{os.getpid()}"
-        self._offer = Offer(worker=name, categories=list(offered_categories()), memory_mb=granted_memory_mb())
         self._resources = contextlib.ExitStack()
         atexit.register(self._resources.close)
         spool = Path(self._resources.enter_context(tempfile.TemporaryDirectory(prefix="qcassay-")))
-        settings = WorkerSettings(name, spool, self._offer.memory_mb)
+        settings = WorkerSettings(name, spool, granted_memory_mb())
         self._runner = self._resources.enter_context(Runner(self._store.queue, settings, self._stop.is_set))
+        self._offer = self._runner.offer(broken={})
 
     def run(self, checkout: Checkout) -> None:
         self._store.workers.greet(self._offer)
@@ -49,7 +49,7 @@ class _Rocket:
                 try:
                     if self._take_turn(checkout, launch) == "closed":
                         return
-                except (UnavailableError, DatabaseError) as error:
+                except (UnavailableError, DatabaseError, OSError) as error:
                     log.warning("%s", error)
                     self._stop.wait(2)
                 except QcassayError as error:
@@ -57,7 +57,7 @@ class _Rocket:
                     self._stop.set()
         with contextlib.suppress(DatabaseError):
             if self._launch(checkout) == launch:
-                self._store.fireworks.requeue(checkout.fw_id)
+                self._store.fireworks.requeue(checkout.fw_id, launch or ())
         self._resources.close()
         # FireWorks would catch any exception, even SystemExit, and go on to the next Firework.
         signal.raise_signal(signal.SIGTERM)
@@ -67,9 +67,9 @@ class _Rocket:
         if self._launch(checkout) != launch:
             # FireWorks cannot close a launch that is gone, so there is no going on to the next one.
             raise QcassayError("its Firework was cancelled, or has gone to another worker")
-        claim = self._store.queue.lease(checkout, self._offer.worker)
+        claim = self._store.queue.lease(checkout, self._offer)
         if isinstance(claim, Claim):
-            self._runner.run(claim)
+            self._runner.run_alone(claim, self._offer)
         elif claim == "held":
             self._stop.wait(1)
         return claim

@@ -51,7 +51,8 @@ def _answer(function: str, arguments: tuple[object, ...]) -> None:
         for item in result if isgenerator(result) else [result]:
             _send("item", item)
     except Exception as error:
-        _send("error", str(error) if isinstance(error, QcassayError) else repr(error))
+        is_foreseen = isinstance(error, QcassayError)
+        _send("error" if is_foreseen else "fault", str(error) if is_foreseen else repr(error))
     else:
         _send("end", None)
 
@@ -60,6 +61,7 @@ def serve() -> None:
     # A batch system signals every process of a job; the parent decides when this one ends.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     process_tree.adopt_orphans()
+    process_tree.resume_when_orphaned()
     scratch = Path.cwd()
     threading.Thread(target=_leave_when_orphaned, args=[scratch], daemon=True).start()
     try:

@@ -30,15 +30,21 @@ def offered_categories(only: Iterable[str] = ()) -> tuple[str, ...]:
 class WorkerSettings:
     """The limits are for each calculation. `spool` holds results through an outage.
 
-    Work too large for `memory_mb` may have `whole_memory_mb`, while the rest of the pool is idle.
+    Work too large for `memory_mb` may have `whole_memory_mb`, while the rest of the pool is idle. Jobs are few and
+    large, so one may have `borrowed_memory_mb` if that is more.
     """
 
     name: str
     spool: Path
     memory_mb: float
     whole_memory_mb: float | None = None
+    borrowed_memory_mb: float = 0.0
     categories: tuple[str, ...] = field(default_factory=offered_categories)
     time_limit_seconds: float = 24 * 3600
     walltime_seconds: float = math.inf
     idle_seconds: float = math.inf
     cores_per_calculation: int = 1
+
+    @property
+    def job_memory_mb(self) -> float:
+        return max(self.memory_mb, self.borrowed_memory_mb)

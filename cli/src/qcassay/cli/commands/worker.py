@@ -26,7 +26,7 @@ def duration(text: str) -> float:
 @click.option("--cores", type=click.IntRange(1, 1024), show_default="all granted", help="For all calculations.")
 @click.option("--cores-per-calculation", type=click.IntRange(1, 1024), default=1, help="For large molecules.")
 @click.option(
-    "--memory-limit", type=POSITIVE, metavar="MB", show_default="an equal share", help="For each calculation."
+    "--memory-limit", type=POSITIVE, metavar="MB", show_default="an equal share", help="For each calculation or job."
 )
 @click.option("--time-limit", type=POSITIVE, metavar="SECONDS", default=86400, help="For each calculation.")
 @click.option("--walltime", type=duration, show_default="the batch job's", help="Stop before it: seconds or H:MM:SS.")
@@ -72,6 +72,7 @@ def worker(
             name=f"{socket.gethostname()}:{os.getpid()}",
             spool=spool or default_spool(server),
             memory_mb=memory_limit or granted_memory_mb() / at_once,
+            borrowed_memory_mb=0 if memory_limit else granted_memory_mb() / 2,
             categories=offered_categories(only),
             time_limit_seconds=time_limit,
             walltime_seconds=usable_seconds(walltime),

@@ -1,7 +1,5 @@
 """Health and Prometheus metrics."""
 
-from collections import Counter
-
 from fastapi import APIRouter, Request, Response
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, ProcessCollector, generate_latest
 
@@ -30,9 +28,8 @@ def metrics(store: TheStore) -> Response:
     for category, count in store.queue.waiting().items():
         waiting.labels(category).set(count)
     workers = Gauge("qcassay_workers", "Workers heard from in the last day", ["state"], registry=registry)
-    states = Counter(worker.state for worker in store.workers.latest(limit=0))
-    for state in ("working", "idle", "gone"):
-        workers.labels(state).set(states[state])
+    for state, count in store.workers.census().items():
+        workers.labels(state).set(count)
     calculations = Gauge("qcassay_calculations", "Of the latest 100 studies", ["study", "state"], registry=registry)
     for study in store.studies.latest():
         for name, count in study.counts:

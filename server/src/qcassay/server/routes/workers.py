@@ -32,9 +32,15 @@ def demand(store: TheStore, offer: Offer) -> Demand:
     return store.queue.demand(offer)
 
 
+@router.get("/queue/pace", openapi_extra=_WORK)
+def pace(store: TheStore) -> float:
+    """The seconds that a worker should leave between two reports or polls. They grow with the fleet."""
+    return store.queue.pace()
+
+
 @router.post("/queue/claim", openapi_extra=_WORK)
 def claim(store: TheStore, offer: Offer) -> Claim | None:
-    """The most urgent work that suits the offer, or null."""
+    """The most urgent work that suits the offer, of the user who has been served least; or null."""
     return store.queue.claim(offer)
 
 

@@ -19,6 +19,8 @@ from qcassay.workers.settings import offered_categories, require_category
 
 # Settings which are no secret. PBS and SGE pass on no variables by themselves.
 _FORWARDED = ("QCASSAY_ALLOW_HTTP", "SSL_CERT_FILE", MODELS_VARIABLE)
+# The time limit of a calculation. A fresh job has at least this much left.
+_SHARE_OF_WALLTIME = 0.8
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,9 @@ class JobRequest:
     def offer(self) -> Offer:
         """What each core of a job will offer, if its node has this machine's engines."""
         memory = math.floor(ENGINE_SHARE_OF_MEMORY * self.memory_mb)
-        return Offer(worker="batch", categories=list(self.only or offered_categories()), memory_mb=memory)
+        seconds = _SHARE_OF_WALLTIME * self.walltime_seconds
+        categories = list(self.only or offered_categories())
+        return Offer(worker="batch", categories=categories, memory_mb=memory, seconds=seconds)
 
 
 @dataclass(frozen=True)
@@ -117,8 +121,7 @@ def _launch(request: JobRequest, files: JobFiles, walltime_seconds: int) -> str:
         f"--cores={request.cores}",
         f"--memory-limit={request.offer.memory_mb:.0f}",
         f"--walltime={walltime_seconds}",
-        # A calculation that no job is long enough for must fail, or it would be started again for ever.
-        f"--time-limit={0.8 * walltime_seconds:.0f}",
+        f"--time-limit={_SHARE_OF_WALLTIME * walltime_seconds:.0f}",
         f"--idle-exit={request.idle_seconds:g}",
         *(f"--only={category}" for category in request.only),
     ]
