@@ -41,7 +41,7 @@ def _waters(count: int, seed: int) -> dict[str, Any]:
 def _request(path: str, surface: bytes) -> dict[str, Any]:
     """A sound request, and where the route allows one that no cache has seen."""
     seed, last = random.randrange(10**6), path.rpartition("/")[2]
-    scan = {"atoms": [2, 1, 3], "points": 721 - seed % 200, "relax": True}
+    scan = {"atoms": [2, 1, 3], "points": 721 - seed % 200, "relaxed": True}
     if re.search("ranking|report|answer|errors", last):
         return {"params": {"epsilon": 1 + seed / 1e6} | ({"reference": "reference"} if "tables" in path else {})}
     match last:

@@ -61,8 +61,10 @@ def back_up(store: Store, path: Path) -> None:
             if name not in _STANDING:
                 write(name, database[name].find())
         for name, wanted in _STANDING.items():
-            at_end = {each["_id"] for each in database[name].find(wanted, ["_id"])}
-            write(name, (each for each in at_start[name] if each["_id"] in at_end))
+            at_end = {each["_id"]: each for each in database[name].find(wanted)}
+            lasting = ((each, at_end[each["_id"]]) for each in at_start[name] if each["_id"] in at_end)
+            # A deleted artifact stays while a study needs it, and otherwise may already have lost its file.
+            write(name, (last if "deleted" in last else first for first, last in lasting))
 
 
 def restore(store: Store, path: Path) -> None:

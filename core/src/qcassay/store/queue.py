@@ -30,6 +30,8 @@ T = TypeVar("T")
 
 # So that one user's long jobs leave each worker room for another's.
 _JOBS_OF_A_USER_ON_A_WORKER = 2
+# After a retry, a large fleet holds the work of so many bundles that one claim could pass them by for ever.
+_MOST_HELD = 50
 
 
 def _repeatable(method: Callable[P, T]) -> Callable[P, T]:
@@ -94,10 +96,11 @@ class StoreQueue:
         if self._engines.are_final and JOBS in offer.broken:
             self._jobs.fail_waiting(offer.broken[JOBS])
         for share in self._shares.in_turn(self._fireworks.waiting_shares()):
-            narrowed = self._offer_to(share, offer)
-            while narrowed.categories and (checkout := self._fireworks.checkout(narrowed, share)):
+            narrowed, held = self._offer_to(share, offer), 0
+            while held < _MOST_HELD and narrowed.categories and (checkout := self._fireworks.checkout(narrowed, share)):
                 if isinstance(claim := self.lease(checkout, offer), Claim):
                     return claim
+                held += claim == "held"
         return None
 
     @_repeatable
@@ -125,7 +128,7 @@ class StoreQueue:
             needs = Needs() if is_held else None
         if work is None:
             # The delays differ, or two bundles could keep blocking each other.
-            self._end(lease, needs, delay_seconds=random.uniform(0.5, 2))
+            self._end(lease, needs, delay_seconds=random.uniform(0.5, 2) * max(1, offer.report_seconds))
             return "held" if is_held else "closed"
         lease_seconds = self._meta.distinct("lease_seconds", {"_id": "store"})[0]
         return Claim(

@@ -106,6 +106,7 @@ class Analysts:
         self._idle: asyncio.LifoQueue[Analyst] = asyncio.LifoQueue()
         self._starting: dict[Analyst, asyncio.Task[None]] = {}
         self._waiting = 0
+        self._is_closed = False
 
     @asynccontextmanager
     async def one(self) -> AsyncIterator[Analyst]:
@@ -126,6 +127,7 @@ class Analysts:
             self._starting[new] = asyncio.create_task(self._start(new))
 
     def close(self) -> None:
+        self._is_closed = True
         for task in self._starting.values():
             task.cancel()
         for each in self._all:
@@ -150,5 +152,5 @@ class Analysts:
     def _retire(self, retired: Analyst) -> None:
         retired.stop()
         self._all.discard(retired)
-        if self._waiting:
+        if self._waiting and not self._is_closed:
             self.keep_one_ready()

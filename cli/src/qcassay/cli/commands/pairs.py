@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 import click
 
 from qcassay.cli.model_options import ModelGroup, options_from
-from qcassay.cli.options import INPUT_FILE, OUTPUT_FILE, json_option, with_client, with_creating_client, workers_option
+from qcassay.cli.options import INPUT_FILE, OUTPUT_FILE, json_option, output_file, with_client, with_creating_client, workers_option
 from qcassay.cli.output import note, print_json, print_table, progress_bars
 from qcassay.cli.ranking import wrapped
 
@@ -44,10 +44,10 @@ def fit(
         job = client.pair_potentials.wait(job.id, lambda job: bars.update(bar, description=job.message or job.state))
         bars.remove_task(bar)
     result, method = as_pair_fit(job.result), with_pair_potential(options.method, job.id)
-    if output:
-        output.write_bytes(client.pair_potentials.download(job.id))
     if figure:
         _draw(result, figure)
+    if output:
+        output.write_bytes(client.pair_potentials.download(job.id))
     for line in result.notes:
         note(line)
     if as_json:
@@ -93,7 +93,7 @@ def download(client: "Client", potential_id: str, output: Path) -> None:
 
 @pairs.command()
 @click.argument("potential_id")
-@click.confirmation_option(prompt="Delete the pair potential? Studies that use it can then compute no more with it.")
+@click.confirmation_option(prompt="Delete the pair potential? Studies that use it go on, but no new one can.")
 @with_client
 def delete(client: "Client", potential_id: str) -> None:
     """Delete a stored pair potential."""
@@ -103,8 +103,10 @@ def delete(client: "Client", potential_id: str) -> None:
 def _draw(result: "PairFit", path: Path) -> None:
     from qcassay.analysis.figures.pair_potential import pair_figures
 
-    for number, figure in enumerate(pair_figures(result), 1):
-        figure.save(path.with_stem(f"{path.stem}-{number}"))
+    figures = pair_figures(result)
+    paths = [output_file(path.with_stem(f"{path.stem}-{number}")) for number in range(1, len(figures) + 1)]
+    for figure, numbered in zip(figures, paths, strict=True):
+        figure.save(numbered)
 
 
 def _list_row(job: "Artifact") -> list[object]:

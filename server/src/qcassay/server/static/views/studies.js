@@ -18,10 +18,12 @@ function list(studies) {
     const upload = h("a", { href: "#/tables" }, "rank a table");
     return empty("No studies yet", ["Start one from your structure files, or ", upload, " of results that you have."]);
   }
+  const isShared = new Set(studies.map((study) => study.owner).filter(Boolean)).size > 1;
   return listCard(["Study", "State", "Progress", "Size", "Submitted"], studies, (study) => [
     [
       h("a", { href: `#/studies/${study.id}` }, study.name),
       study.campaign && h("div.caption", "Part of a loop, quote or plan"),
+      (isShared || study.private) && h("div.caption", `${study.owner ?? "No owner"}${study.private ? ", private" : ""}`),
     ],
     badge(study.state),
     studyProgress(study),
