@@ -19,7 +19,9 @@ QCASSAY = (sys.executable, "-m", "qcassay.cli")
 
 
 @contextlib.contextmanager
-def serving(data: Path, workers: int, *options: str, stderr: IO[bytes] | int = subprocess.DEVNULL) -> Iterator[tuple[Client, psutil.Popen]]:
+def serving(
+    data: Path, workers: int, *options: str, stderr: IO[bytes] | int = subprocess.DEVNULL
+) -> Iterator[tuple[Client, psutil.Popen]]:
     url = data / "url"
     url.unlink(missing_ok=True)
     command = [*QCASSAY, "serve", "--data", str(data), "--port", "0", "--workers", str(workers), *options]

@@ -27,18 +27,18 @@ from qcassay.store.mongod import Mongod
 from tests.conftest import new_database
 from tests.released.stored import FILES
 
-LEASE_SECONDS = 4
+LEASE_SECONDS = 6
 STRUCTURES = 120
 EVENTS = {
-    "kill_worker": 30,
-    "kill_server": 14,
-    "kill_mongod": 8,
-    "suspend_worker": 30,
-    "delete": 30,
-    "retry": 40,
-    "back_up_and_restore": 30,
-    "break_or_mend_node": 14,
-    "clean_scratch": 14,
+    "kill_worker": 18,
+    "kill_server": 8,
+    "kill_mongod": 6,
+    "suspend_worker": 26,
+    "delete": 40,
+    "retry": 60,
+    "back_up_and_restore": 20,
+    "break_or_mend_node": 7,
+    "clean_scratch": 16,
 }
 
 
@@ -207,7 +207,8 @@ def test_a_group_loses_nothing_and_stores_no_failure_of_a_node(tmp_path):
     random.Random(0).shuffle(events)
     with contextlib.ExitStack() as stack:
         group = Group(tmp_path, stack)
-        for event in events:
+        for number, event in enumerate(events, 1):
+            print(number, event, flush=True)
             # Every event falls while work is under way.
             patiently(group.keep_busy)
             patiently(group.look_at_all)

@@ -77,7 +77,9 @@ def test_nothing_is_ranked_or_quoted_before_any_result(serve):
 
 def test_a_numbered_figure_does_not_overwrite_another_output(served, cli, study_id, tmp_path):
     (kept := tmp_path / "pp-1.svg").write_text("kept")
-    result = cli("pairs", "fit", study_id, "-m", "am1", "-o", kept, "--figure", tmp_path / "pp.svg", "--data", served.data)
+    result = cli(
+        "pairs", "fit", study_id, "-m", "am1", "-o", kept, "--figure", tmp_path / "pp.svg", "--data", served.data
+    )
     assert (result.exit_code, "also another output" in result.stderr, kept.read_text()) == (2, True, "kept")
     served.client.pair_potentials.delete(served.client.pair_potentials.latest()[0].id)
 

@@ -15,7 +15,7 @@ from qcassay.core.calculation import Calculation, Properties
 from qcassay.core.drafts import replacing
 from qcassay.core.errors import AccessError, InputError, NotFoundError, UnavailableError
 from qcassay.core.queue import FOREVER_SECONDS, JOBS, BundleWork, Claim, Item, Needs, Offer, Outcome, Queue
-from qcassay.methods import Method, parse_method
+from qcassay.methods import Method
 from qcassay.methods.calculations import Cause, as_parts, calls_for
 from qcassay.methods.parsing import stored_method
 from qcassay.methods.sums import add_up

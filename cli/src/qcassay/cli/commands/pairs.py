@@ -4,7 +4,15 @@ from typing import TYPE_CHECKING
 import click
 
 from qcassay.cli.model_options import ModelGroup, options_from
-from qcassay.cli.options import INPUT_FILE, OUTPUT_FILE, json_option, output_file, with_client, with_creating_client, workers_option
+from qcassay.cli.options import (
+    INPUT_FILE,
+    OUTPUT_FILE,
+    json_option,
+    output_file,
+    with_client,
+    with_creating_client,
+    workers_option,
+)
 from qcassay.cli.output import note, print_json, print_table, progress_bars
 from qcassay.cli.ranking import wrapped
 
