@@ -98,7 +98,7 @@ class Jobs:
         needs = Needs.of_all([*failed_attempts, report.needs or Needs()])
         has_attempts_left = report.needs is not None and len(failed_attempts) + 1 < MOST_ATTEMPTS
         change: Document = {"$set": {"state": "waiting", "message": report.message}}
-        if report.result is not None:
+        if report.failure is None and report.result is not None:
             change = {"$set": {"state": "finished", "result": to_json(report.result), "message": ""}}
         elif report.failure is not None and has_attempts_left and self._workers.can_run(JOBS, needs):
             change["$set"]["message"] = f"{report.failure}; waiting for a {needs}"
