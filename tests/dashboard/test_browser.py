@@ -305,3 +305,21 @@ def test_the_page_is_public_and_may_load_only_its_own_files(served, path):
 @pytest.mark.parametrize("path", ["/static/%2e%2e/app.py", "/static/%00", "/static/views", "/static/" + "a" * 5000])
 def test_nothing_but_the_page_is_public(served, path):
     assert httpx.get(served.service.url + path, trust_env=False).status_code == 404
+
+
+def test_from_smiles_to_a_race(served, visit):
+    visitor = visit(served)
+    page = visitor.sign_in()
+    page.get_by_role("link", name="Races").click()
+    page.get_by_role("link", name="New race").click()
+    page.get_by_label("SMILES").fill(f"OCCO {MARKUP}")
+    page.get_by_label("Name", exact=True).fill(MARKUP)
+    page.get_by_label("Other methods").fill("gfn-ff, gfn1")
+    page.get_by_label("Reference method").fill("gfn2")
+    page.get_by_role("button", name="Check the files").click()
+    page.get_by_role("button", name="Race", exact=True).click()
+    expect(page.get_by_label("Recommendation")).to_contain_text("The race ended", timeout=90_000)
+    expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
+    expect(visitor.card("How far each method ran")).to_contain_text("winner")
+    page.get_by_role("link", name="Races").click()
+    expect(page.get_by_role("row", name=MARKUP)).to_contain_text("finished")

@@ -57,11 +57,14 @@ COLLECTIONS = {
     "loops": IDS["finished_loop"],
     "plans": IDS["plan"],
     "quotes": IDS["quote"],
+    "races": None,
+    "relaxations": None,
+    "relaxed-studies": "3123456789abcdef",
 }
 ROUTES = {
     **{f"GET /v1/{name}": LOOKS for name in COLLECTIONS},
     **{f"GET /v1/{name}/{{}}": LOOKS for name in COLLECTIONS},
-    **{f"GET /v1/{name}/{{}}/file": reads() for name in COLLECTIONS.keys() - {"loops"}},
+    **{f"GET /v1/{name}/{{}}/file": reads() for name in COLLECTIONS.keys() - {"loops", "races", "relaxations"}},
     **{f"PATCH /v1/{name}/{{}}": changes(json={"private": True}) for name in COLLECTIONS},
     **{f"DELETE /v1/{name}/{{}}": changes() for name in COLLECTIONS},
     "GET /v1/studies": LOOKS,
@@ -116,6 +119,11 @@ ROUTES = {
     "POST /v1/surfaces/{}/holes": makes(),
     "POST /v1/loops": makes(),
     "POST /v1/quotes": makes(),
+    "POST /v1/races": makes(),
+    "GET /v1/races/{}/ranking": reads(),
+    "GET /v1/races/{}/report": reads(),
+    "GET /v1/races/{}/figures/answer": reads(),
+    "POST /v1/relaxations": makes(),
     "GET /v1/quotes/{}/estimate": reads(),
     "GET /v1/plans/{}/predictions": reads(),
     "GET /v1/jobs": LOOKS,
@@ -142,10 +150,16 @@ class Scene:
 
     def __init__(self, running):
         self.running, self.database = running, running.store.database
+        tasks = [{"name": "bond", "terms": {"H2-0.75": 1}, "reference_kcal_mol": 0}]
+        made = {
+            "races": running.client.races.start(scan(1, tasks=tasks)).id,
+            "relaxations": running.client.relaxations.start(scan(1, optimise="gfn2")).id,
+        }
+        running.store.artifacts.add("relaxed_study", "study", b"", artifact_id=COLLECTIONS["relaxed-studies"])
         self.database.campaigns.update_many({}, {"$set": {"settled": True}})
         running.store.artifacts.add("hole_search", "holes", b"", artifact_id=COLLECTIONS["hole-searches"])
         self.database.artifacts.update_many({}, {"$set": {"state": "waiting"}, "$unset": {"result": ""}})
-        self.ids = COLLECTIONS | {"studies": running.client.studies.submit(scan(2)).id, "jobs": IDS["surface"]}
+        self.ids = COLLECTIONS | made | {"studies": running.client.studies.submit(scan(2)).id, "jobs": IDS["surface"]}
         for name in OWNED:
             self.database[name].update_many({}, {"$set": {"owner": "ada"}})
         self.kept = {name: list(self.database[name].find()) for name in (*OWNED, "files.files", "files.chunks")}

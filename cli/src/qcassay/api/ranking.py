@@ -5,11 +5,11 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from qcassay.analysis import selection
-from qcassay.analysis.selection.budget import with_plan
-from qcassay.analysis.selection.options import Budget, StudyQuery, TableOptions
+from qcassay.analysis.selection.options import Budget, RaceRules, StudyQuery, TableOptions
+from qcassay.api.tables import rank_path
 from qcassay.core.errors import InputError
 from qcassay.core.ranking import Ranking
+from qcassay.core.status import StudyStatus
 from qcassay.core.validation import validated, validated_among
 
 if TYPE_CHECKING:
@@ -20,23 +20,30 @@ if TYPE_CHECKING:
 
 
 def rank(
-    table: "FilePath | DataFrame | StudyRun", *, costs: "FilePath | DataFrame | None" = None, **options: Any
+    table: "FilePath | DataFrame | StudyRun",
+    *,
+    costs: "FilePath | DataFrame | None" = None,
+    reactions: "FilePath | None" = None,
+    **options: Any,
 ) -> Ranking:
     """As `qcassay rank`: `table` has a row for each task, and a column for the `reference` and for each method.
 
-    `options` are those of `TableOptions` and `Budget`, or for the result of `run_study` those of `StudyQuery`.
+    It may also be a folder or zip of programs' outputs, perhaps with a table of `reactions` among them. `options` are
+    those of `TableOptions`, `RaceRules` and `Budget`, or for the result of `run_study` those of `StudyQuery`.
     """
     if hasattr(table, "connect"):
         if costs is not None:
             raise InputError("a study has its own costs")
+        if not isinstance(table.status, StudyStatus):  # type: ignore[union-attr]
+            raise InputError("a race ran only what its own options needed; race again, which reuses its calculations")
         validated(StudyQuery, options)
         with table.connect() as client:
             return client.rankings.of_study(table.status.id, **options)  # type: ignore[union-attr]
-    chosen, budget = validated_among((TableOptions, Budget), options)
+    chosen, rules, budget = validated_among((TableOptions, RaceRules, Budget), options)
     with tempfile.TemporaryDirectory(prefix="qcassay-") as folder:
         costs_file = None if costs is None else _as_file(costs, Path(folder, "costs.csv"))
-        comparison = selection.read_comparison(_as_file(table, Path(folder, "table.csv")), chosen, costs_file)
-    return with_plan(selection.rank(comparison, chosen), budget)
+        path = _as_file(table, Path(folder, "table.csv"))
+        return rank_path(path, chosen, costs_file, Path(reactions) if reactions else None, rules, budget)[0]
 
 
 def _as_file(table: object, spare: Path) -> Path:

@@ -8,30 +8,37 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from qcassay.analysis.selection.options import StudyQuery
-from qcassay.api.inputs import FilePath, Structures, named_structures, warn
+from qcassay.analysis.selection.options import Budget, RaceRules, StudyQuery
+from qcassay.api.inputs import FilePath, Note, Structures, named_structures, warn
 from qcassay.api.results import Calculations
 from qcassay.api.service import connected
 from qcassay.client import Client
+from qcassay.core.campaign import CampaignStatus
 from qcassay.core.data_folder import default_data_folder
 from qcassay.core.errors import ConflictError, InputError
 from qcassay.core.ranking import Ranking
 from qcassay.core.readers.ensembles import relative_energies
+from qcassay.core.readers.smiles import SMILES_SUFFIXES
 from qcassay.core.readers.structures import Frame
-from qcassay.core.readers.study_file import read_study
+from qcassay.core.readers.study_file import StudyFile, read_study
 from qcassay.core.status import StudyStatus
-from qcassay.core.submission import StudySettings, Submission
+from qcassay.core.submission import Submission
 from qcassay.core.tabular import Tabular
 from qcassay.core.task import Task
-from qcassay.core.validation import validated
+from qcassay.core.validation import validated, validated_among
 from qcassay.methods.names import split_names
+
+_NO_STRUCTURES = (".toml", *SMILES_SUFFIXES)
 
 
 @dataclass(frozen=True)
 class StudyRun(Tabular):
-    """A finished study. Its table is that of its `ranking`, or of its `calculations` where it has no tasks."""
+    """A finished study. Its table is that of its `ranking`, or of its `calculations` where it has no tasks.
 
-    status: StudyStatus
+    The `status` of a race is that of its campaign.
+    """
+
+    status: StudyStatus | CampaignStatus
     ranking: Ranking | None
     data: Path
     server: str | None
@@ -39,8 +46,11 @@ class StudyRun(Tabular):
     @cached_property
     def calculations(self) -> Calculations:
         """Read when they are first asked for, since a study may have millions."""
+        studies = [self.status.id] if isinstance(self.status, StudyStatus) else self.status.result["studies"].values()
         with self.connect() as client:
-            return Calculations(tuple(client.studies.calculations(self.status.id)))
+            found = (each for study_id in dict.fromkeys(studies) for each in client.studies.calculations(study_id))
+            # A race's studies share the reference's.
+            return Calculations(tuple({(each.structure, each.method): each for each in found}.values()))
 
     def connect(self) -> AbstractContextManager[Client]:
         """A client of the service that holds the study, for all that the REST API can do with it."""
@@ -54,7 +64,7 @@ class StudyRun(Tabular):
 
 
 def run_study(
-    study: FilePath | Submission | Mapping[str, Any] | Structures,
+    study: FilePath | Submission | Mapping[str, Any] | Structures | None = None,
     methods: str | Iterable[str] | None = None,
     *,
     tasks: Iterable[Task | Mapping[str, Any]] | None = None,
@@ -66,32 +76,56 @@ def run_study(
     """Run a study and rank its methods, as `qcassay run` does. Nothing that the data folder holds is computed again.
 
     `study` is a study file, or a submission. With `methods` it is structures, whose `tasks` are by default their
-    relative energies, and `options` may hold a study's settings, such as its `reference`. The other `options` are the
-    ranking's.
+    relative energies. `options` may hold a study file's keys, such as its `reference`, or `smiles` or `sets` in place
+    of `study`. The other `options` are the ranking's, and with `race=True` the race's.
     """
-    if methods is None:
-        submission = _submission(study, tasks)
-    else:
-        settings = {name: options.pop(name) for name in StudySettings.model_fields if name in options}
-        names = split_names([methods] if isinstance(methods, str) else methods)
-        submission = _of_structures(study, tasks, {"name": "study", "methods": names} | settings)  # type: ignore[arg-type]
-    validated(StudyQuery, options)
+    keys = StudyFile.model_fields.keys() - Budget.model_fields.keys()
+    settings = {name: options.pop(name) for name in keys if name in options}
+    if methods is not None:
+        settings["methods"] = split_names([methods] if isinstance(methods, str) else methods)
+    query, rules = validated_among((StudyQuery, RaceRules), options)
+    submission = _submission(study, tasks, settings)
     folder = Path(data).expanduser().absolute() if data else default_data_folder()
     with connected(folder, server, workers) as client:
+        submission = relaxed(client, submission, warn)
+        if rules.race:
+            race = client.races.wait(start_race(client, submission, query, rules).id)
+            return StudyRun(race, client.races.ranking(race.id), folder, server)
         status = client.studies.wait(client.studies.submit(submission).id)
         if status.state == "cancelled":
             raise ConflictError(f"study {status.id} was cancelled; the same call resumes it")
         if status.counts.failed:
             warn(f"{status.counts.failed} of {status.counts.total} calculations failed; `calculations` has the reasons")
-        ranking = client.rankings.of_study(status.id, **options) if status.tasks else None
+        given = query.model_dump(exclude_unset=True)
+        ranking = client.rankings.of_study(status.id, **given) if status.tasks else None
     return StudyRun(status, ranking, folder, server)
 
 
-def _submission(study: object, tasks: object) -> Submission:
-    if tasks is None and isinstance(study, str | os.PathLike):
-        return read_study(Path(study), warn)
-    if tasks is None and (isinstance(study, Submission) or (isinstance(study, Mapping) and "methods" in study)):
-        return validated(Submission, study)
+def relaxed(client: Client, submission: Submission, note: Note) -> Submission:
+    """The study as it can be run, which for one with `optimise` is once the workers have relaxed its structures."""
+    if not submission.optimise:
+        return submission
+    relaxation = client.relaxations.wait(client.relaxations.start(submission).id)
+    for text in relaxation.result["notes"]:
+        note(text)
+    return client.relaxations.study(relaxation.id)
+
+
+def start_race(client: Client, submission: Submission, query: StudyQuery, rules: RaceRules) -> CampaignStatus:
+    options = query.model_dump(exclude_defaults=True) | rules.model_dump(exclude_defaults=True, exclude={"race"})
+    return client.races.start(submission, **options)
+
+
+def _submission(study: Any, tasks: Iterable[Task | Mapping[str, Any]] | None, settings: dict[str, Any]) -> Submission:
+    is_path = isinstance(study, str | os.PathLike)
+    if study is not None and "methods" in settings and not (is_path and Path(study).suffix in _NO_STRUCTURES):
+        return _of_structures(study, tasks, {"name": "study"} | settings)
+    if tasks is None and (is_path or study is None):
+        return read_study(study, warn, given=settings)
+    if tasks is None and (
+        isinstance(study, Submission) or (isinstance(study, Mapping) and study.keys() & {"name", "methods"})
+    ):
+        return validated(Submission, dict(study) | settings)
     raise InputError("give a study file or a submission, or else structures with `methods`")
 
 

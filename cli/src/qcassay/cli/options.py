@@ -49,11 +49,11 @@ def output_file(path: Path) -> Path:
     return OUTPUT_FILE.convert(path, None, click.get_current_context())
 
 
-def read_study_file(path: Path, need_values: bool = True) -> "Submission":
-    """The files that the study names are inputs too."""
+def read_study_file(path: Path | None, need_values: bool = True, **given: object) -> "Submission":
+    """The files that the study names are inputs too. Keys that are `given`, and not empty, override the file's."""
     from qcassay.core.readers.study_file import read_study
 
-    return read_study(path, note, need_values, on_file=_claim)
+    return read_study(path, note, need_values, _claim, {key: value for key, value in given.items() if value})
 
 
 def stacked(*decorators: Decorator) -> Decorator:
@@ -66,6 +66,7 @@ def stacked(*decorators: Decorator) -> Decorator:
 
 
 INPUT_FILE = _File(exists=True, dir_okay=False, path_type=Path)
+INPUT_FILE_OR_FOLDER = _File(exists=True, path_type=Path)
 OUTPUT_FILE = _File(dir_okay=False, writable=True, path_type=Path)
 POSITIVE = click.FloatRange(0, min_open=True)
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 
 study_query = options_from("qcassay.analysis.selection.options:StudyQuery", "query")
+race_rules = options_from("qcassay.analysis.selection.options:RaceRules", "rules")
 output_options = stacked(
     click.option("--csv", "csv_file", type=OUTPUT_FILE, help="Also write the table to this CSV file."), json_option
 )
@@ -55,7 +56,8 @@ def show_ranking(
     plan = [ranking.plan.recommendation] if ranking.plan else []
     for paragraph in [ranking.recommendation, *plan, *ranking.cautions]:
         click.echo(wrapped(paragraph) + "\n")
-    click.echo(f"{ranking.tasks:,} {'hits' if ranking.criterion == 'screen' else 'tasks'}; errors in {ranking.unit}")
+    basis = f"{ranking.tasks:,} {'hits' if ranking.criterion == 'screen' else 'tasks'}"
+    click.echo(f"{'Each method on the tasks that it ran' if ranking.race else basis}; errors in {ranking.unit}")
     _print_columns(_chance_columns(ranking))
     if verbose or ranking.rank_by == "score":
         click.echo("\nThe paper's measure; a lower score is better")
@@ -82,6 +84,7 @@ def _chance_columns(ranking: "Ranking") -> list[_Column]:
     rows = ranking.rows
     return [
         _Column("method", [entry.method for entry in rows]),
+        _Column("tasks", list(map(ranking.tasks_run, rows))),
         _Column("chance", [percent(entry.chance) for entry in rows]),
         _Column("95% interval", [percent_range(entry.chance_interval) for entry in rows]),
         _Column("9 in 10 within", [entry.tolerance_90 for entry in rows], ".3g"),

@@ -3,6 +3,7 @@
 import contextlib
 import sys
 import threading
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ import click
 
 from qcassay.cli.output import note, progress_bars
 from qcassay.client import Client
+from qcassay.core.campaign import CampaignStatus
 from qcassay.core.errors import ConflictError
 from qcassay.core.secrets import write_secret
 from qcassay.core.status import Receipt, StudyStatus
@@ -30,12 +32,55 @@ def keep_serving(service: "Service", data: Path) -> None:
         threading.Event().wait()
 
 
+def relax_study(client: Client, submission: Submission) -> Submission:
+    """As `relaxed`, behind a progress bar."""
+    from qcassay.api.studies import relaxed
+
+    if not submission.optimise:
+        return submission
+    notes: list[str] = []
+    with progress_bars() as bars:
+        count = len(submission.structures)
+        bar = bars.add_task(f"relaxing {count:,} structures with {submission.optimise}", total=None)
+        submission = relaxed(client, submission, notes.append)
+        bars.update(bar, total=count, completed=count)
+    for text in notes:
+        note(text)
+    return submission
+
+
+def follow_race(client: Client, race_id: str) -> None:
+    """Wait for a race, behind a bar of the tasks that it has drawn."""
+    with progress_bars() as bars:
+        bar = bars.add_task("racing", total=None)
+
+        def show(status: CampaignStatus) -> None:
+            race = status.result["race"]
+            label = f"round {status.result['rounds'] + 1}, {len(race['running'])} methods: {status.message}"
+            drawn = max(race["tasks_run"].values())
+            if status.state == "running":
+                bars.update(bar, description=label, total=race["tasks"], completed=drawn)
+            else:
+                bars.update(bar, description="tasks drawn", total=race["tasks"], completed=drawn)
+
+        client.races.wait(race_id, show)
+
+
 def submit_study(client: Client, submission: Submission) -> Receipt:
     receipt = client.studies.submit(submission)
     note(f"Study {receipt.id}: {receipt.calculations:,} calculations, {receipt.reused:,} of them reused.")
+    if submission.leaves_a_choice:
+        status = client.studies.status(receipt.id)
+        note_choice(status.methods, status.reference)
     for text in receipt.notes:
         note(f"Note: {text}")
     return receipt
+
+
+def note_choice(methods: Iterable[str], reference: str | None) -> None:
+    note(f"Methods: {', '.join(name for name in methods if name != reference)}.")
+    if reference:
+        note(f"Reference: {reference}. A larger budget may buy a better one.")
 
 
 def follow_study(client: Client, study_id: str) -> StudyStatus:

@@ -9,6 +9,7 @@ from qcassay.client.jobs import Jobs
 from qcassay.client.methods import Methods
 from qcassay.client.pes import Pes
 from qcassay.client.queue import HttpQueue
+from qcassay.client.races import Races, Relaxations
 from qcassay.client.selection import PairPotentials, Rankings, Tables
 from qcassay.client.studies import Studies
 from qcassay.client.surfaces import Surfaces
@@ -35,6 +36,8 @@ class Client:
         self.plans = Plans(connection, "plans")
         self.quotes = Quotes(connection, "quotes")
         self.jobs = Jobs(connection)
+        self.races = Races(connection, "races")
+        self.relaxations = Relaxations(connection, "relaxations")
         self.queue = HttpQueue(connection)
         self.tokens = Tokens(connection)
 

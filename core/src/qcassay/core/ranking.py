@@ -153,6 +153,27 @@ class Want:
     more_tasks: int | None
 
 
+@dataclass(frozen=True)
+class Race:
+    """Each method ran the first `tasks_run` of the study's `tasks`, in a random order. Those `running` need more.
+
+    A race is `settled` once its answer is known: that no method beats the `winner` by more than
+    the `margin`, or that the winner is the cheapest to reach a wanted chance, if any does. It is `spent` if its budget
+    ended it. Costs are in CPU seconds, or in values for a table with no costs. `cost_share` is `cost` over
+    `whole_cost`, which for a study that was never run whole is an estimate.
+    """
+
+    winner: str | None
+    state: Literal["running", "settled", "spent"]
+    margin: float
+    cost_share: float
+    cost: float
+    whole_cost: float
+    tasks: int
+    tasks_run: dict[str, int]
+    running: list[str]
+
+
 @dataclass(frozen=True, eq=False)
 class Ranking(Tabular, Mapping[str, Any]):
     """`methods` is sorted best first, by `rank_by`, and `hull` cheapest first. `baselines` run no calculation.
@@ -188,6 +209,7 @@ class Ranking(Tabular, Mapping[str, Any]):
     score_notes: list[str]
     want: Want | None = None
     plan: Plan | None = None
+    race: Race | None = None
 
     @property
     def rows(self) -> list[MethodChance]:
@@ -196,6 +218,10 @@ class Ranking(Tabular, Mapping[str, Any]):
 
     def row(self, method: str) -> MethodChance:
         return {entry.method: entry for entry in self.rows}[method]
+
+    def tasks_run(self, entry: MethodChance) -> int | None:
+        """In a race, the tasks that a method's own row rests on."""
+        return self.race.tasks_run.get(entry.method) if self.race else None
 
     def cost_of_a_task(self, entry: MethodChance) -> float | None:
         """In CPU seconds."""
@@ -241,6 +267,7 @@ def ranking_columns(ranking: Ranking) -> dict[str, list[Any]]:
         "success_high": [entry and entry.success_interval[1] for entry in scores],
         **columns("error_model"),
         "unit": [ranking.unit] * len(rows),
+        **({"tasks_run": list(map(ranking.tasks_run, rows))} if ranking.race else {}),
     }
 
 

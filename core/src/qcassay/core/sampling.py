@@ -23,3 +23,23 @@ def fair_structure_order(tasks: TaskArrays) -> NDArray[np.intp]:
     first_need = np.full(tasks.coefficients.shape[1], len(needed))
     np.minimum.at(first_need, needed, np.arange(len(needed)))
     return np.argsort(first_need, kind="stable")
+
+
+def random_task_order(weights: ArrayLike, seed: int = 0) -> NDArray[np.intp]:
+    """Each task is drawn from those that are left, with a chance in proportion to its weight.
+
+    A race's tests need each draw to stand for all that is left, which a draw from one group in its turn does not.
+    """
+    weights = np.asarray(weights, float)
+    return np.argsort(np.random.default_rng(seed).exponential(size=len(weights)) / weights, kind="stable")
+
+
+def inclusion_chances(weights: NDArray[np.float64], of_all: NDArray[np.float64], drawn: int) -> NDArray[np.float64]:
+    """The chance that tasks of these weights are among the first `drawn` of that order, by Rosén's approximation."""
+    if drawn == len(of_all) or not np.ptp(of_all):
+        return np.full(len(weights), drawn / len(of_all))
+    time = 0.0
+    # Newton's steps from below, to the time by which that many tasks are expected to be drawn.
+    while (short := drawn + np.expm1(-of_all * time).sum()) > 1e-6 * drawn:
+        time += short / (of_all @ np.exp(-of_all * time))
+    return -np.expm1(-weights * time)

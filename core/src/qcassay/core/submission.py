@@ -1,9 +1,9 @@
 """A study as it is submitted, and the checks that turn it into a `Study`."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import pydantic_core
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
@@ -24,7 +24,12 @@ from qcassay.core.study import Study
 from qcassay.core.task import Name, Task, omitted_protons, with_protons
 from qcassay.core.validation import validated_whole
 from qcassay.methods import Method, parse_method
-from qcassay.methods.registry import Registry
+from qcassay.methods.ladder import DEFAULT_BUDGET_CPU_SECONDS, Ladder
+from qcassay.methods.names import with_solvent
+from qcassay.methods.registry import Registry, installed
+
+# As the `reference`, it asks for the best method that fits the budget.
+AUTOMATIC = "auto"
 
 _Coordinate = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 
@@ -41,7 +46,11 @@ _EXAMPLE: dict[str, Any] = {
 
 @dataclass(frozen=True, slots=True)
 class SubmittedStructure:
-    """With no `multiplicity`, the ground state is searched for. With no `name`, the first is `structure-1`."""
+    """With no `multiplicity`, the ground state is searched for. With no `name`, the first is `structure-1`.
+
+    Structures that are each a `conformer_of` one molecule trade names when they are relaxed, so that the first is the
+    lowest.
+    """
 
     symbols: Annotated[tuple[Annotated[str, Field(max_length=20)], ...], Field(max_length=MAX_ATOMS, fail_fast=True)]
     coordinates_angstrom: Annotated[
@@ -51,6 +60,7 @@ class SubmittedStructure:
     charge: Annotated[int, Field(strict=True)] = 0
     multiplicity: Annotated[int, Field(strict=True, ge=1)] | None = None
     fragments: Annotated[tuple[Fragment, ...], Field(max_length=MAX_ATOMS)] = ()
+    conformer_of: Name | None = None
 
 
 class StudySettings(BaseModel):
@@ -60,11 +70,18 @@ class StudySettings(BaseModel):
 
     name: Name
     methods: list[Name] = Field(
-        min_length=1, max_length=MAX_METHODS, description="Such as `gfn2`, `pm7` or `b3lyp/def2-svp`."
+        [], max_length=MAX_METHODS, description="Such as `gfn2` or `b3lyp/def2-svp`. With none, a ladder is chosen."
     )
     reference: Name | None = Field(
-        None, description="The method taken as the truth, needed where tasks bring no values. It joins `methods`."
+        None,
+        description="The method taken as the truth, needed where tasks bring no values. It joins `methods`. "
+        "With `auto`, or with no `methods`, it is the best that fits the budget.",
     )
+    budget_cpu_seconds: float | None = Field(
+        None, gt=0, le=1e15, description="What a chosen ladder or reference should fit, and the most for a race."
+    )
+    solvent: Name | None = Field(None, description="Such as `water`, for each method that names no solvent itself.")
+    optimise: Name | None = Field(None, description="The method that relaxes the structures; see `/v1/relaxations`.")
     clusters: Clusters | None = Field(None, description="Random hydrogen clusters, in place of structures and tasks.")
     gradients: bool = Field(False, strict=True, description="Also compute gradients, as for fitting a surface.")
     dipoles: bool = Field(False, strict=True, description="Also compute dipole moments, where a method has them.")
@@ -79,6 +96,15 @@ class Submission(StudySettings):
 
     structures: list[SubmittedStructure] = Field([], max_length=MAX_STUDY_STRUCTURES, fail_fast=True)
     tasks: list[Task] = Field([], max_length=MAX_STUDY_TASKS, fail_fast=True)
+
+    @property
+    def leaves_a_choice(self) -> bool:
+        """Whether its methods or its reference are still to be chosen."""
+        return not self.methods or self.reference == AUTOMATIC
+
+    def as_it_stands(self) -> Self:
+        """With its structures taken as they are."""
+        return self.model_copy(update={"optimise": None})
 
 
 _STRUCTURES = TypeAdapter(list[SubmittedStructure], config=StudySettings.model_config)
@@ -106,8 +132,25 @@ def _convert_in_place(items: object, adapter: TypeAdapter[Any]) -> None:
                 items[start : start + 100] = adapter.validate_python(items[start : start + 100])
 
 
-def build_study(submission: Submission, registry: Registry | None = None) -> Study:
-    """Check a submission whole. An `InputError` lists every fault, each with its item and its cause."""
+def submitted(structures: Mapping[str, Structure]) -> list[SubmittedStructure]:
+    return [
+        SubmittedStructure(name=name, **{field: getattr(each, field) for field in each.__dataclass_fields__})
+        for name, each in structures.items()
+    ]
+
+
+def build_study(
+    submission: Submission, registry: Registry | None = None, found: Collection[str] | None = None
+) -> Study:
+    """Check a submission whole. An `InputError` lists every fault, each with its item and its cause.
+
+    A ladder is chosen from the engines that are `found`, which by default are this machine's.
+    """
+    if submission.optimise:
+        raise InputError("a study with optimise must be relaxed first, by POST /v1/relaxations or `qcassay run`")
+    lacks_values = submission.clusters or any(task.reference_kcal_mol is None for task in submission.tasks)
+    if lacks_values and not (submission.methods or submission.reference):
+        submission = submission.model_copy(update={"reference": AUTOMATIC})
     faults = Faults()
     methods, reference = _methods(submission, registry, faults)
     structures: dict[str, Structure] = {}
@@ -127,6 +170,10 @@ def build_study(submission: Submission, registry: Registry | None = None) -> Stu
         tasks = [_with_omitted_protons(task, structures) for task in submission.tasks]
     _check_coverage(methods, structures, faults)
     faults.raise_any()
+    if submission.leaves_a_choice:
+        registry = registry or installed()
+        ladder = Ladder.of(structures.values(), submission.solvent, registry, found or registry.found())
+        methods, reference = _chosen(ladder, submission, methods, reference, structures)
     return Study(
         name=submission.name,
         methods=methods,
@@ -138,10 +185,17 @@ def build_study(submission: Submission, registry: Registry | None = None) -> Stu
     )
 
 
+def checked_structures(submission: Submission) -> dict[str, Structure]:
+    """Its structures alone, by name."""
+    structures = _checked_structures(submission.structures, faults := Faults())
+    faults.raise_any()
+    return structures
+
+
 def check_parts(submission: Submission) -> None:
     """As `build_study`, for what is left of a study whose files had faults. That may be no structure at all."""
     if submission.structures or submission.clusters:
-        build_study(submission)
+        build_study(submission.as_it_stands())
     else:
         _methods(submission, None, faults := Faults())
         faults.raise_any()
@@ -152,10 +206,30 @@ def _methods(
 ) -> tuple[tuple[Method, ...], Method | None]:
     """Each method once, the reference among them, and the reference."""
     parsed: dict[str | None, Method] = {}
-    for name in filter(None, [*submission.methods, submission.reference]):
+    reference = None if submission.reference == AUTOMATIC else submission.reference
+    for name in filter(None, [*submission.methods, reference]):
         with faults.gathering():
-            parsed[name] = parse_method(name, registry)
+            parsed[name] = parse_method(with_solvent(name, submission.solvent), registry)
     return tuple({method.name: method for method in parsed.values()}.values()), parsed.get(submission.reference)
+
+
+def _chosen(
+    ladder: Ladder,
+    submission: Submission,
+    named: tuple[Method, ...],
+    reference: Method | None,
+    structures: dict[str, Structure],
+) -> tuple[tuple[Method, ...], Method | None]:
+    """As `_methods`, with what the submission leaves open."""
+    budget, reference_seconds = submission.budget_cpu_seconds or DEFAULT_BUDGET_CPU_SECONDS, 0.0
+    if submission.reference == AUTOMATIC:
+        _, reference, reference_seconds = ladder.reference(budget)
+    elif reference:
+        # Whoever names a costly reference still wants methods to hold against it.
+        reference_seconds = sum(reference.cost(each).cpu_seconds for each in structures.values())
+        budget = budget if submission.budget_cpu_seconds else budget + reference_seconds
+    methods = named if submission.methods else ladder.candidates(budget, reference, reference_seconds)
+    return tuple(dict.fromkeys(filter(None, [*methods, reference]))), reference
 
 
 def _with_omitted_protons(task: Task, structures: dict[str, Structure]) -> Task:

@@ -13,6 +13,7 @@ from qcassay.core.errors import InputError
 PAIR_POTENTIAL = "pp"
 SHIFT = "shift"
 COUNTERPOISE = "cp"
+SOLVENT = "solvent"
 WAVEFUNCTION_LEVELS = ("hf", "mp2", "ccsd", "ccsd(t)")
 
 # The plus of a basis (6-31+g*, 6-31+gs, cc-pv(t+d)z) or of a number (+shift:+1e+2) starts no modifier.
@@ -87,6 +88,12 @@ def with_pair_potential(name: str, file_id: str) -> str:
 def with_shift(name: str, shift_kcal_mol: float) -> str:
     """The method that adds this to every task's value. Six digits are kept."""
     return str(MethodName.split(name).plus(SHIFT, f"{shift_kcal_mol:.6g}"))
+
+
+def with_solvent(name: str, solvent: str | None) -> str:
+    """The method in this solvent, unless it names one of its own."""
+    split = MethodName.split(name)
+    return name if not solvent or SOLVENT in split.modifiers else str(split.plus(SOLVENT, solvent))
 
 
 def split_names(given: Iterable[str], known: Iterable[str] = ()) -> list[str]:

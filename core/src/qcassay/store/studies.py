@@ -60,7 +60,8 @@ class Studies:
     def build(self, submission: Submission) -> Study:
         """Check a submission, whose methods may be those that only workers have."""
         owners.actor().keeps_private |= submission.private
-        return build_study(submission, self._engines.registry())
+        statuses = self._engines.statuses() if submission.leaves_a_choice else []
+        return build_study(submission, self._engines.registry(), [each.engine for each in statuses if each.found])
 
     def submit(
         self,

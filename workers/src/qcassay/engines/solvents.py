@@ -5,8 +5,7 @@ from typing import NamedTuple
 from qcassay.core.errors import InputError
 from qcassay.core.validation import suggestion
 from qcassay.methods import MethodName, Model
-
-SOLVENT = "solvent"
+from qcassay.methods.names import SOLVENT as SOLVENT
 
 
 class Solvent(NamedTuple):

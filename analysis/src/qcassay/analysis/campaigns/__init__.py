@@ -7,5 +7,9 @@ from qcassay.analysis.campaigns.campaign import Campaign
 from qcassay.analysis.campaigns.loop import LoopCampaign
 from qcassay.analysis.campaigns.plan import PlanCampaign
 from qcassay.analysis.campaigns.quote import QuoteCampaign
+from qcassay.analysis.campaigns.race import RaceCampaign
+from qcassay.analysis.campaigns.relaxation import RelaxationCampaign
 
-KINDS: dict[str, type[Campaign]] = {each.kind: each for each in (LoopCampaign, PlanCampaign, QuoteCampaign)}
+KINDS: dict[str, type[Campaign]] = {
+    each.kind: each for each in (LoopCampaign, PlanCampaign, QuoteCampaign, RaceCampaign, RelaxationCampaign)
+}

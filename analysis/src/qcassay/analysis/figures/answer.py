@@ -146,6 +146,7 @@ def _chance_table(ranking: Ranking) -> Table:
         "The chance is how often a method, run exactly as named, will succeed on a fresh task. A failure is a miss.",
         {
             "Method": ("", [entry.method for entry in rows]),
+            **({"Tasks": (",", list(map(ranking.tasks_run, rows)))} if ranking.race else {}),
             "Chance": (percent, [entry.chance for entry in rows]),
             "95% from": (percent, [entry.chance_interval[0] for entry in rows]),
             "95% to": (percent, [entry.chance_interval[1] for entry in rows]),

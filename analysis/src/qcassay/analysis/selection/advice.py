@@ -4,7 +4,7 @@ from qcassay.analysis.selection.choice import cheaper_ties, cheapest, is_cheaper
 from qcassay.analysis.selection.comparison import dropped_notes, listed
 from qcassay.analysis.selection.options import RankingOptions
 from qcassay.analysis.selection.wording import chance_with_range, cpu_time, percent, roughly
-from qcassay.core.ranking import Driver, MethodChance, MethodScore, Ranking, Want, WhatIf
+from qcassay.core.ranking import Driver, MethodChance, MethodScore, Race, Ranking, Want, WhatIf
 
 # A group is named as a weak spot if it has so many tasks, and falls so far below the method's chance.
 _FEWEST_TASKS_OF_A_WEAK_GROUP = 10
@@ -40,6 +40,7 @@ def standing(ranking: Ranking, entry: MethodChance) -> str:
     words = {
         "recommended": entry.method == ranking.recommended,
         "tied": ranking.recommended in entry.tied_with,
+        "stopped": ranking.race is not None and _was_stopped(ranking.race, entry.method),
         "no calculation": any(entry is baseline for baseline in ranking.baselines),
         entry.correction: bool(entry.correction),
         "does not help": not entry.advisable,
@@ -71,6 +72,11 @@ def details(ranking: Ranking) -> list[str]:
     """For those who ask: the tasks that give the lead, and how the paper's score was made."""
     lead = [_on_lead(ranking, "tasks", ranking.driving_tasks)] if ranking.driving_tasks else []
     return lead + ranking.score_notes
+
+
+def _was_stopped(race: Race, method: str) -> bool:
+    is_behind = race.tasks_run.get(method, race.tasks) < max(race.tasks_run.values())
+    return is_behind and method not in (race.winner, *race.running)
 
 
 def _verdict_on_want(want: Want, entry: MethodScore) -> str:

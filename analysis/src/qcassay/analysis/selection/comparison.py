@@ -39,6 +39,7 @@ class Comparison:
 
     `units` and `unseen` are those of a `Sample`. In a study that is part done, a task `stands_for` several.
     A shift's name states it in units of `shift_unit`, which is None where a shift has no meaning.
+    `reference_seconds` is the cost of one of a table's reference values.
     """
 
     names: NDArray[np.str_]
@@ -55,6 +56,7 @@ class Comparison:
     unseen: float = 0.0
     shift_unit: float | None = 1.0
     cost_of: Callable[[Indices], dict[str, float]] = lambda rows: {}
+    reference_seconds: float = 0.0
     flagged: dict[str, Mask] = field(default_factory=dict)
     fitted: dict[str, FittedMethod] = field(default_factory=dict)
     held_out: dict[str, Floats] = field(default_factory=dict)

@@ -1,5 +1,6 @@
 """A user's table as a comparison."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -111,6 +112,8 @@ def _with_costs(comparison: Comparison, costs: Sheet, options: TableOptions) -> 
         raise InputError(f"cost_names takes METHOD=NAME, not {malformed[0]!r}")
     aliases = {method.strip(): name.strip() for method, _, name in pairs}
     seconds, notes = read_costs(costs, list(comparison.predictions), aliases)
-    return replace(comparison, cost_of=lambda rows: {name: mean * len(rows) for name, mean in seconds.items()}).noting(
-        *notes
-    )
+    with suppress(InputError):
+        (reference_seconds,) = read_costs(costs, [options.reference], aliases)[0].values()
+        comparison = replace(comparison, reference_seconds=reference_seconds)
+    comparison = replace(comparison, cost_of=lambda rows: {name: mean * len(rows) for name, mean in seconds.items()})
+    return comparison.noting(*notes)

@@ -5,6 +5,7 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from qcassay.core.errors import InputError
+from qcassay.core.limits import MAX_RACE_TASKS
 from qcassay.core.options import CommandLine, Options
 from qcassay.core.units import KCAL_MOL_PER_HARTREE, per_hartree
 
@@ -108,7 +109,9 @@ class TableOptions(RankingOptions):
 
 
 class Budget(Options):
-    budget_cpu_seconds: Annotated[Positive | None, _BUDGET] = Field(None, description="Plan for this much CPU time.")
+    budget_cpu_seconds: Annotated[Positive | None, _BUDGET] = Field(
+        None, description="Plan for this much CPU time; in a race, spend at most this."
+    )
     budget_tasks: int | None = Field(
         None,
         ge=1,
@@ -125,3 +128,40 @@ class PlanOptions(StudyOptions):
     # A plan spends its budget, and seeks no wanted chance.
     want: ClassVar[None] = None  # type: ignore[misc]
     budget_cpu_seconds: Annotated[Positive, _BUDGET] = Field(description="The CPU time to spend.")
+
+
+class RaceRules(Options):
+    race: bool = Field(
+        False, description="Draw tasks at random, and stop each method once it cannot change the answer."
+    )
+    seed: int = Field(0, ge=0, le=2**63 - 1, description="The seed of the order in which a race draws its tasks.")
+    margin: Annotated[float, CommandLine(metavar="CHANCE")] = Field(
+        0.05, ge=0, lt=1, description="A race's winner may be this far below the best method's chance."
+    )
+    round_tasks: int = Field(
+        2, ge=1, le=MAX_RACE_TASKS, description="The fewest tasks in a race's round; raise it to fill a cluster."
+    )
+
+    @model_validator(mode="after")
+    def _only_in_a_race(self) -> Self:
+        changed = [name for name, field in RaceRules.model_fields.items() if getattr(self, name) != field.default]
+        if changed and not self.race:
+            raise InputError(f"{changed[0]} is an option of a race, so it needs race too")
+        return self
+
+
+class RaceOptions(RaceRules, StudyQuery):
+    race: ClassVar[bool] = True  # type: ignore[misc]
+
+
+def check_raceable(options: RankingOptions, budget: Budget) -> None:
+    """A race judges each task by itself, as soon as it has run."""
+    for is_given, what in (
+        (options.criterion != "error", f"the {options.criterion} criterion, which needs whole groups"),
+        (options.failures == "drop", "failures=drop, since a method that has stopped cannot fail"),
+        (getattr(options, "drop_flags", None), "drop_flags, since a method that has stopped raises no flag"),
+        (options.rank_by == "score", "the paper's score, which needs the same tasks for every method"),
+        (budget.budget_tasks, "budget_tasks, since its budget is its own and makes no plan"),
+    ):
+        if is_given:
+            raise InputError(f"a race cannot take {what}")

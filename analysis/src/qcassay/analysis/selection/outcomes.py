@@ -8,13 +8,15 @@ that stands its misfit, of variance p(1 − p)/M. The blend with the least error
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 
 from qcassay.analysis.selection.error_models import Floats
 from qcassay.analysis.selection.sample import Sample
 from qcassay.analysis.selection.size_model import modelled_chance
+
+Count = TypeVar("Count", float, Floats)
 
 VARIANCE_SAVED = 1 - 2 / math.pi
 
@@ -54,10 +56,7 @@ class Outcomes:
     @classmethod
     def of_errors(cls, errors: Floats, tolerance: float, sample: Sample) -> Self:
         """`errors` is (methods, tasks), with NaN where a method failed, which is a miss."""
-        sizes = np.abs(errors, dtype=float)
-        sizes /= tolerance * (1 + _ROUNDING)
-        sizes[np.isnan(sizes)] = np.inf
-        return cls._of_sizes(sizes, sample)
+        return cls._of_sizes(error_sizes(errors, tolerance), sample)
 
     def widened(self, factor: float) -> Self:
         """With a tolerance so many times as large, which an order or a screen has not."""
@@ -67,24 +66,40 @@ class Outcomes:
     def _of_sizes(cls, sizes: Floats, sample: Sample) -> Self:
         hits = (sizes <= 1).astype(float)
         observed = _share(hits @ sample.weights)
-        weight = _MODEL_TASKS / (_MODEL_TASKS + sample.effective_tasks)
+        weight = model_weight(sample.effective_tasks)
         if weight < _LEAST_MODEL_WEIGHT:
             return cls(sample, observed, short_of_certain(observed, sample), hits, sizes)
 
-        # How a task would fare on average if its error were rescaled at random, by a factor of about two.
-        doubts = 1 / (1 + sizes**3) - hits
+        near = doubts(sizes)
         # The model has one peak, which wild errors would smear over the tolerance. So it may move the count only as
         # far as the tasks near the tolerance could.
-        most_lost, most_gained = np.minimum(doubts, 0) @ sample.weights, np.maximum(doubts, 0) @ sample.weights
+        most_lost, most_gained = np.minimum(near, 0) @ sample.weights, np.maximum(near, 0) @ sample.weights
         changes = np.clip([_model_less_count(row, sample.weights) for row in sizes], most_lost, most_gained)
         step = _RESOLUTION_TASKS / sample.effective_tasks
         estimates = short_of_certain(_share(observed + step * np.round(weight * changes / step)), sample)
-        return cls(sample, observed, estimates, hits + weight * doubts, sizes, weight)
+        return cls(sample, observed, estimates, hits + weight * near, sizes, weight)
 
     @cached_property
     def moments(self) -> tuple[Floats, Floats]:
         """The mean of each method's `values`, and the covariance of those means."""
         return self.sample.moments(self.values)
+
+
+def error_sizes(errors: Floats, tolerance: float) -> Floats:
+    """|error|/ε, which is at most 1 for a success, and infinite for a failure."""
+    sizes = np.abs(errors, dtype=float)
+    sizes /= tolerance * (1 + _ROUNDING)
+    sizes[np.isnan(sizes)] = np.inf
+    return sizes
+
+
+def model_weight(tasks: Count) -> Count:
+    return _MODEL_TASKS / (_MODEL_TASKS + tasks)
+
+
+def doubts(sizes: Floats) -> Floats:
+    """How much better each task would fare on average if its error were rescaled at random, by about twofold."""
+    return 1 / (1 + sizes**3) - (sizes <= 1)
 
 
 def short_of_certain(chances: Floats, sample: Sample) -> Floats:

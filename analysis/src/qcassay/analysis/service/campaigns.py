@@ -34,7 +34,9 @@ def start_quote(store: Store, submission: Submission) -> CampaignStatus:
 
 def start_plan(store: Store, study_id: str, submission: Submission, options: PlanOptions) -> CampaignStatus:
     # With a reference, which is not run, the tasks need no values.
-    new = store.studies.build(submission.model_copy(update={"reference": submission.methods[0]}))
+    ranked = store.studies.status(study_id)
+    methods = submission.methods or [name for name in ranked.methods if name != ranked.reference] or ranked.methods
+    new = store.studies.build(submission.model_copy(update={"methods": methods, "reference": methods[0]}))
     query = StudyQuery(**options.model_dump(exclude={"budget_cpu_seconds"}))
     names = [method.name for method in new.methods]
     if any(named_shift(name) is not None for name in names):

@@ -3,16 +3,20 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import lru_cache
-from pathlib import PurePath
+from pathlib import Path, PurePath
+from tempfile import TemporaryDirectory
 
 from pydantic import Field
 
 from qcassay.analysis.selection import Comparison, Ranking, compare_study, compare_table, rank
 from qcassay.analysis.selection.budget import with_plan
-from qcassay.analysis.selection.options import Budget, RankingOptions, StudyQuery, TableOptions
+from qcassay.analysis.selection.options import Budget, RaceRules, RankingOptions, StudyQuery, TableOptions
+from qcassay.analysis.selection.race.replay import rank_or_replay
 from qcassay.analysis.service.calculations import study_results
 from qcassay.analysis.service.pair_potentials import fits_of_study, load_fit
 from qcassay.core.limits import MAX_NAME_LENGTH
+from qcassay.core.readers.archives import is_archive
+from qcassay.core.readers.outputs.tables import GROUP_COLUMN, tabulate_outputs
 from qcassay.core.readers.sheet import Sheet
 from qcassay.core.readers.spreadsheet import parse_sheet
 from qcassay.core.status import Artifact
@@ -21,7 +25,7 @@ from qcassay.store import Store
 TABLE = "table"
 
 
-class TableQuery(TableOptions, Budget):
+class TableQuery(TableOptions, Budget, RaceRules):
     costs: str | None = Field(None, description="The id of a table of the CPU seconds that each method takes.")
 
 
@@ -34,19 +38,35 @@ def study_comparison(store: Store, study_id: str, query: StudyQuery) -> Comparis
     return _comparison(_study_source(store, study_id, query))
 
 
-def keep_table(store: Store, file_name: str, content: bytes) -> Artifact:
+def keep_table(store: Store, file_name: str, content: bytes, more: dict[str, object] | None = None) -> Artifact:
     name = PurePath(file_name).name[-MAX_NAME_LENGTH:] or "table"
+    if is_archive(Path(name)):
+        return _keep_outputs(store, name, content)
     sheet = parse_sheet(content, name)
     columns = [{"name": title, "numeric": not sheet.is_text(column)} for column, title in enumerate(sheet.header)]
-    return store.artifacts.add(TABLE, name, content, {"rows": len(sheet), "columns": columns})
+    return store.artifacts.add(TABLE, name, content, {"rows": len(sheet), "columns": columns, **(more or {})})
+
+
+def _keep_outputs(store: Store, name: str, content: bytes) -> Artifact:
+    """A zip of programs' outputs becomes a table of their energies, and one of their `costs`."""
+    notes: list[str] = []
+    with TemporaryDirectory(prefix="qcassay-") as folder:
+        (archive := Path(folder, "outputs.zip")).write_bytes(content)
+        tables = tabulate_outputs(archive, notes.append)
+    stem = name[:-4][-MAX_NAME_LENGTH + 20 :]
+    costs = keep_table(store, f"{stem} (costs).csv", tables.costs).id if tables.costs else None
+    options = {"group": GROUP_COLUMN, "relative": True, "negate": "none", "costs": costs}
+    return keep_table(store, f"{stem}.csv", tables.energies, {"options": options, "notes": notes})
 
 
 def table_ranking(store: Store, table_id: str, query: TableQuery) -> Ranking:
-    return with_plan(_ranking(_table_source(store, table_id, query)), query)
+    source = _table_source(store, table_id, query)
+    return _replayed(source, query)[0] if query.race else with_plan(_ranking(source), query)
 
 
 def table_comparison(store: Store, table_id: str, query: TableQuery) -> Comparison:
-    return _comparison(_table_source(store, table_id, query))
+    source = _table_source(store, table_id, query)
+    return _replayed(source, query)[1] if query.race else _comparison(source)
 
 
 @dataclass(frozen=True)
@@ -78,6 +98,10 @@ def _table_source(store: Store, table_id: str, query: TableQuery) -> _Source:
         return compare_table(sheet(table_id, query.sheet), query, sheet(query.costs) if query.costs else None)
 
     return _Source((store, table_id, _without_budget(query)), query, load)
+
+
+def _replayed(source: _Source, query: TableQuery) -> tuple[Ranking, Comparison]:
+    return rank_or_replay(_comparison(source), query, query, query)
 
 
 def _without_budget(query: Budget) -> str:

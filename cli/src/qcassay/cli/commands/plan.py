@@ -28,10 +28,10 @@ def plan(
     NEW_TASKS is a study file. Its methods are those to choose from, and its reference is not run.
     To see a plan without running it: qcassay ranking STUDY_ID --budget SECONDS --budget-tasks N
     """
-    from qcassay.cli.service import follow_study
+    from qcassay.cli.service import follow_study, relax_study
     from qcassay.core.csv_export import to_csv
 
-    tasks = read_study_file(new_tasks, need_values=False)
+    tasks = relax_study(client, read_study_file(new_tasks, need_values=False))
     started = client.plans.run(study_id, tasks, **options.model_dump(exclude_unset=True))
     note(started.result["plan"]["recommendation"])
     for part in started.result["studies"].values():

@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 @with_creating_client
 def quote(client: "Client", study_file: Path, as_json: bool) -> None:
     """Estimate a study's CPU time from a small pilot, whose calculations the study will reuse."""
-    from qcassay.cli.service import follow_study
+    from qcassay.cli.service import follow_study, relax_study
 
-    started = client.quotes.start(read_study_file(study_file))
+    started = client.quotes.start(relax_study(client, read_study_file(study_file)))
     follow_study(client, started.result["pilot_study"])
     estimate = client.quotes.estimate(started.id)
     if as_json:

@@ -4,31 +4,39 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from qcassay.cli.model_options import ModelCommand, options_from
-from qcassay.cli.options import INPUT_FILE
-from qcassay.cli.ranking import ranking_output, show_ranking
+from qcassay.cli.options import INPUT_FILE, INPUT_FILE_OR_FOLDER
+from qcassay.cli.ranking import race_rules, ranking_output, show_ranking
 
 if TYPE_CHECKING:
-    from qcassay.analysis.selection.options import Budget, TableOptions
+    from qcassay.analysis.selection.options import Budget, RaceRules, TableOptions
 
 
 @click.command(cls=ModelCommand)
-@click.argument("table", type=INPUT_FILE)
+@click.argument("table", type=INPUT_FILE_OR_FOLDER)
 @options_from("qcassay.analysis.selection.options:TableOptions")
 @click.option("--costs", type=INPUT_FILE, help="A table of the CPU seconds that each method takes for a task.")
+@click.option("--reactions", type=INPUT_FILE, help="A table of reactions among the outputs.")
+@race_rules
 @options_from("qcassay.analysis.selection.options:Budget", "budget")
 @ranking_output
 def rank(
-    table: Path, options: "TableOptions", costs: Path | None, budget: "Budget", report: Path | None, **output: Any
+    table: Path,
+    options: "TableOptions",
+    costs: Path | None,
+    reactions: Path | None,
+    rules: "RaceRules",
+    budget: "Budget",
+    report: Path | None,
+    **output: Any,
 ) -> None:
     """Rank the methods of a CSV or XLSX table by their chance of success.
 
-    TABLE has a row for each task, and a column for the reference and for each method.
+    TABLE has a row for each task, and a column for the reference and for each method. It may also be a folder or a
+    zip of programs' outputs; --reference then names one of their folders or methods.
     """
-    from qcassay.analysis import selection
-    from qcassay.analysis.selection.budget import with_plan
+    from qcassay.api.tables import rank_path
 
-    comparison = selection.read_comparison(table, options, costs)
-    ranking = with_plan(selection.rank(comparison, options), budget)
+    ranking, comparison = rank_path(table, options, costs, reactions, rules, budget)
     show_ranking(ranking, **output)
     if report:
         from qcassay.analysis.figures.report import report_html

@@ -43,11 +43,21 @@ def without_gfn_energies(frames: dict[str, Frame], note: Callable[[str], None]) 
     return frames | gfn
 
 
+def refuse_mixed_methods(frames: dict[str, Frame]) -> None:
+    """Energies that are to be subtracted from one another must be of one method."""
+    names = {frame.method: name for name, frame in reversed(frames.items()) if frame.energy_hartree is not None}
+    if len(names) > 1:
+        found = ", ".join(f"{name} is {method or 'of no stated method'}" for method, name in reversed(names.items()))
+        raise InputError(f"the files' energies are of mixed methods ({found}); use one, or give a reference method")
+
+
 def relative_energies(frames: dict[str, Frame], from_comments: bool, note: Callable[[str], None]) -> list[Task]:
     """Each frame's energy above the base of its formula and charge: the lowest by the comments, or else the first.
 
     With `from_comments` the comments' energies are the reference, so a frame that has none gives no task.
     """
+    if from_comments:
+        refuse_mixed_methods(frames)
     families = defaultdict(list)
     for name, frame in frames.items():
         if frame.energy_hartree is not None or not from_comments:

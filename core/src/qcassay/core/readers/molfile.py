@@ -4,6 +4,7 @@ import math
 import re
 import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from qcassay.core.readers.geometry import Geometry, LineError, element
@@ -11,6 +12,7 @@ from qcassay.core.readers.xyz_comment import stated_state
 
 if TYPE_CHECKING:
     from rdkit.Chem import Mol
+    from rdkit.rdBase import CaptureErrorLog
 
 _COUNTS = re.compile(r"[ \d]{6}.*V[23]000\s*|(?:[ \d]{2}\d){2}(?:[ \d]{3})*\s*")
 _COUNTS_LINE = 3
@@ -32,6 +34,15 @@ def molfile_geometries(text: str) -> Iterator[Geometry]:
             except ValueError as error:
                 raise LineError(start, str(error)) from None
         start += record.count("\n") + 1
+
+
+@contextmanager
+def rdkit_errors() -> Iterator["CaptureErrorLog"]:
+    """Keeps RDKit quiet, and gathers its errors."""
+    from rdkit import rdBase
+
+    with _LOG_LOCK, rdBase.BlockLogs(), rdBase.CaptureErrorLog() as log:
+        yield log
 
 
 def _with_whole_header(lines: list[str]) -> list[str]:
@@ -80,7 +91,7 @@ def _geometry(lines: list[str], start: int) -> Geometry:
 
 def _molecule(lines: list[str]) -> "Mol":
     """As it is written: chemistry that RDKit's valence rules forbid can still be computed."""
-    from rdkit import Chem, rdBase
+    from rdkit import Chem
 
     record = "\n".join(lines)
     # RDKit sets aside memory for as many atoms as are announced.
@@ -90,7 +101,7 @@ def _molecule(lines: list[str]) -> "Mol":
     if _V3000_ATOM_LIST.search(record):
         raise ValueError("this is a query with a list of elements, not a molecule")
     supplier = Chem.SDMolSupplier()
-    with _LOG_LOCK, rdBase.BlockLogs(), rdBase.CaptureErrorLog() as log:
+    with rdkit_errors() as log:
         supplier.SetData(f"{record.rstrip()}\n\n$$$$\n", sanitize=False, removeHs=False, strictParsing=False)
         molecule = next(supplier, None)
     if molecule is None or not molecule.GetNumAtoms():

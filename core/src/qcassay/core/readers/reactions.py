@@ -57,7 +57,7 @@ def read_reactions(
         place = f"{sheet.source}, line {row.line}: "
         terms: dict[str, float] = {}
         with faults.gathering(place):
-            terms = _terms(columns.cell(row, "stoichiometry"))
+            terms = parse_terms(columns.cell(row, "stoichiometry"))
         for name in [name for name in terms if name not in tried]:
             tried.add(name)
             with faults.gathering(place):
@@ -70,13 +70,24 @@ def read_reactions(
                 tasks.append(task)
 
     # Protons come last, so that none takes the name of a species further down.
-    balanced = []
+    whole = []
     for task in tasks:
         with faults.gathering(f"{sheet.source}, line {lines[task.name]}: "):
-            balanced.append(_balanced(task, structures))
-    if doubt := _doubt_about_charges(balanced, structures):
+            whole.append(balanced(task, structures))
+    if doubt := _doubt_about_charges(whole, structures):
         note(f"{sheet.source}: {doubt}")
-    return structures, balanced
+    return structures, whole
+
+
+def read_stoichiometries(path: Path) -> list[Task]:
+    """The reactions alone, for species whose energies are known already."""
+    sheet, faults, tasks = read_sheet(path), Faults(), []
+    columns = _Columns(sheet, "kcal/mol", faults)
+    for row in columns.reaction_rows(lambda text: None):
+        with faults.gathering(f"{sheet.source}, line {row.line}: "):
+            tasks.append(columns.task(row, parse_terms(columns.cell(row, "stoichiometry"))))
+    faults.raise_any()
+    return tasks
 
 
 class _Columns:
@@ -183,7 +194,7 @@ def _kcal_mol_per(units: list[str]) -> float:
     return factors.pop()
 
 
-def _terms(stoichiometry: str) -> dict[str, float]:
+def parse_terms(stoichiometry: str) -> dict[str, float]:
     """`-1,A,-1/2,B,1,AB` as {A: −1, B: −0.5, AB: 1}."""
     words = [word.strip() for word in stoichiometry.strip(", ").split(",")]
     if len(words) == 1:
@@ -199,7 +210,7 @@ def _terms(stoichiometry: str) -> dict[str, float]:
     return dict(terms)
 
 
-def _balanced(task: Task, structures: dict[str, Structure]) -> Task:
+def balanced(task: Task, structures: dict[str, Structure]) -> Task:
     """Tables leave out electrons and bare protons. A lone species is a total energy, unless H is ionised."""
     excess = excess_atoms(task.terms, structures)
     if len(task.terms) == 1:

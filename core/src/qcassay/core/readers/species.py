@@ -19,10 +19,14 @@ _MOST_SUGGESTIONS = 100
 
 
 class SpeciesFiles:
-    """A species is looked up among the names of these files, and is never joined to a path."""
+    """A species is looked up among the names of these files, and is never joined to a path.
+
+    `frames` has those that were read.
+    """
 
     def __init__(self, paths: Iterable[Path], table: Path, read_frames: FrameReader) -> None:
         self._table, self._read_frames, self._misses = table, read_frames, 0
+        self.frames: dict[str, Frame] = {}
         self._named: defaultdict[str, list[Path]] = defaultdict(list)
         for path in paths:
             for name in {path.name, path.stem, *([path.parent.name] if path.stem in _NAMELESS else [])}:
@@ -35,6 +39,7 @@ class SpeciesFiles:
             raise InputError(f"{path.name} has {len(frames)} frames, but a species is one structure")
         if name.endswith(("+", "-")) and frames[0].charge is None:
             raise InputError(f"{name!r} is named like an ion, but {path.name} states no charge, such as charge=1")
+        self.frames[name] = frames[0]
         return frames[0].structure
 
     def _path(self, name: str) -> Path:

@@ -1,7 +1,7 @@
 """Structure files of any supported format, as checked frames."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,8 +13,11 @@ from qcassay.core.limits import MAX_UNPACKED_BYTES
 from qcassay.core.readers.gaussian import gaussian_geometries
 from qcassay.core.readers.geometry import Geometry, LineError
 from qcassay.core.readers.molfile import molfile_geometries
+from qcassay.core.readers.outputs.output import is_output_file, parse_output
+from qcassay.core.readers.outputs.programs import program_of
 from qcassay.core.readers.pdb import pdb_geometries
 from qcassay.core.readers.qcschema import qcschema_geometries
+from qcassay.core.readers.smiles import SMILES_SUFFIXES, smiles_geometries
 from qcassay.core.readers.stated_units import units_per_hartree
 from qcassay.core.readers.turbomole import turbomole_geometries
 from qcassay.core.readers.xyz import xyz_geometries
@@ -36,6 +39,7 @@ PARSERS: dict[str, Parser] = {
     ".com": gaussian_geometries,
     ".gau": gaussian_geometries,
     ".gzmat": gaussian_geometries,
+    **dict.fromkeys(SMILES_SUFFIXES, smiles_geometries),
 }
 _SIGNATURES: dict[str, Parser] = {
     r"\A\s*[{\[]": qcschema_geometries,
@@ -53,12 +57,16 @@ _NO_UNIT = (
 
 @dataclass(frozen=True, slots=True)
 class Frame:
-    """`charge` is None where nobody stated one, and the structure is then neutral. `notes` are for the user to see."""
+    """`charge` is None where nobody stated one, and the structure is then neutral. `notes` are for the user to see.
+
+    `method` is that of the energy, in a program's output.
+    """
 
     structure: Structure
     charge: int | None
     energy_hartree: float | None
     notes: tuple[str, ...]
+    method: str | None = None
 
 
 def read_structures(
@@ -72,8 +80,9 @@ def read_structures(
     text = read_text(path)
     frames: list[Frame] = []
     noted: set[str] = set()
+    geometries, method = _geometries(path, text)
     try:
-        for geometry in _parser(path, text)(text):
+        for geometry in geometries:
             structure, stated = _checked(geometry, charge, multiplicity)
             notes = [*geometry.notes, *_doubts(structure, stated, first=not frames)]
             energy = geometry.energy_hartree
@@ -83,7 +92,7 @@ def read_structures(
                 notes.append(_NO_UNIT)
             fresh = tuple(f"{path}: {note}" for note in notes if note not in noted)
             noted.update(notes)
-            frames.append(Frame(structure, stated, energy, fresh))
+            frames.append(Frame(structure, stated, energy, fresh, method))
     except LineError as error:
         raise InputError(f"{path}, {error}") from None
     if not frames:
@@ -92,7 +101,7 @@ def read_structures(
 
 
 def is_structure_file(path: Path) -> bool:
-    return path.suffix.lower() in PARSERS or path.name in ("coord", "xtbopt.log")
+    return path.suffix.lower() in PARSERS or path.name in ("coord", "xtbopt.log") or is_output_file(path)
 
 
 def read_text(path: Path) -> str:
@@ -102,6 +111,17 @@ def read_text(path: Path) -> str:
     if "\0" in text:
         raise InputError(f"{path} is not UTF-8 text; unpack it, or save it as UTF-8")
     return text
+
+
+def _geometries(path: Path, text: str) -> tuple[Iterable[Geometry], str | None]:
+    """An output gives its last geometry, and its method."""
+    if path.suffix.lower() in PARSERS or not program_of(text):
+        return _parser(path, text)(text), None
+    output = parse_output(text, path)
+    try:
+        return [output.geometry()], output.method
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
 
 
 def _parser(path: Path, text: str) -> Parser:

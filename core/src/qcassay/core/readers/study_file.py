@@ -1,12 +1,12 @@
-"""STUDY.toml: the methods, and a reaction table, structure files or clusters."""
+"""STUDY.toml: the methods, and a reaction table, structure files, SMILES, benchmark sets or clusters."""
 
 import glob
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,16 +16,20 @@ from pydantic import Field, field_validator
 
 from qcassay.core.errors import InputError
 from qcassay.core.faults import Faults
-from qcassay.core.limits import MAX_STUDY_STRUCTURES
+from qcassay.core.limits import MAX_CONFORMERS, MAX_SMILES, MAX_STUDY_STRUCTURES
 from qcassay.core.readers.archives import Unpacker, is_archive, visible
-from qcassay.core.readers.ensembles import named_frames, relative_energies, without_gfn_energies
+from qcassay.core.readers.ensembles import named_frames, refuse_mixed_methods, relative_energies, without_gfn_energies
+from qcassay.core.readers.outputs.output import is_output_file
 from qcassay.core.readers.reactions import read_reactions
+from qcassay.core.readers.smiles import CONFORMERS, SMILES_SUFFIXES, smiles_lines
+from qcassay.core.readers.smiles_tasks import SmilesStudy
 from qcassay.core.readers.species import SpeciesFiles
 from qcassay.core.readers.stated_units import units_per_hartree
 from qcassay.core.readers.structures import Frame, is_structure_file, read_structures, read_text
 from qcassay.core.structure import Structure
-from qcassay.core.submission import StudySettings, Submission, check_parts
+from qcassay.core.submission import AUTOMATIC, StudySettings, Submission, check_parts
 from qcassay.core.task import Task
+from qcassay.core.units import KCAL_MOL_PER_HARTREE
 from qcassay.core.validation import validated_whole
 
 Note = Callable[[str], None]
@@ -33,22 +37,29 @@ OnFile = Callable[[Path], None]
 
 # As the `reference`, it asks for the files' own values, whatever made them.
 FILES_AS_REFERENCE = "files"
+# The keys that give a study its structures.
+SOURCES = ("reactions", "structures", "smiles", "sets", "clusters")
+
+_RELAXES_SMILES = "gfn2"
 _MOST_FILES_NAMED = 5
 
 
 class StudyFile(StudySettings):
     """With `reactions`, `structures` says where the species are. Without, `charge` and `multiplicity` override theirs.
 
-    `energy_unit` is that of the files' energies where they name none.
+    `energy_unit` is that of the files' energies where they name none. A SMILES gives at most so many `conformers`.
     """
 
     reactions: str | None = Field(None, min_length=1)
     structures: list[str] = Field([], max_length=MAX_STUDY_STRUCTURES)
+    smiles: list[str] = Field([], max_length=MAX_SMILES)
+    conformers: int = Field(CONFORMERS, strict=True, ge=2, le=MAX_CONFORMERS)
+    sets: list[str] = Field([], max_length=MAX_STUDY_STRUCTURES)
     charge: int | None = Field(None, strict=True)
     multiplicity: int | None = Field(None, strict=True, ge=1)
     energy_unit: str | None = Field(None, max_length=20)
 
-    @field_validator("methods", "structures", mode="before")
+    @field_validator("methods", "structures", "smiles", "sets", mode="before")
     @classmethod
     def _one_or_many(cls, value: object) -> object:
         return [value] if isinstance(value, str) else value
@@ -100,15 +111,27 @@ def ignore(_: object) -> None:
     pass
 
 
-def read_study(path: Path | str, note: Note = ignore, need_values: bool = True, on_file: OnFile = ignore) -> Submission:
+def read_study(
+    path: Path | str | None,
+    note: Note = ignore,
+    need_values: bool = True,
+    on_file: OnFile = ignore,
+    given: Mapping[str, Any] | None = None,
+) -> Submission:
     """Paths are relative to the file. `note` gets each doubt that the user should see, and `on_file` each file read.
 
     Without `need_values`, as for a plan that only predicts, `structures` give tasks whether or not any has a reference.
+    The `given` keys override the file's. In place of a study file, `path` may be its `structures`, or None.
     """
-    path = Path(path)
+    study, settings = Path("the study"), dict[str, Any](name="study")
+    if path is not None and (Path(path).is_dir() or is_archive(Path(path)) or is_structure_file(Path(path))):
+        settings = {"name": Path(path).resolve().stem or "study", "structures": str(path)}
+    elif path is not None:
+        study = Path(path)
+        settings = {"name": study.stem} | read_toml(study)
     with scratch_folder(note) as (scratch, note):
-        settings = {"name": path.stem} | read_toml(path)
-        return to_submission(settings, path.name, _OnDisk(path, scratch, on_file), note, need_values, on_file)
+        files = _OnDisk(study, scratch, on_file)
+        return to_submission(settings | dict(given or {}), study.name, files, note, need_values, on_file)
 
 
 @contextmanager
@@ -149,14 +172,23 @@ def to_submission(
     with faults.gathering():
         if study.reactions:
             structures, tasks = reader.reactions(study.reactions)
-        elif study.structures:
+        elif study.sets:
+            structures, tasks = reader.sets()
+        elif not study.clusters:
             structures, tasks = reader.ensembles(need_values)
     for doubt, count in reader.files_with_doubt.items():
         if count > _MOST_FILES_NAMED:
             note(f"in {count - _MOST_FILES_NAMED:,} more files too: {doubt}")
 
     fields = {key: getattr(study, key) for key in StudySettings.model_fields} | {"reference": _reference_method(study)}
-    fields["structures"] = [_fields(structure) | {"name": name} for name, structure in structures.items()]
+    if reader.molecule_of:
+        fields["reference"] = fields["reference"] or (AUTOMATIC if need_values else None)
+    optimise = study.optimise or (_RELAXES_SMILES if reader.molecule_of else "none")
+    fields["optimise"] = None if optimise.lower() == "none" else optimise
+    fields["structures"] = [
+        _fields(structure) | {"name": name, "conformer_of": reader.molecule_of.get(name)}
+        for name, structure in structures.items()
+    ]
     with faults.gathering():
         submission = validated_whole(Submission, fields | {"tasks": list(map(_fields, tasks))})
         if not faults:
@@ -181,9 +213,15 @@ def _parse_settings(settings: dict[str, Any], source: str, faults: Faults) -> St
 
 
 def _consistent(study: StudyFile) -> StudyFile:
-    given = [key for key in ("reactions", "structures", "clusters") if getattr(study, key)]
-    if not given or (study.clusters and len(given) > 1):
-        raise InputError(f"give one of reactions, structures or [clusters], not {' and '.join(given) or 'none'}")
+    given = [key for key in SOURCES if getattr(study, key)]
+    if len(given) != 1 and given not in (["reactions", "structures"], ["structures", "smiles"]):
+        raise InputError(
+            f"give one of reactions, structures, smiles, sets or [clusters], not {' and '.join(given) or 'none'}"
+        )
+    if study.sets and (study.optimise or study.solvent) and not _reference_method(study):
+        raise InputError(
+            "a set's values are for its own geometries in vacuum; with optimise or solvent, give a reference"
+        )
     if given != ["structures"] and (study.charge is not None or study.multiplicity is not None):
         raise InputError("charge and multiplicity go with structures alone; a reaction's species each state their own")
     if study.energy_unit:
@@ -204,6 +242,15 @@ class _Reader:
     note: Note
     on_file: OnFile
     files_with_doubt: Counter[str] = field(default_factory=Counter)
+    molecule_of: dict[str, str] = field(default_factory=dict)
+
+    def sets(self) -> tuple[dict[str, Structure], list[Task]]:
+        from qcassay.core.sets.catalogue import load_catalogue
+        from qcassay.core.sets.source import CREDIT
+
+        found = load_catalogue(self.note).study(self.study.sets)
+        self.note(CREDIT)
+        return found
 
     def reactions(self, pattern: str) -> tuple[dict[str, Structure], list[Task]]:
         table, *others = self._find(pattern)
@@ -215,18 +262,52 @@ class _Reader:
             return {}, []
         if not paths:
             raise InputError(f"{table.name} has no structure files beside it; name their folder or zip as structures")
-        species = SpeciesFiles(paths, table, self._frames)
-        return read_reactions(table, species, self.study.energy_unit, self.faults, self.note)
+        wants_energies = bool(self.study.reference) and not _reference_method(self.study)
+        species = SpeciesFiles(_one_for_each_job(paths, outputs=wants_energies), table, self._frames)
+        structures, tasks = read_reactions(table, species, self.study.energy_unit, self.faults, self.note)
+        if not _reference_method(self.study) and all(task.reference_kcal_mol is None for task in tasks):
+            tasks = _with_values_of_outputs(tasks, species.frames)
+        return structures, tasks
 
     def ensembles(self, need_values: bool) -> tuple[dict[str, Structure], list[Task]]:
+        paths = _one_for_each_job(self._structure_files(), outputs=True)
+        lists = [path for path in paths if path.suffix.lower() in SMILES_SUFFIXES]
+        built = self._from_smiles(lists)
+        files = [path for path in paths if path not in lists]
+        structures, tasks = self._from_files(files, need_values and not built.structures) if files else ({}, [])
+        if twice := structures.keys() & built.structures:
+            raise InputError(f"both a file and a SMILES give a structure the name {min(twice)!r}")
+        return structures | built.structures, tasks + built.tasks
+
+    def _from_smiles(self, paths: list[Path]) -> SmilesStudy:
+        lines = [("", text) for _, text in smiles_lines("\n".join(self.study.smiles))]
+        for path in paths:
+            self.on_file(path)
+            with self.faults.gathering(f"{path.name}, "):
+                lines += [(f"{path.name}, line {number}: ", text) for number, text in smiles_lines(read_text(path))]
+        if len(lines) > MAX_SMILES:
+            raise InputError(f"there are {len(lines):,} SMILES, and the limit is {MAX_SMILES:,}")
+        if lines and (self.study.charge is not None or self.study.multiplicity is not None):
+            raise InputError("charge and multiplicity do not go with SMILES, which state their own")
+        built = SmilesStudy(self.study.conformers, self.faults, self.note)
+        built.read(lines)
+        self.molecule_of.update(built.molecule_of)
+        return built
+
+    def _from_files(self, paths: list[Path], need_values: bool) -> tuple[dict[str, Structure], list[Task]]:
         read: dict[Path, list[Frame]] = {}
-        for path in self._structure_files():
+        for path in paths:
             with self.faults.gathering():
                 read[path] = self._frames(path, self.study.charge, self.study.multiplicity)
         frames = named_frames(read) if read else {}
         from_comments = need_values and not _reference_method(self.study)
         if from_comments and not self.study.reference:
             frames = without_gfn_energies(frames, self.note)
+        has_values = any(frame.energy_hartree is not None for frame in frames.values())
+        # A study that leaves its methods to be chosen has its reference chosen too.
+        from_comments &= has_values or bool(self.study.methods or self.study.reference)
+        if from_comments and has_values and (self.study.optimise or "none").lower() != "none":
+            raise InputError("the files' energies are for the geometries before optimise; give a reference method")
         tasks = [] if self.faults else relative_energies(frames, from_comments, self.note)
         return {name: frame.structure for name, frame in frames.items()}, tasks
 
@@ -251,6 +332,28 @@ class _Reader:
                 if self.files_with_doubt[doubt] <= _MOST_FILES_NAMED:
                     self.note(text)
         return frames
+
+
+def _one_for_each_job(paths: list[Path], outputs: bool) -> list[Path]:
+    """Of an input and an output that differ only in suffix, the kind that is preferred."""
+    kinds = {path: is_output_file(path) for path in paths}
+    preferred = {path.with_suffix("") for path, is_output in kinds.items() if is_output == outputs}
+    return [path for path, is_output in kinds.items() if is_output == outputs or path.with_suffix("") not in preferred]
+
+
+def _with_values_of_outputs(tasks: list[Task], species: dict[str, Frame]) -> list[Task]:
+    """A reaction whose species are all outputs gets its value from them. A bare proton's energy is zero."""
+    outputs = {name: frame for name, frame in species.items() if frame.method}
+    refuse_mixed_methods(outputs)
+
+    def valued(task: Task) -> Task:
+        terms = {name: coefficient for name, coefficient in task.terms.items() if name in species}
+        if not terms.keys() <= outputs.keys():
+            return task
+        hartree = sum(coefficient * (outputs[name].energy_hartree or 0.0) for name, coefficient in terms.items())
+        return replace(task, reference_kcal_mol=hartree * KCAL_MOL_PER_HARTREE)
+
+    return list(map(valued, tasks))
 
 
 def _fields(item: Structure | Task) -> dict[str, Any]:

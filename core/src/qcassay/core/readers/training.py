@@ -4,6 +4,7 @@
 | Bowman points, also zipped   | hartree  | gradients, per bohr    |
 | extended XYZ                 | eV       | as the column is named |
 | rMD17 and sGDML npz          | kcal/mol | forces, per ångström   |
+| outputs, a folder or a zip   | hartree  | as the program prints  |
 """
 
 import io
@@ -18,6 +19,10 @@ from qcassay.core.conventions import DataConventions
 from qcassay.core.errors import InputError
 from qcassay.core.extxyz import format_frame
 from qcassay.core.readers.npz import ZIP_FAULTS, archive_size, check_size, read_arrays
+from qcassay.core.readers.outputs.output import is_output_file, parse_output
+from qcassay.core.readers.outputs.programs import program_of
+from qcassay.core.readers.outputs.training import from_outputs
+from qcassay.core.readers.structures import read_text
 from qcassay.core.readers.training_arrays import from_arrays
 from qcassay.core.readers.training_frames import from_frames
 from qcassay.core.readers.written import Written
@@ -68,18 +73,32 @@ def unpacked_bytes(path: Path) -> int:
 
 
 def _read(path: Path, name: str, conventions: DataConventions) -> Written:
+    if path.is_dir():
+        files = sorted(filter(is_output_file, path.rglob("*")))
+        return from_outputs({str(file.relative_to(path)): parse_output(read_text(file), file) for file in files})
     unpacked_bytes(path)
     if not is_zipfile(path):
-        return from_frames(parse_xyz(path.read_text(encoding="utf-8-sig", errors="replace"), name), name, conventions)
+        return _from_text(path.read_text(encoding="utf-8-sig", errors="replace"), name, conventions, path)
     try:
         with ZipFile(path) as archive:
             # Finder adds hidden files to the archives that it makes.
             members = [m.filename for m in archive.infolist() if not m.is_dir() and Path(m.filename).name[:1] != "."]
             if any(member.endswith(".npy") for member in members):
                 return from_arrays(read_arrays(path), conventions)
-            if len(members) != 1:
-                raise InputError(f"the archive holds {len(members)} files; it must hold one file of frames")
-            text = io.TextIOWrapper(archive.open(members[0]), encoding="utf-8-sig", errors="replace").read()
+            texts = {
+                member: io.TextIOWrapper(archive.open(member), "utf-8-sig", "replace").read()
+                for member in sorted(members)
+            }
     except (*ZIP_FAULTS, UnicodeError, OSError) as error:
         raise InputError(f"the archive cannot be unpacked ({error})") from None
+    if len(texts) == 1:
+        return _from_text(texts[members[0]], name, conventions)
+    if not (outputs := {member: parse_output(text) for member, text in texts.items() if program_of(text)}):
+        raise InputError(f"the archive holds {len(texts)} files; it must hold one file of frames, or programs' outputs")
+    return from_outputs(outputs)
+
+
+def _from_text(text: str, name: str, conventions: DataConventions, path: Path | None = None) -> Written:
+    if program_of(text):
+        return from_outputs({name: parse_output(text, path)})
     return from_frames(parse_xyz(text, name), name, conventions)

@@ -16,7 +16,7 @@ from qcassay.core.errors import InputError
 from qcassay.core.readers.archives import Unpacker, is_archive, vacant, visible
 from qcassay.core.readers.spreadsheet import WORKBOOK_SUFFIXES
 from qcassay.core.readers.structures import is_structure_file
-from qcassay.core.readers.study_file import Note, ignore, read_toml, scratch_folder, to_submission
+from qcassay.core.readers.study_file import SOURCES, Note, ignore, read_toml, scratch_folder, to_submission
 from qcassay.core.submission import Submission
 
 _TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
@@ -28,9 +28,10 @@ def read_upload(
     methods: Sequence[str] | None = None,
     reference: str | None = None,
     note: Note = ignore,
+    solvent: str | None = None,
 ) -> Submission:
     """The arguments override a study file's. With no such file, a table gives reactions and the rest are structures."""
-    form = {"name": name, "methods": list(methods or ()), "reference": reference}
+    form = {"name": name, "methods": list(methods or ()), "reference": reference, "solvent": solvent}
     with scratch_folder(note) as (scratch, note):
         upload = _Upload(folder, scratch)
         settings = upload.settings() | {key: value for key, value in form.items() if value}
@@ -64,7 +65,7 @@ class _Upload:
         settings = (
             {"name": self.study_file.stem, **read_toml(self.study_file)} if self.study_file else {"name": "study"}
         )
-        if settings.keys() & {"reactions", "structures", "clusters"}:
+        if settings.keys() & set(SOURCES):
             return settings
         if table := self._only(list(self._named.values()), _TABLE_SUFFIXES, "tables"):
             return settings | {"reactions": f"/{self._name(table)}"}

@@ -42,8 +42,9 @@ def draft_study(
     name: Annotated[str | None, Form()] = None,
     methods: Annotated[list[str] | None, Form()] = None,
     reference: Annotated[str | None, Form()] = None,
+    solvent: Annotated[str | None, Form()] = None,
 ) -> Draft:
-    """Turn a study file, a reaction table and structure files, loose or zipped, into a checked submission."""
+    """Turn a study file, a reaction table and structure or SMILES files, loose or zipped, into a checked submission."""
     notes: list[str] = []
     with tempfile.TemporaryDirectory(prefix="qcassay-") as folder:
         for file in files:
@@ -52,8 +53,8 @@ def draft_study(
                     shutil.copyfileobj(file.file, copy)
             except (OSError, ValueError):
                 raise InputError(f"the file name {file.filename!r} is given twice, or cannot be used") from None
-        submission = read_upload(Path(folder), name, methods, reference, notes.append)
-    store.studies.build(submission)
+        submission = read_upload(Path(folder), name, methods, reference, notes.append, solvent)
+    store.studies.build(submission.as_it_stands())
     return Draft(submission=submission, notes=notes)
 
 

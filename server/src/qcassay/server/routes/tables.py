@@ -17,7 +17,10 @@ add_artifact_routes(router, "tables", TABLE, "")
 
 @router.post("/tables", status_code=201)
 def upload_table(store: TheStore, file: UploadFile) -> Artifact:
-    """A CSV file or a workbook. The result gives its number of `rows`, and its `columns`."""
+    """A CSV file or a workbook. The result gives its number of `rows`, and its `columns`.
+
+    A zip of programs' outputs is made into a table. Its result also has `notes`, and the `options` to rank it with.
+    """
     return keep_table(store, file.filename or "", file.file.read())
 
 

@@ -38,6 +38,8 @@ export async function post(path, body) {
   return (await request(path, { method: "POST", body, ...json })).json();
 }
 
+export const remove = (path) => request(path, { method: "DELETE" });
+
 export const download = async (path, query, fileName) =>
   save(await (await request(withQuery(path, query))).blob(), fileName);
 

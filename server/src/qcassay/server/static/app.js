@@ -7,6 +7,7 @@ import { fill, h } from "./dom.js";
 import { apiView } from "./views/api.js";
 import { newStudyView } from "./views/new_study.js";
 import { newSurfaceView } from "./views/new_surface.js";
+import { racesView, raceView } from "./views/races.js";
 import { signInView } from "./views/sign_in.js";
 import { studiesView } from "./views/studies.js";
 import { studyView } from "./views/study.js";
@@ -22,6 +23,8 @@ const ROUTES = [
   [/^\/studies$/, studiesView],
   [/^\/studies\/new$/, newStudyView],
   [/^\/studies\/(?<id>\w+)(?:\/(?<tab>\w+))?$/, studyView],
+  [/^\/races$/, racesView],
+  [/^\/races\/(?<id>\w+)$/, raceView],
   [/^\/tables$/, tablesView],
   [/^\/tables\/(?<id>\w+)(?:\/(?<tab>\w+))?$/, tableView],
   [/^\/surfaces$/, surfacesView],

@@ -6,7 +6,7 @@ import { action, field, filters, number, select } from "./controls.js";
 
 const OPTIONS = [
   ...["epsilon", "unit", "criterion", "want", "rank_by", "error_model", "failures", "drop_flags", "methods"],
-  ...["reference", "group", "bound", "weight", "relative", "negate", "costs", "cost_names"],
+  ...["reference", "group", "bound", "weight", "relative", "negate", "costs", "cost_names", "race", "seed"],
 ];
 
 export const rankingOptions = (query) => pick(query, ...OPTIONS);

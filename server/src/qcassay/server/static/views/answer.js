@@ -8,7 +8,7 @@ import { rankingOptions } from "../components/ranking_options.js";
 import { tableCard } from "../components/table.js";
 import { h } from "../dom.js";
 
-export async function answerView({ path, query, signal, link }) {
+export async function answerView({ path, query, signal, link, isRace }) {
   const answer = await get(`${path}/figures/answer`, rankingOptions(query));
   const toErrors = (target) => link("/errors", target);
   const grounds = [...answer.evidence, ...answer.remarks];
@@ -22,7 +22,8 @@ export async function answerView({ path, query, signal, link }) {
     answer.cautions.map((caution) => h("p.flag", caution)),
     h(
       "div.columns.wide-first",
-      answer.costs && budgetCard(answer.costs, toErrors, { path, query, signal }),
+      answer.costs &&
+        (isRace ? figureCard(answer.costs.figure, toErrors) : budgetCard(answer.costs, toErrors, { path, query, signal })),
       figureCard(answer.chances, toErrors),
     ),
     tableCard(answer.ranking, { link: toErrors }),

@@ -3,7 +3,7 @@
 import { href } from "../address.js";
 import { get } from "../api.js";
 import { field, filters, input, select } from "../components/controls.js";
-import { card, heading, tabs } from "../components/layout.js";
+import { bullets, card, heading, tabs } from "../components/layout.js";
 import { rankingControls, rankingOptions, reportButton } from "../components/ranking_options.js";
 import { empty } from "../components/states.js";
 import { counted } from "../format.js";
@@ -34,6 +34,7 @@ export async function tableView({ id, tab, query, signal, slowly }) {
     type("Negate", "negate", "auto, none, or A,B"),
     choose("Table of costs", "costs", [["", "None"], ...others]),
     query.costs && type("Cost names", "cost_names", "A=X,B=Y"),
+    choose("Tasks", "race", { "": "All", true: "Replay a race" }),
   );
   return [
     heading(
@@ -41,12 +42,12 @@ export async function tableView({ id, tab, query, signal, slowly }) {
       `${counted(result.rows, "row")} · ${counted(any.length, "column")}`,
       query.reference && reportButton(path, name),
     ),
-    card("Columns", columns),
+    card("Columns", columns, bullets(result.notes ?? [])),
     query.reference
       ? [
           tabs({ Answer: link(""), Errors: link("/errors") }),
           view === answerView && rankingControls(query),
-          await slowly(view({ path, query, signal, link })),
+          await slowly(view({ path, query, signal, link, isRace: query.race })),
         ]
       : empty("Choose the reference column", "Every other column of numbers is then ranked against it."),
   ];

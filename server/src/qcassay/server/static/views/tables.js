@@ -1,4 +1,4 @@
-import { go } from "../address.js";
+import { go, href } from "../address.js";
 import { get, post } from "../api.js";
 import { field, form, input } from "../components/controls.js";
 import { card, heading } from "../components/layout.js";
@@ -9,12 +9,15 @@ import { counted, moment } from "../format.js";
 
 export async function tablesView({ query }) {
   const tables = await get("/tables", listPage(query));
-  const upload = async (data) => go(`#/tables/${(await post("/tables", data)).id}`);
+  // A table made from outputs knows how it is to be read.
+  const address = ({ id, result }) => href(`/tables/${id}`, result.options);
+  const upload = async (data) => go(address(await post("/tables", data)));
   const hint =
     "CSV or a workbook, with a row for each task, and a column for the reference and for each method. " +
-    "For a budget, also upload a table of methods and their CPU seconds.";
+    "For a budget, also upload a table of methods and their CPU seconds. " +
+    "A zip of ORCA, Gaussian, Psi4, Q-Chem or xtb outputs gives both.";
   const cells = ({ id, name, result, created }) => [
-    h("a", { href: `#/tables/${id}` }, name),
+    h("a", { href: address({ id, result }) }, name),
     `${counted(result.rows, "row")}, ${counted(result.columns.length, "column")}`,
     moment(created),
   ];
