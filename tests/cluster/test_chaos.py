@@ -69,7 +69,7 @@ class Cluster:
         self.start_server()
 
     def kill_mongod(self, number):
-        [mongod] = self.server.children()
+        [mongod] = (child for child in self.server.children() if child.name() == "mongod")
         mongod.send_signal(number)
         mongod.wait(60)
 

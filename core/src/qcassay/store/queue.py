@@ -10,6 +10,7 @@ from collections.abc import Callable
 from itertools import chain
 from typing import Literal, ParamSpec, TypeVar
 
+from pymongo import IndexModel
 from pymongo.errors import PyMongoError
 
 from qcassay.core.errors import AccessError, UnavailableError
@@ -69,9 +70,8 @@ class StoreQueue:
         self._shares = Shares(database)
 
     def prepare(self) -> None:
-        for field in ("work", "worker", "share", "fw_id", "structures", "files"):
-            self._leases.create_index(field)
-        self._leases.create_index(["study", "open"])
+        fields = ("study", "work", "worker", "share", "fw_id", "structures", "files")
+        self._leases.create_indexes([IndexModel(field) for field in fields])
 
     def waiting(self) -> dict[str, int]:
         """The Fireworks that wait, for each category."""
