@@ -25,7 +25,7 @@ def serving(
     url = data / "url"
     url.unlink(missing_ok=True)
     command = [*QCASSAY, "serve", "--data", str(data), "--port", "0", "--workers", str(workers), *options]
-    server = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=stderr)
+    server = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=stderr, start_new_session=True)
     try:
         while not url.exists():
             if server.poll() is not None:

@@ -85,7 +85,9 @@ class Group:
 
     def start(self, *arguments, **environment):
         command = [*QCASSAY, *map(str, arguments)]
-        return psutil.Popen(command, env=os.environ | environment, stdout=self.log, stderr=subprocess.STDOUT)
+        return psutil.Popen(
+            command, env=os.environ | environment, stdout=self.log, stderr=subprocess.STDOUT, start_new_session=True
+        )
 
     def start_server(self, number):
         options = ("--port", self.ports[number], "--workers", 0, "--lease-seconds", LEASE_SECONDS)

@@ -1,5 +1,6 @@
 import os
 import re
+import signal
 import sys
 from datetime import timedelta
 from types import SimpleNamespace
@@ -69,7 +70,7 @@ def test_a_sign_in_link_never_reaches_a_pipe(served, tmp_path, capfd, monkeypatc
     reader, writer = os.pipe()
     with os.fdopen(writer, "w") as pipe, monkeypatch.context() as patch:
         patch.setattr(sys, "stdout", pipe)
-        patch.setattr("qcassay.cli.service.threading", SimpleNamespace(Event=lambda: SimpleNamespace(wait=bool)))
+        patch.setattr("qcassay.cli.service.time", SimpleNamespace(sleep=lambda _: signal.default_int_handler(2, None)))
         keep_serving(served.service, tmp_path)
     with os.fdopen(reader) as pipe:
         printed = pipe.read()

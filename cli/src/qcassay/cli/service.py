@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-import threading
+import time
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -29,7 +29,9 @@ def keep_serving(service: "Service", data: Path) -> None:
             write_secret(path := data / "sign-in-link", link)
             link = f"{service.url}, and a link that signs in is in {path}"
         click.echo(f"\nThe dashboard is at {link}\nPress Ctrl-C to stop.")
-        threading.Event().wait()
+        while True:
+            # A signal that comes during a suspension may go to any thread, and then wakes no wait of this one.
+            time.sleep(0.5)
 
 
 def relax_study(client: Client, submission: Submission) -> Submission:

@@ -55,7 +55,7 @@ def worker(
     import os
     import socket
     import threading
-    from concurrent.futures import as_completed
+    from concurrent.futures import wait
 
     from qcassay.workers.allocation import granted_cores, granted_memory_mb, stop_on_signals, usable_seconds
     from qcassay.workers.connection import default_spool, open_queue
@@ -82,6 +82,10 @@ def worker(
         span = f"for {settings.walltime_seconds:.0f} s" if settings.walltime_seconds < math.inf else "with no walltime"
         log.info("Worker %s starts: %d × %.0f MB, %s", settings.name, at_once, settings.memory_mb, span)
         with pool(WatchedQueue(queue, health_file) if health_file else queue, settings, at_once, stop) as running:
-            for each in as_completed(running):
-                each.result()
+            while running:
+                # A signal that comes during a suspension may go to any thread, and then wakes no wait of this one.
+                ended, rest = wait(running, timeout=0.5)
+                running = list(rest)
+                for each in ended:
+                    each.result()
     log.info("Worker %s has stopped in good order", settings.name)
