@@ -49,7 +49,7 @@ def _request(path: str, surface: bytes) -> dict[str, Any]:
             return {"json": scan}
         case "reference-scan":
             return {"json": scan | {"method": "gfn2"}}
-        case "studies" | "quotes" | "plans":
+        case "studies" | "quotes" | "plans" | "races":
             return {"json": _waters(3000, seed), "params": {"budget_cpu_seconds": 1e4} if last == "plans" else {}}
         case "loops":
             water = {"symbols": ["O", "H", "H"], "coordinates_angstrom": geometries(1, seed)[0]}
