@@ -46,15 +46,6 @@ def large_basis_energies(cluster: Structure, level: str, basis: str, search_seco
     return {"hf": large.e_tot, "mp2": mp2.e_tot, "ccsd": ccsd.e_tot, "ccsd(t)": ccsd.e_tot + ccsd.ccsd_t()}
 
 
-def one_restricted_scf(structure: Structure, level: str) -> float:
-    """What a user would run with no search at all."""
-    molecule = _molecule(structure, "def2-svp", 0)
-    solver = molecule.RHF() if level == "hf" else molecule.RKS(xc=level)
-    if level != "hf":
-        solver.grids.atom_grid = (99, 590)
-    return solver.kernel()
-
-
 def _guesses(cluster: Structure) -> Iterator[tuple[int, np.ndarray | None]]:
     for spin in range(cluster.electrons % 2, cluster.electrons + 1, 2):
         yield spin, None

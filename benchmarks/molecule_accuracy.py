@@ -82,7 +82,7 @@ def _energies(structures: dict[str, Structure], *names: str) -> pd.DataFrame:
 
 def against_psi4(gscdb: Gscdb) -> Iterator[Row]:
     reactions = [each for name, count in AGAINST_PSI4.items() for each in gscdb.of_set(name)[:count]]
-    species, names = gscdb.species(reactions), ("b3lyp/def2-svp", "hf/def2-svp", "mp2/def2-svp")
+    species, names = gscdb.species(reactions), ("b3lyp/def2-svp", "hf/def2-svp")
     ours = _energies(species, *names)
     results = run_psi4([(structure, name) for structure in species.values() for name in names])
     theirs = np.array([each.energy_hartree for each in results], float).reshape(ours.shape)

@@ -12,7 +12,6 @@ from qcassay.core.structure import Structure
 
 _SCRIPT = """
 import json, time
-results = []
 for geometry, method, options in json.load(open("jobs.json")):
     psi4.core.clean(); psi4.core.clean_options()
     psi4.set_options(options)
@@ -21,8 +20,8 @@ for geometry, method, options in json.load(open("jobs.json")):
         energy = psi4.energy(method, molecule=psi4.geometry(geometry))
     except psi4.PsiException:
         energy = None
-    results.append([energy, time.process_time() - start])
-json.dump(results, open("results.json", "w"))
+    with open("results.jsonl", "a") as results:
+        print(json.dumps([energy, time.process_time() - start]), file=results)
 """
 
 
@@ -36,15 +35,21 @@ def has_psi4() -> bool:
 
 
 def run_psi4(jobs: Sequence[tuple[Structure, str]], **options: object) -> list[Psi4Result]:
-    """In one process, so that no result's time includes Psi4's start."""
+    """In one process, so that no result's time includes Psi4's start. A job that crashes it has no energy."""
     listed = []
     for structure, method in jobs:
         multiplicity = structure.multiplicity or 1
         atoms = (f"{s} {x} {y} {z}" for s, (x, y, z) in zip(structure.symbols, structure.xyz, strict=True))
         own = {"reference": "uhf" if multiplicity > 1 else "rhf", "freeze_core": True}
         listed.append(("\n".join([f"{structure.charge} {multiplicity}", *atoms]), method, own | options))
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "jobs.json").write_text(json.dumps(listed))
-        Path(folder, "input.dat").write_text(_SCRIPT)
-        subprocess.run(["psi4", "--nthread=1", "--memory=4GB", "--scratch", folder], cwd=folder, check=True)
-        return [Psi4Result(*each) for each in json.loads(Path(folder, "results.json").read_text())]
+    found: list[Psi4Result] = []
+    while len(found) < len(listed):
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "jobs.json").write_text(json.dumps(listed[len(found) :]))
+            Path(folder, "input.dat").write_text(_SCRIPT)
+            (results := Path(folder, "results.jsonl")).touch()
+            subprocess.run(["psi4", "--nthread=1", "--memory=4GB", "--scratch", folder], cwd=folder, check=False)
+            found += [Psi4Result(*json.loads(line)) for line in results.read_text().splitlines()]
+        if len(found) < len(listed):
+            found.append(Psi4Result(None, float("nan")))
+    return found

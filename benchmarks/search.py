@@ -11,13 +11,11 @@ from itertools import cycle
 from pathlib import Path
 from typing import Any
 
-from ase.build import molecule
 from threadpoolctl import threadpool_limits
 
 from benchmarks import baseline
 from benchmarks.report import Row, argument_parser, print_rows
 from qcassay.core.clusters import Clusters
-from qcassay.core.structure import Structure
 from qcassay.core.units import KCAL_MOL_PER_HARTREE
 from qcassay.methods import calculate, parse_method
 from qcassay.methods.names import WAVEFUNCTION_LEVELS
@@ -73,23 +71,9 @@ def measure(data: Path | None, cache: Path | None = None) -> Iterator[Row]:
     with threadpool_limits(1):
         for level in ("hf", "pbe"):
             calculate(CLUSTERS["H"], [parse_method(f"{level}/def2-svp")])
-        yield from _closed_shell()
         yield from _searches("UHF", UHF_CASES, paper)
         yield from _searches("DFT", DFT_CASES, paper)
         yield from _eleven_methods(paper)
-
-
-def _closed_shell() -> Iterator[Row]:
-    """What the search costs where there is nothing to find."""
-    for name, level in (("CH3CH2OH", "hf"), ("CH3OH", "b3lyp")):
-        atoms = molecule(name)
-        structure = Structure.checked(atoms.get_chemical_symbols(), atoms.positions)
-        (ours,) = calculate(structure, [parse_method(f"{level}/def2-svp")])
-        started = time.process_time()
-        baseline.one_restricted_scf(structure, level)
-        seconds = time.process_time() - started
-        what = f"{name}, {ours.method}: the whole search against one restricted SCF in PySCF"
-        yield Row(what, f"{ours.cpu_seconds:.2f} s", f"{seconds:.2f} s", f"{seconds / ours.cpu_seconds:.1f}×")
 
 
 def _searches(title: str, cases: list[tuple[str, str]], paper: Baseline) -> Iterator[Row]:

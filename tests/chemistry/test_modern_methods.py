@@ -72,6 +72,24 @@ def test_correlated_methods_equal_psi4s(molecule, run):
     assert run(amino, "rmp2/def2-svp").energy_hartree == pytest.approx(restricted.energy_hartree, abs=1e-6)
 
 
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("psi4"), reason="psi4 is not on the PATH")
+def test_functionals_with_dispersion_equal_psi4s(molecule, run):
+    dimer = molecule("F 0 0 0; H 0 0.1 0.93; F 0.2 0.3 2.8; H 1.1 0.3 3.1", 0, 1)
+    levels = ("wb97x-d3", "b97-d3bj", "b97-d3zero", "b2plyp-d3bj")
+    jobs = [(dimer, name) for name in ("r2scan-3c", "b97-3c", *(f"{level}/def2-svp" for level in levels))]
+    expected = [each.energy_hartree for each in run_psi4(jobs, dft_radial_points=99, dft_spherical_points=590)]
+    # The two programs fit long-range exchange differently, which is worth 2e-5.
+    assert [run(*job).energy_hartree for job in jobs] == pytest.approx(expected, abs=3e-5)
+
+
+def test_wb97x_d4_is_najibi_and_goerigks(molecule, run):
+    """ωB97X-V without VV10, plus what dftd4 4.2 gives for s8 = 0.5093, a1 = 0.0662 and a2 = 5.4487."""
+    dimer = molecule("F 0 0 0; H 0 0.1 0.93; F 0.2 0.3 2.8; H 1.1 0.3 3.1")
+    without_dispersion = on_the_papers_grid(stock(dimer, "6-31g").RKS(xc="wb97x-v").set(nlc=False))
+    assert run(dimer, "wb97x-d4/6-31g+exact").energy_hartree == pytest.approx(without_dispersion - 6.502e-4, abs=2e-6)
+
+
 @pytest.mark.parametrize("name", ["water", "NH2"])
 def test_fitted_coupled_cluster_is_close_to_exact(molecule, run, name):
     fitted, exact = (run(molecule(name), f"ccsd(t)/cc-pvdz{suffix}") for suffix in ("", "+exact"))

@@ -51,6 +51,14 @@ def test_a_twisted_double_bond_is_broken(run, molecule, method):
     assert "broken_symmetry" in {flag.name for flag in run(molecule(TWISTED_ETHYLENE, 0, 1), method).flags}
 
 
+def test_a_closed_shell_complex_is_restricted_in_mopac(run, molecule):
+    """Square-pyramidal Cr(CO)5, whose triplet is about 20 kcal/mol up."""
+    directions = ((1, 0, 0), (-1, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1))
+    ligands = [f"{atom} {x * r} {y * r} {z * r}" for x, y, z in directions for atom, r in (("C", 1.9), ("O", 3.05))]
+    carbonyl = molecule("; ".join(["Cr 0 0 0", *ligands]))
+    assert run(carbonyl, "pm7").energy_hartree == pytest.approx(run(carbonyl, "rpm7").energy_hartree, abs=1e-6)
+
+
 @pytest.mark.parametrize(("first", "second"), [("O3", "OH"), ("O2", "CH3"), ("O3", "NH3")])
 def test_distant_molecules_add_up(first, second):
     methods = [parse_method(name) for name in ("hf/6-31g", "mp2/6-31g", "pbe/6-31g", "pm7", "gfn2")]

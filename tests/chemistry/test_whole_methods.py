@@ -11,7 +11,7 @@ from pyscf.dft import libxc
 
 from qcassay.core.errors import InputError
 from qcassay.engines.pyscf.basis import BasisSet, _exchange_names, lowest_level, parse_basis
-from qcassay.engines.pyscf.functional import parse_functional
+from qcassay.engines.pyscf.functional import _SPELT_OUT, COMPOSITES, parse_functional
 
 # libxc's own flags: it has an energy, it is for three dimensions, and its range separation is by the Yukawa kernel.
 HAS_ENERGY, THREE_DIMENSIONS, YUKAWA = 1, 1 << 7, 1 << 9 | 1 << 12
@@ -42,6 +42,11 @@ def test_libxc_itself_finds_no_fault_with_any_functional(functionals):
         library.xc_func_init(handle, number, 1)
         flags = library.xc_func_info_get_flags(ctypes.c_void_p(library.xc_func_get_info(handle)))
         assert flags & (HAS_ENERGY | THREE_DIMENSIONS | YUKAWA) == HAS_ENERGY | THREE_DIMENSIONS, number
+
+
+@pytest.mark.parametrize("name", [*(f"{name}/sto-3g" for name in _SPELT_OUT), *COMPOSITES])
+def test_every_functional_that_is_defined_here_runs(molecule, run, name):
+    assert run(molecule("F 0 0 0; H 0 0 0.92"), name).energy_hartree < -20
 
 
 def test_every_functional_gives_neon_its_exchange_and_correlation(functionals):

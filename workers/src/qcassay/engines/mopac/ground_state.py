@@ -7,12 +7,13 @@ from ase.data import covalent_radii
 
 from qcassay.core.bonds import BONDED, distances_angstrom
 from qcassay.core.structure import Structure
+from qcassay.core.units import KCAL_MOL_PER_HARTREE
 from qcassay.engines.distant_pieces import coupled, distant_groups, divisions
 from qcassay.engines.likely_spins import DOUBT_HARTREE, may_be_high_spin, spin_gap_hartree
 from qcassay.engines.mopac import split_prefix
 from qcassay.engines.mopac.library import Scf, version
 from qcassay.engines.mopac.search import SAME_ENERGY, Search
-from qcassay.engines.spins import spin_contamination, spin_measures
+from qcassay.engines.spins import has_open_d_or_f_shell, spin_contamination, spin_measures
 from qcassay.methods import Model, Solution
 from qcassay.methods.solution import not_converged
 
@@ -21,6 +22,8 @@ _VERSION = f"MOPAC {version()}"
 # a benzene ring it is 0.11. Or it moves both to one side, which leaves a carbon short of bonds.
 _DISTANT_BOND_ORDER = 0.25
 _CARBON_VALENCE = 3.4
+# A closed-shell complex may have its triplet only 20 kcal/mol up, and a search would break its ligands' symmetry too.
+_METAL_DOUBT_HARTREE = 10 / KCAL_MOL_PER_HARTREE
 
 
 def ground_state(structure: Structure, model: Model) -> Solution:
@@ -58,7 +61,8 @@ def _found(structure: Structure, model: Model) -> Search:
     elif not _from_pieces(search, model):
         first = search.run_first()
         is_plain = first is not None and first.is_restricted and not _shows_parted_electrons(search, first)
-        if first is None or not (is_plain or spin_gap_hartree(structure) > DOUBT_HARTREE):
+        doubt = _METAL_DOUBT_HARTREE if has_open_d_or_f_shell(structure) else DOUBT_HARTREE
+        if first is None or not (is_plain or spin_gap_hartree(structure) > doubt):
             search.run_all()
     return search
 

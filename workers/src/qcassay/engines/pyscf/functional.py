@@ -79,18 +79,12 @@ _SPELT_OUT = {
         Functional("lda", "SLATER,VWN5"),
         Functional("b97-d3bj", "GGA_XC_B97_D", dispersion="d3bj:b97d"),
         Functional("b97-d3zero", "GGA_XC_B97_D", dispersion="d3zero:b97d"),
-        Functional("wb97x-d3zero", "WB97X_D3", dispersion="d3zero:wb97x"),
+        Functional("wb97x-d3zero", "HYB_GGA_XC_WB97X_D3", dispersion="d3zero:wb97x"),
         Functional("wb97x-d4", "WB97X_V", dispersion="d4:wb97x"),
         _double_hybrid("b2plyp", exact=0.53, exchange="B88", correlation="LYP", share=0.73, mp2=Scales(0.27, 0.27)),
         _double_hybrid("b2gpplyp", exact=0.65, exchange="B88", correlation="LYP", share=0.64, mp2=Scales(0.36, 0.36)),
         _double_hybrid("pbe0-dh", exact=0.5, exchange="PBE", correlation="PBE", share=0.875, mp2=Scales(0.125, 0.125)),
         _double_hybrid("pbe0-2", exact=0.793701, exchange="PBE", correlation="PBE", share=0.5, mp2=Scales(0.5, 0.5)),
-        replace(
-            _double_hybrid(
-                "dsd-blyp-d3bj", exact=0.71, exchange="B88", correlation="LYP", share=0.54, mp2=Scales(0.47, 0.4)
-            ),
-            dispersion="d3bj:dsdblyp_2013",
-        ),
     )
 }
 _OTHER_SPELLINGS = {"b2gp-plyp": "b2gpplyp", "b2-plyp": "b2plyp", "pbe0dh": "pbe0-dh", "b97d3": "b97-d3bj"}
