@@ -39,3 +39,11 @@ def test_what_is_named_stays():
     assert study.reference
     study, methods = chosen(reference="gfn2")
     assert (study.reference, methods[0], methods[-1]) == ("gfn2", "gfn-ff", "gfn1")
+
+
+def test_a_solvent_goes_to_every_method():
+    study, methods = chosen(solvent="Water")
+    assert all(name.endswith("+solvent:water") for name in [*methods, study.reference])
+    assert {"gfn2+solvent:water", "b3lyp-d3bj/def2-svp+solvent:water"} <= set(methods)
+    with pytest.raises(InputError, match="watr"):
+        chosen(solvent="watr")

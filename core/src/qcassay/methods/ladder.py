@@ -69,12 +69,15 @@ class Ladder:
             counts[kind] += 1
         diffuse = "d" if any(each.charge < 0 for each in examples.values()) else ""
 
+        causes: list[str] = []
+
         def step(rung: Rung, name: str) -> Step | None:
             try:
                 method = parse_method(with_solvent(name.format(d=diffuse), solvent), registry)
                 for each in examples.values():
                     method.check(each)
-            except InputError:
+            except InputError as error:
+                causes.append(f": {error}")
                 return None
             costs = {kind: method.cost(each) for kind, each in examples.items()}
             if method.engine not in found or max(cost.memory_mb for cost in costs.values()) > _MOST_MEMORY_MB:
@@ -83,8 +86,7 @@ class Ladder:
 
         firsts = (next(filter(None, (step(rung, name) for name in rung.names)), None) for rung in LADDER)
         if not (steps := list(filter(None, firsts))):
-            where = f" in the solvent {solvent!r}" if solvent else ""
-            raise InputError(f"none of the usual methods is installed and covers these structures{where}; name some")
+            raise InputError(f"none of the usual methods is installed and fits this study{''.join(causes[:1])}")
         return cls(steps)
 
     def reference(self, budget: float) -> Step:

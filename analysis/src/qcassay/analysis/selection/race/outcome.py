@@ -135,8 +135,11 @@ def _account(race: Race, ranking: Ranking) -> str:
     }[race.state]
     if ranking.want:
         untried = [name for name, count in race.tasks_run.items() if not count]
-        return f"{opening} It did not try {listed(untried)}." if untried else opening
+        sentences = [opening, f"It did not try {listed(untried)}." if untried else ""]
+        if race.winner and ranking.row(race.winner).chance_interval[0] < ranking.want.chance:
+            sentences.append("The wanted chance is shown for this study's tasks, but not for fresh ones.")
+        return " ".join(filter(None, sentences))
     points = f"by more than {100 * race.margin:g} points"
     if rivals := [name for name in race.running if name != race.winner]:
         return f"{opening} {listed(rivals)} may yet beat {race.winner} {points}."
-    return f"{opening} It showed that on all of them no method beats {race.winner} {points}."
+    return f"{opening} On the whole study, no method is likely to beat {race.winner} {points}."

@@ -61,16 +61,17 @@ def _refuse_strays(jobs: Jobs) -> None:
     """A folder may hold several methods if they are on the same structures. A few jobs of another are a mistake."""
     if len(methods := _methods(jobs).most_common()) < 2 or methods[0][1] < 2:
         return
-    usual = methods[0][0]
-    names = _structure_names([path for path, output in jobs.items() if output.method == usual]).values()
-    for path, output in jobs.items():
-        if output.failure or output.method == usual:
-            continue
-        is_named_alike = any(set(_words(PurePath(name))) <= set(_words(path)) for name in names)
-        if not (is_named_alike or any(_same(output, other) for other in jobs.values() if other.method == usual)):
+    (usual, count), *others = methods
+    own = {path: output for path, output in jobs.items() if output.method == usual}
+    names = set(_structure_names(list(own)).values())
+    for method, _ in others:
+        theirs = {path: output for path, output in jobs.items() if output.method == method}
+        words = [set(_words(path)) for path in theirs]
+        is_named_alike = any(set(name.split("_")) <= each for each in words for name in names)
+        if not (is_named_alike or any(_same(output, other) for output in theirs.values() for other in own.values())):
             raise InputError(
-                f"the methods are mixed: {path} is {output.method}, but {methods[0][1]} other structures in its "
-                f"folder are {usual}; give each method a folder of its own, or run them all with one"
+                f"the methods are mixed: {next(iter(theirs))} is {method}, but {count} other structures in its folder "
+                f"are {usual}; give each method a folder of its own, or run them all with one"
             )
 
 

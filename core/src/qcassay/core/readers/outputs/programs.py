@@ -89,7 +89,7 @@ _METHOD_WORD = re.compile(
 
 def _method_among(words: list[str]) -> str | None:
     """The spin treatment may differ from one species to the next, so it is no part of the name."""
-    named = [word for word in words if _METHOD_WORD.search(word)]
+    named = [word for word in words if _METHOD_WORD.search(word) and "cc-p" not in word]
     correlated = [word for word in named if not re.fullmatch("(r|u|ro)?hf", word)]
     return re.sub(r"^(?:ro|r|u)(?!2scan|ev|i-|pbe$|scan)", "", (correlated or named)[0]) if named else None
 

@@ -1,4 +1,5 @@
 import { get } from "../api.js";
+import { field, filters, select } from "../components/controls.js";
 import { heading } from "../components/layout.js";
 import { badge, empty, live, studyProgress } from "../components/states.js";
 import { listCard, listPage } from "../components/table.js";
@@ -7,9 +8,11 @@ import { counted, moment } from "../format.js";
 
 export async function studiesView({ query, signal }) {
   const start = h("a.button.primary", { href: "#/studies/new" }, "New study");
+  const shown = { "": "Submitted studies", true: "Also those of races, plans and loops" };
   return [
     heading("Studies", "Run methods on a sample of your problem, and see which to use.", start),
-    await live(signal, () => get("/studies", listPage(query)), list),
+    filters(field("Show", select("campaigns", shown, query.campaigns))),
+    await live(signal, () => get("/studies", { ...listPage(query), campaigns: query.campaigns ?? false }), list),
   ];
 }
 
