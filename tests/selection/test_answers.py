@@ -103,7 +103,7 @@ def test_of_methods_that_always_succeed_the_cheapest_is_advised_and_the_closest_
 def test_a_tie_on_few_tasks_is_named_but_does_not_make_a_far_worse_method_the_advice():
     ranking = ranked({"good": succeeding(0.9, 10), "cheap": succeeding(0.5, 10)}, {"good": 100, "cheap": 1})
     assert (ranking.recommended, ranking.methods[0].tied_with) == ("good", ["cheap"])
-    assert "The cheapest of those is cheap" in ranking.recommendation
+    assert "The cheapest of those worth trying is cheap" in ranking.recommendation
 
 
 def test_the_wanted_chance():

@@ -137,6 +137,12 @@ def test_equal_methods_are_seldom_told_apart(shape):
     assert false_partings(SHAPES[shape], 6, 200) <= 0.07
 
 
+def test_failures_and_errors_of_many_scales_do_not_part_equal_methods(rng):
+    draws = np.exp(3 * rng.normal(size=(300, 6, 8)))
+    draws[rng.random(draws.shape) < 0.1] = np.nan
+    assert np.mean([not find_ties(outcomes(errors)).all() for errors in draws]) <= 0.07
+
+
 def test_real_differences_are_found(rng):
     parted = [not find_ties(outcomes(errors * [[1], [3]])).all() for errors in rng.normal(size=(100, 2, 22))]
     assert np.mean(parted) > 0.75

@@ -1,8 +1,11 @@
 import csv
 
+import numpy as np
 import pytest
 
+from qcassay.core.clusters import Clusters
 from qcassay.core.errors import ConflictError, InputError, NotFoundError
+from qcassay.core.extxyz import format_frame
 from qcassay.core.units import KCAL_MOL_PER_HARTREE
 
 STUDY = """
@@ -162,3 +165,29 @@ def test_a_table_ranks_the_same_over_rest(served, cli_json, golden, tmp_path):
     with pytest.raises(NotFoundError):
         tables.rank(table.id, **options)
     assert served.http.post("/v1/tables", files={"file": ("t.xlsx", b"no workbook")}).status_code == 422
+
+
+@pytest.mark.slow
+def test_a_potential_fitted_to_coupled_cluster_lowers_the_error_on_fresh_clusters(served, command, cli_json, tmp_path):
+    reference, clusters = "ccsd(t)/def2-svp", {"distributions": ["dense"], "sequences": 60, "max_atoms": 3}
+    receipt = served.client.studies.submit(
+        {"name": "H", "methods": ["am1"], "reference": reference, "clusters": clusters}
+    )
+    served.client.studies.wait(receipt.id)
+    assert command("pairs", "fit", receipt.id, "-m", "am1", "-o", tmp_path / "pp.json")["held_out"]["helps"]
+
+    structures, tasks = Clusters(**clusters | {"sequences": 40, "seed": 7}).expand()
+    neutral = {name: each for name, each in structures.items() if not each.charge}
+    frames = (format_frame(each.symbols, each.coordinates_angstrom, None, None) for each in neutral.values())
+    (tmp_path / "fresh.xyz").write_text("".join(frames))
+
+    def atom_removals(method):
+        found = cli_json("energy", tmp_path / "fresh.xyz", "-m", method)
+        energies = {name: each["energy_hartree"] for name, each in zip(neutral, found, strict=True)}
+        removals = [task.terms for task in tasks if task.group == "dense_atom_removal"]
+        return np.array([sum(count * energies[name] for name, count in terms.items()) for terms in removals])
+
+    true, methods = atom_removals(reference), ("am1", f"am1+pp:{tmp_path / 'pp.json'}")
+    plain, corrected = (np.abs(atom_removals(method) - true).mean() * KCAL_MOL_PER_HARTREE for method in methods)
+    print(f"mean error of atom removals: {plain:.1f} kcal/mol, and {corrected:.1f} with the potential")
+    assert corrected < 0.7 * plain

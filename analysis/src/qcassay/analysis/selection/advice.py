@@ -1,9 +1,15 @@
 """A ranking's answer in words: what to use, and then what that rests on."""
 
-from qcassay.analysis.selection.choice import cheaper_ties, cheapest, is_cheaper, success_of_a_guess
+from qcassay.analysis.selection.choice import (
+    LEAST_USEFUL_CHANCE,
+    cheaper_ties,
+    cheapest,
+    is_cheaper,
+    success_of_a_guess,
+)
 from qcassay.analysis.selection.comparison import dropped_notes, listed
 from qcassay.analysis.selection.options import RankingOptions
-from qcassay.analysis.selection.wording import chance_with_range, cpu_time, percent, roughly
+from qcassay.analysis.selection.wording import chance_with_range, cpu_time, percent, roughly, three_digits
 from qcassay.core.ranking import Driver, MethodChance, MethodScore, Race, Ranking, Want, WhatIf
 
 # A group is named as a weak spot if it has so many tasks, and falls so far below the method's chance.
@@ -54,7 +60,7 @@ def evidence(ranking: Ranking) -> list[str]:
     if len(hull := [name for name in ranking.hull if name not in baselines]) > 1:
         lines.append(f"Best for their cost, cheapest first: {', '.join(hull)}.")
     if ranking.epsilon_sweep:
-        leaders = (f"{_leader(ranking, case)} within {case.epsilon:.3g}" for case in ranking.epsilon_sweep)
+        leaders = (f"{_leader(ranking, case)} within {three_digits(case.epsilon)}" for case in ranking.epsilon_sweep)
         lines.append(f"The best at each tolerance: {', '.join(leaders)} {ranking.unit}.")
     if case := ranking.without_flagged:
         lines.append(f"On the {case.tasks:,} tasks with no flag, the best is {_leader(ranking, case)}.")
@@ -108,16 +114,18 @@ def _on_ties(entry: MethodScore, contenders: list[MethodScore]) -> list[str]:
     sentences = [f"These tasks cannot tell it apart from {listed(tied)}."]
     if entry is not (best := contenders[0]):
         sentences.append(f"{best.method} comes first, with {percent(best.chance)}, but costs {_times(best, entry)}.")
-    if cheaper := cheaper_ties(entry, contenders):
+    if cheaper := [other for other in cheaper_ties(entry, contenders) if other.chance >= LEAST_USEFUL_CHANCE]:
         other = cheapest(cheaper)
-        sentences.append(f"The cheapest of those is {other.method}, at {_chance(other)}{_saving(other, entry)}.")
+        sentences.append(
+            f"The cheapest of those worth trying is {other.method}, at {_chance(other)}{_saving(other, entry)}."
+        )
     return sentences
 
 
 def _on_errors(ranking: Ranking, entry: MethodScore) -> list[str]:
     sentences = []
     if entry.tolerance_90 is not None:
-        sentences.append(f"Nine times in ten it is within {entry.tolerance_90:.3g} {ranking.unit}.")
+        sentences.append(f"Nine times in ten it is within {three_digits(entry.tolerance_90)} {ranking.unit}.")
     if entry.failures:
         sentences.append(f"It has no value for {entry.failures:,} of the tasks.")
     weak = {
@@ -143,7 +151,7 @@ def _on_shifts(ranking: Ranking, entry: MethodScore) -> list[str]:
         return []
     offer = cheapest(worthy) if want else worthy[0]
     return [
-        f"{offer.base} has a steady bias: with {offer.shift:+g} {ranking.unit} added, as the method {offer.method}, "
+        f"{offer.base} is biased: with {offer.shift:+g} {ranking.unit} added, as the method {offer.method}, "
         f"its chance is {_chance(offer)}."
     ]
 
@@ -181,7 +189,7 @@ def _leader(ranking: Ranking, case: WhatIf) -> str:
 
 def _goal(options: RankingOptions) -> str:
     return {
-        "error": f"being within {options.tolerance:.3g} {options.unit} of the reference",
+        "error": f"being within {three_digits(options.tolerance)} {options.unit} of the reference",
         "order": "putting two tasks of a group in the right order",
         "screen": f"keeping one of the best {options.screen_top:.0%} among its own best {options.screen_keep:.0%}",
     }[options.criterion]

@@ -12,9 +12,10 @@ from qcassay.core.ranking import MethodChance, MethodScore, Want
 
 Entry = TypeVar("Entry", bound=MethodChance)
 
-_LEAST_USEFUL_CHANCE = 0.1
+LEAST_USEFUL_CHANCE = 0.1
 # Timings of the same work differ by about this much.
 _SAME_COST = 1.25
+_TOO_CLOSE = 0.02
 _GROWTH_OF_TASKS = np.geomspace(1, 10_000, 1000)
 
 
@@ -26,7 +27,7 @@ def choose(methods: Sequence[MethodScore], guess: float, errors: Mapping[str, fl
     """
 
     def is_useful(entry: MethodScore) -> bool:
-        return entry.chance >= _LEAST_USEFUL_CHANCE and (entry.chance >= 0.5 or entry.observed_success > guess)
+        return entry.chance >= LEAST_USEFUL_CHANCE and (entry.chance >= 0.5 or entry.observed_success > guess)
 
     if not is_useful(best := methods[0]):
         return None
@@ -76,9 +77,11 @@ def _tasks_to_settle(entry: MethodChance, wanted: float, tasks: int) -> int | No
     """How many more would take the interval clear of the wanted chance, if the method went on as it has."""
     rate = 1.0 if entry.observed_success == 1 else entry.chance
     low, high = interval(rate, entry.independent_tasks * _GROWTH_OF_TASKS)
-    if not (settled := (low >= wanted) | (high < wanted)).any():
+    settled = (low >= wanted) | (high < wanted)
+    if not settled.any() or abs(rate - wanted) < _TOO_CLOSE * min(wanted, 1 - wanted):
         return None
-    return max(math.ceil(tasks * (_GROWTH_OF_TASKS[np.argmax(settled)] - 1)), 1)
+    more = max(math.ceil(tasks * (_GROWTH_OF_TASKS[np.argmax(settled)] - 1)), 1)
+    return round(more, 2 - len(str(more)))
 
 
 def _cost(entry: MethodChance) -> float:

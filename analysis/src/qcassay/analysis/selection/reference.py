@@ -41,8 +41,8 @@ _ZETAS = {
 }
 _ZETA_NAMES = {1: "minimal", 2: "double-zeta", 3: "triple-zeta", 4: "quadruple-zeta"}
 # Round figures for how far such a basis leaves a reaction energy from its limit, in kcal/mol.
-_MEAN_FIELD_BASIS_ERRORS = {1: 20.0, 2: 4.0, 3: 1.0, 4: 0.1}
-_CORRELATED_BASIS_ERRORS = {1: 20.0, 2: 5.0, 3: 1.0, 4: 0.5}
+_MEAN_FIELD_BASIS_ERRORS = {1: 20.0, 2: 3.0, 3: 1.0, 4: 0.1}
+_CORRELATED_BASIS_ERRORS = {1: 20.0, 2: 5.0, 3: 2.0, 4: 0.5}
 
 
 def reference_doubts(reference: str, methods: Iterable[str], options: RankingOptions, ours: bool) -> tuple[str, ...]:

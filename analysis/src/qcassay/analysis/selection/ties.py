@@ -12,13 +12,16 @@ from scipy.special import stdtr
 from qcassay.analysis.selection.error_models import Floats
 from qcassay.analysis.selection.likelihood import Mask
 from qcassay.analysis.selection.outcomes import Outcomes
-from qcassay.analysis.selection.sample import Sample
 
 # The shares of false alarms that the two tests may raise.
-_BY_SUCCESS = 0.04
-_BY_SIZE = 0.01
+_BY_SUCCESS = 0.03
+_BY_SIZE = 0.02
 # Errors beyond this factor from ε count as that large, or that small.
 _WIDEST_FACTOR = 1000
+# Of two independent errors of one shape, the log of the ratio has a variance of 2.5 if they are Gaussian, and 4.9 if
+# Cauchy. Knowing that is worth so many degrees of freedom, without which ten tasks could hardly part any two methods.
+_USUAL_LOG_VARIANCE = 4.0
+_USUAL_DEGREES = 10
 _DECILES = np.arange(1, 10) / 10
 
 
@@ -54,7 +57,7 @@ def difference_errors(outcomes: Outcomes) -> Floats:
 def _by_success(outcomes: Outcomes) -> Floats:
     """The p-value that the row's method succeeds more often than the column's."""
     means = outcomes.moments[0]
-    return _p_values(means[:, None] - means, difference_errors(outcomes), outcomes.sample)
+    return _p_values(means[:, None] - means, difference_errors(outcomes), outcomes.sample.degrees_of_freedom)
 
 
 def _by_size(outcomes: Outcomes) -> Floats:
@@ -66,10 +69,14 @@ def _by_size(outcomes: Outcomes) -> Floats:
         return np.ones((len(outcomes.estimates),) * 2)
     sample, logs = outcomes.sample, np.log(np.clip(outcomes.sizes, 1 / _WIDEST_FACTOR, _WIDEST_FACTOR))
     means, covariance = sample.moments(logs)
-    errors = np.sqrt(_difference_variances(covariance) + 0.5 / sample.effective_units**2)
+    measured, usual = _difference_variances(covariance), _USUAL_LOG_VARIANCE / sample.effective_units
+    # Errors that spread more than usual, as with failures, gain little from what is usual.
+    borrowed = _USUAL_DEGREES * (usual / np.maximum(measured, usual)) ** 2
+    degrees = sample.degrees_of_freedom + borrowed
+    errors = np.sqrt(measured + np.maximum(usual - measured, 0) * borrowed / degrees)
     deciles = np.array([np.quantile(row, _DECILES, weights=sample.weights, method="inverted_cdf") for row in logs])
     decides = (deciles[:, None] <= deciles).all(axis=2) & (outcomes.sizes > 1).any(axis=1)
-    return np.where(decides, _p_values(means - means[:, None], errors, sample), 1)
+    return np.where(decides, _p_values(means - means[:, None], errors, degrees), 1)
 
 
 def _difference_variances(covariance: Floats) -> Floats:
@@ -77,6 +84,6 @@ def _difference_variances(covariance: Floats) -> Floats:
     return np.maximum(variances[:, None] + variances - 2 * covariance, 0)
 
 
-def _p_values(leads: Floats, errors: Floats, sample: Sample) -> Floats:
+def _p_values(leads: Floats, errors: Floats, degrees_of_freedom: Floats | float) -> Floats:
     """Two-sided, by Student's test, and 1 where there is no lead."""
-    return np.where(leads > 0, 2 * stdtr(sample.degrees_of_freedom, -leads / errors), 1)
+    return np.where(leads > 0, 2 * stdtr(degrees_of_freedom, -leads / errors), 1)

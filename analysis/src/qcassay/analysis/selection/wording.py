@@ -30,5 +30,10 @@ def cpu_time(seconds: float) -> str:
     return f"{roughly(seconds / length)} CPU {unit}"
 
 
+def three_digits(value: float) -> str:
+    """With no exponent up to a million."""
+    return f"{float(f'{value:.3g}'):g}"
+
+
 def roughly(value: float) -> str:
     return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
