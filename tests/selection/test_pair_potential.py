@@ -48,6 +48,18 @@ def test_the_papers_sweep_reaches_degree_100_and_the_ranking_agrees_with_it(clus
     assert corrected.success_probability == pytest.approx(fit.success_after)
 
 
+def test_a_few_huge_errors_do_not_spoil_the_curve(clusters):
+    structures, tasks = clusters
+    noise = np.random.default_rng(0).standard_t(1.5, len(tasks.names))
+    results = simulated_results(structures, tasks, {"m": -pair_sums(structures, planted)}, noise)
+
+    def misfit(**options):
+        [sweep] = fit_pair_potential(results, "m", max_degree=4, cutoff_angstrom=2.5, **options).sweeps
+        return np.linalg.norm((sweep.curve_kcal_mol or 0) - planted(np.array(sweep.distances_angstrom)))
+
+    assert misfit() < 0.5 * misfit(error_model="gaussian")
+
+
 def test_a_potential_is_fitted_and_ranked_as_it_will_run():
     """Part of this error is a bias, which the paper's fit leaves to a μ that the corrected method does not have."""
     structures, tasks = hydrogen_clusters(60, max_atoms=2)

@@ -90,8 +90,9 @@ def _judged(tasks: PairTasks, added: Floats, potentials: list[PairPotential], op
 
 
 def _papers_measure(tasks: PairTasks, added: Floats | float, penalty: float, options: PairOptions) -> float:
+    """As a ranking with the same options has it."""
     errors = replace(tasks.errors, residuals=tasks.errors.residuals - added)
-    fit = fit_errors(errors, ERROR_MODELS[options.error_model])
+    fit = fit_errors(errors, ERROR_MODELS[options.error_model or "gaussian"])
     return success_probability(float(fit.d_hat.sum() + fit.tic.sum()) + penalty, errors.weights.sum())
 
 

@@ -13,7 +13,7 @@ from qcassay.analysis.pairs.potential import PairCurve, PairPotential
 from qcassay.analysis.pairs.report import Sweep
 from qcassay.analysis.pairs.sweep import CUTOFFS_TRIED, LONGEST_CUTOFF_ANGSTROM, PairModel, sweep
 from qcassay.analysis.pairs.tasks import PairTasks
-from qcassay.analysis.selection.error_models import ERROR_MODELS, Floats
+from qcassay.analysis.selection.error_models import ERROR_MODELS, LAPLACE, Floats
 from qcassay.analysis.selection.likelihood import Indices
 from qcassay.core.units import KCAL_MOL_PER_HARTREE, per_hartree
 
@@ -56,8 +56,13 @@ def search(tasks: PairTasks, options: PairOptions, progress: Progress) -> Found 
     rows = np.flatnonzero(np.isin(errors.groups, errors.groups[_touched(pairs)]))
     rows = rows[np.argsort(errors.groups[rows], kind="stable")]
     pairs = [replace(pair, counts=pair.counts[rows]) for pair in pairs]
-    start = PairModel(Correction.zero(errors.take(rows), ERROR_MODELS[options.error_model]), (), np.empty(0))
+    errors, shape = errors.take(rows), ERROR_MODELS[options.error_model or "gaussian"]
+    start = PairModel(Correction.zero(errors, shape), (), np.empty(0))
     model, trials = _select(start, pairs, options, progress)
+    # A Gaussian spends the curve on a few huge errors. Laplace's shape follows the bulk, where successes are won.
+    if not (options.error_model or options.free_mu) and _laplace_fits_better(model):
+        start = PairModel(Correction.zero(errors, LAPLACE), (), np.empty(0))
+        model, trials = _select(start, pairs, options, progress)
     potential = PairPotential(method=options.method, curves=_curves(model, options))
     return Found(
         potential=potential,
@@ -66,6 +71,15 @@ def search(tasks: PairTasks, options: PairOptions, progress: Progress) -> Found 
         sweeps=[_report(trial, potential, options) for trial in trials],
         limited={pair.name: room for pair in pairs if (room := _room(start, [pair])) < options.max_degree},
     )
+
+
+def _laplace_fits_better(gaussian: PairModel) -> bool:
+    """With the same terms, refitted."""
+    laplace = Correction.zero(gaussian.correction.errors, LAPLACE).shifted(gaussian.correction.shift)
+    if gaussian.terms:
+        design = np.vstack([term.pair.design(term.cutoff_angstrom, term.degree)[1:] for term in gaussian.terms])
+        laplace = laplace.minimised(design, gaussian.coefficients)[0]
+    return laplace.d_hat < gaussian.correction.d_hat
 
 
 def _select(

@@ -15,7 +15,9 @@ class PairOptions(FlagOptions, ErrorOptions):
     method: Annotated[_MethodName, CommandLine(flags=("-m", "--method"))] = Field(
         description="The method to correct, or none for a pair potential alone."
     )
-    error_model: ErrorModelName = Field("gaussian", description="The shape of the errors.")
+    error_model: ErrorModelName | None = Field(
+        None, description="The shape of the errors. Default: gaussian or laplace, whichever fits better."
+    )
     max_degree: int = Field(MAX_PAIR_DEGREE, ge=1, le=MAX_PAIR_DEGREE, description="The end of the degree sweep.")
     cutoff_angstrom: Annotated[float | None, CommandLine(flags=("--cutoff",))] = Field(
         None, gt=0.1, le=50, description="Hold the cutoff here, in ångström. Default: fit it."
