@@ -90,6 +90,12 @@ def test_nothing_is_left_out_in_silence(ranked):
     assert set(scores(ranked(text, methods="index,a"))) == {"index", "a"}
 
 
+def test_notes_of_one_kind_become_one(ranked):
+    text = "name,ref,a,x,y\n" + "".join(f"r{i},{i / 3},{i / 2},,\n" for i in range(5)) + "MAE,,1,,\nRMSD,,1,,\n"
+    summaries, columns = ranked(text).notes
+    assert ("'MAE' on line 7, 'RMSD' on line 8" in summaries, "columns x, y is left out" in columns) == (True, True)
+
+
 def test_a_column_of_the_opposite_sign_is_noticed(ranked):
     text = "ref,a,b\n" + "".join(f"{x},{x + 0.4 * (x % 5)},{-x - 0.4 * (x % 5)}\n" for x in range(10, 18))
     ranking = ranked(text)

@@ -8,7 +8,7 @@ from scipy.special import betaincinv, ndtri, stdtrit
 
 from qcassay.analysis.selection.error_models import Floats
 from qcassay.analysis.selection.likelihood import Indices
-from qcassay.analysis.selection.outcomes import VARIANCE_SAVED, Outcomes, short_of_certain
+from qcassay.analysis.selection.outcomes import VARIANCE_SAVED, Outcomes, resolution
 from qcassay.analysis.selection.sample import TAIL, Sample
 
 _REPLAYS = 2000
@@ -31,7 +31,8 @@ class Chances:
 def estimate_chances(outcomes: Outcomes) -> Chances:
     """The chances keep the order of `outcomes.estimates`, though neighbours may become equal."""
     sample = outcomes.sample
-    chance = short_of_certain(without_luck(outcomes.estimates, outcomes.moments[1]), sample)
+    margin = resolution(sample)
+    chance = np.clip(without_luck(outcomes.estimates, outcomes.moments[1], margin), margin, 1 - margin)
     tasks = _independent_tasks(outcomes)
     low, high = interval(chance, tasks)
     low[outcomes.observed == 0] = 0
@@ -48,18 +49,19 @@ def interval(chance: ArrayLike, tasks: ArrayLike) -> tuple[Floats, Floats]:
     return np.where(hits > 0, low, 0.0), np.where(misses > 0, high, 1.0)
 
 
-def without_luck(estimates: Floats, covariance: Floats) -> Floats:
+def without_luck(estimates: Floats, covariance: Floats, margin: float = 0.0) -> Floats:
     """Each estimate less the luck that its place in the order implies, which is Efron's optimism.
 
     The contest is replayed with noise of this covariance. Whoever comes first in a replay has, on average, had good
     luck, and the real winner is taken to have had as much. A method with no close rival is left as it is.
+    No estimate comes within `margin` of 0 or 1.
     """
     order = np.argsort(-estimates, kind="stable")
     ranked = estimates[order]
     variances, axes = np.linalg.eigh(covariance[np.ix_(order, order)])
     root = (axes * np.sqrt(np.maximum(variances, 0))) @ axes.T
     noise = np.random.default_rng(0).standard_normal((_REPLAYS, len(order))) @ root
-    replays = np.clip(ranked + noise, 0, 1)
+    replays = np.clip(ranked + noise, margin, 1 - margin)
     luck = np.take_along_axis(replays - replays.mean(axis=0), np.argsort(-replays, axis=1, kind="stable"), axis=1)
     # Equal estimates share their places.
     levels = np.unique(-estimates, return_inverse=True)[1]

@@ -24,8 +24,6 @@ VARIANCE_SAVED = 1 - 2 / math.pi
 _MODEL_TASKS = VARIANCE_SAVED * 100
 # Below this weight the model would move a chance by a small part of its standard error.
 _LEAST_MODEL_WEIGHT = 0.005
-# The finest difference in a chance that means anything, in tasks.
-_RESOLUTION_TASKS = 0.1
 # An error that equals ε in a table's decimals is a success, whichever way its binary digits round.
 _ROUNDING = 1e-9
 # Errors this small are zeros, as of a value on its bound, and say nothing about the size of the others.
@@ -51,7 +49,7 @@ class Outcomes:
     def of_counts(cls, values: Floats, sample: Sample) -> Self:
         """`values` is 1 for a success and 0 for a miss, or else has the share of successes as its mean."""
         observed = _share(values @ sample.weights)
-        return cls(sample, observed, short_of_certain(observed, sample), values)
+        return cls(sample, observed, _short_of_certain(observed, sample), values)
 
     @classmethod
     def of_errors(cls, errors: Floats, tolerance: float, sample: Sample) -> Self:
@@ -68,15 +66,15 @@ class Outcomes:
         observed = _share(hits @ sample.weights)
         weight = model_weight(sample.effective_tasks)
         if weight < _LEAST_MODEL_WEIGHT:
-            return cls(sample, observed, short_of_certain(observed, sample), hits, sizes)
+            return cls(sample, observed, _short_of_certain(observed, sample), hits, sizes)
 
         near = doubts(sizes)
         # The model has one peak, which wild errors would smear over the tolerance. So it may move the count only as
         # far as the tasks near the tolerance could.
         most_lost, most_gained = np.minimum(near, 0) @ sample.weights, np.maximum(near, 0) @ sample.weights
         changes = np.clip([_model_less_count(row, sample.weights) for row in sizes], most_lost, most_gained)
-        step = _RESOLUTION_TASKS / sample.effective_tasks
-        estimates = short_of_certain(_share(observed + step * np.round(weight * changes / step)), sample)
+        step = resolution(sample)
+        estimates = _short_of_certain(_share(observed + step * np.round(weight * changes / step)), sample)
         return cls(sample, observed, estimates, hits + weight * near, sizes, weight)
 
     @cached_property
@@ -102,9 +100,14 @@ def doubts(sizes: Floats) -> Floats:
     return 1 / (1 + sizes**3) - (sizes <= 1)
 
 
-def short_of_certain(chances: Floats, sample: Sample) -> Floats:
+def resolution(sample: Sample) -> float:
+    """The finest difference in a chance that means anything: a tenth of one task."""
+    return 0.1 / sample.effective_tasks
+
+
+def _short_of_certain(chances: Floats, sample: Sample) -> Floats:
     """No sample shows certainty, so a chance stays a little away from 0 and from 1."""
-    margin = _RESOLUTION_TASKS / sample.effective_tasks
+    margin = resolution(sample)
     return np.clip(chances, margin, 1 - margin)
 
 

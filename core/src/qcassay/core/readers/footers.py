@@ -51,7 +51,10 @@ def without_footer(
         end = start
     if end < len(sheet):
         notes.append(f"All from line {sheet.lines[end]} on is left out: it stands below the table, and holds no task.")
+    summaries: list[str] = []
     while end > 1 and (word := summary_word(end - 1)):
         end -= 1
-        notes.append(f"Line {sheet.lines[end]} is left out: {word!r} is a summary, not a task.")
+        summaries.insert(0, f"{word!r} on line {sheet.lines[end]}")
+    if summaries:
+        notes.append(f"Left out as a summary, and no task: {', '.join(summaries)}.")
     return sheet.first(end), notes

@@ -59,10 +59,14 @@ def read_table(
     if len(chosen or others) > 2 * MAX_METHODS:
         raise InputError(f"{sheet.source} has more than {MAX_METHODS} methods; choose some with methods")
     columns = {column: sheet.numbers(column) for column in chosen or others}
+    left_out: dict[str, list[str]] = {}
     for column in [] if chosen else others:
         if reason := _why_no_method(sheet.header[column], columns[column], values, groups):
             del columns[column]
-            notes.append(f"Column {sheet.header[column] or column + 1} is left out: {reason}.")
+            left_out.setdefault(reason, []).append(sheet.header[column] or str(column + 1))
+    for reason, names in left_out.items():
+        subject = "Each of the columns" if len(names) > 1 else "Column"
+        notes.append(f"{subject} {', '.join(names)} is left out: {reason}.")
     if not columns:
         raise InputError(f"{sheet.source} has no column of numbers to compare with {reference!r}")
     if len(columns) > MAX_METHODS:
@@ -141,7 +145,7 @@ def _unused_label_notes(sheet: Sheet, labels: list[int], grouped: bool) -> list[
             notes.append(f"Column {name} holds bounds, which are not used unless it is given as bound.")
         elif not grouped and 1 < len(cells) <= len(sheet) / 3:
             notes.append(
-                f"Column {name} may hold groups; give it as group to fit an error model to each, and add relative "
+                f"Column {name} may hold groups; give it as group to see how each fares, and add relative "
                 "if only differences within a group have meaning, as for conformers."
             )
         elif re.search(r"^-?\d+\.\d+$", "\n".join(cells), re.MULTILINE):
