@@ -90,9 +90,10 @@ def test_the_size_of_a_description_does_not_grow_with_the_study():
     assert sizes[1] < 1.2 * sizes[0]
 
 
-def test_the_hull_joins_the_best_methods_and_a_plan_lies_on_it():
-    ranking = rank(comparison_of())
-    chances = {entry.method: 100 * entry.chance for entry in ranking.methods}
+@pytest.mark.parametrize(("rank_by", "height"), [("chance", "chance"), ("score", "success_probability")])
+def test_the_hull_joins_the_best_methods_and_a_plan_lies_on_it(rank_by, height):
+    ranking = rank(comparison_of(), RankingOptions(rank_by=rank_by))
+    chances = {entry.method: 100 * getattr(entry, height) for entry in ranking.methods}
     plan = plan_budget(ranking, 2000 * 50.0)
     figure = describe_answer(replace(ranking, plan=plan)).costs.figure
     best, others, (planned,) = drawn(figure, "symbol")
@@ -100,7 +101,8 @@ def test_the_hull_joins_the_best_methods_and_a_plan_lies_on_it():
     assert {p["x"]: p["y"] for p in best} == pytest.approx({1: chances["cheap"], 100: chances["good"]})
     x, y = np.array([(point["x"], point["y"]) for point in drawn(figure, "line")[0]]).T
     share = (x - 1) / 99
-    assert y == pytest.approx(chances["cheap"] * (1 - share) + chances["good"] * share)
+    straight = np.log if rank_by == "score" else np.asarray
+    assert straight(y) == pytest.approx(straight(chances["cheap"]) * (1 - share) + straight(chances["good"]) * share)
     assert (planned["x"], planned["y"]) == pytest.approx((50, np.interp(50, x, y)), rel=0.01)
 
 

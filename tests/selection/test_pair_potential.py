@@ -1,3 +1,4 @@
+import io
 import json
 from dataclasses import replace
 
@@ -99,6 +100,21 @@ def test_no_fold_is_fitted_to_its_own_tasks(clusters):
     assert [a == b for a, b in zip(first.potentials, second.potentials, strict=True)] == [n == 2 for n in range(5)]
     ranking = rank_study(results, {"a": fit_pairs(tasks, options)})
     assert ranking.row("m+pp:a").chance == pytest.approx(first.chance_after)
+
+
+def test_a_fit_that_the_first_release_queued_still_runs(clusters, tmp_path):
+    options = PairOptions(method="m", max_degree=4, cutoff_angstrom=2.5)
+    tasks = PairTasks.of(study(*clusters, planted), options)
+    with np.load(io.BytesIO(tasks.to_bytes())) as arrays:
+        np.savez(
+            tmp_path / "old.npz", **{n: arrays[n] for n in set(arrays) - {"reference", "bounds", "units", "folds"}}
+        )
+    old, new = fit_pairs(PairTasks.load(tmp_path / "old.npz"), options), fit_pairs(tasks, options)
+    assert (old.potential, old.held_out.potentials, old.held_out.helps) == (
+        new.potential,
+        new.held_out.potentials,
+        True,
+    )
 
 
 def test_a_pair_potential_alone_is_a_baseline(clusters):

@@ -13,9 +13,10 @@ from qcassay.analysis.figures.theme import BLUE, GREEN, GREY, PALE_BLUE, VERMILI
 from qcassay.analysis.selection.advice import details, evidence, remarks, standing
 from qcassay.analysis.selection.comparison import BASELINE
 from qcassay.analysis.selection.wording import chance_with_range, cpu_time, percent
-from qcassay.core.ranking import MethodChance, Ranking, ShiftedMethod
+from qcassay.core.ranking import MethodChance, MethodScore, Ranking, ShiftedMethod
 
 _CHANCE = "Chance of success (%)"
+_MEASURE = "The paper's measure, exp(−score/m) (%)"
 
 
 @dataclass(frozen=True)
@@ -83,29 +84,34 @@ def _costs(ranking: Ranking) -> Costs | None:
     best = [entry for entry in costed if entry.method in ranking.hull]
     beaten = [entry for entry in costed if entry.method not in ranking.hull]
 
-    def place(entries: Sequence[MethodChance]) -> tuple[list[float], list[float]]:
-        return [ranking.cost_of_a_task(entry) or 0 for entry in entries], _percents(entries)
+    by_score = ranking.rank_by == "score"
+
+    def place(entries: list[MethodScore]) -> tuple[list[float], list[float]]:
+        heights = [100 * (entry.success_probability if by_score else entry.chance) for entry in entries]
+        return [ranking.cost_of_a_task(entry) or 0 for entry in entries], heights
 
     each = place(costed)[0]
-    # A mixture's chance is straight in its cost, and so is a curve on these axes. The first starts from a free guess.
-    corners, heights = place([ranking.row(name) for name in ranking.hull])
+    # An edge is straight in cost and in chance or score, and so is a curve on these axes.
+    scored = {entry.method: entry for entry in ranking.methods + ranking.baselines}
+    corners, heights = place([scored[name] for name in ranking.hull])
     seconds = np.union1d(np.geomspace(min(each), max(corners[-1], min(each)), 200), [cost for cost in corners if cost])
+    edges = np.exp(np.interp(seconds, corners, np.log(heights))) if by_score else np.interp(seconds, corners, heights)
     series = [
-        Series("", seconds, np.interp(seconds, corners, heights), colour=PALE_BLUE),
+        Series("", seconds, edges, colour=PALE_BLUE),
         Series("Best for their cost", *place(best), "points", BLUE, **_hovering(best)),
         Series("Others", *place(beaten), "points", GREY, **_hovering(beaten)),
-        Series("No calculation", y=_percents(ranking.baselines[:1]), mark="level", colour=GREY),
+        Series("No calculation", y=place(ranking.baselines[:1])[1], mark="level", colour=GREY),
         Series("", *place(best + beaten), "labels", tips=_short_names(best + beaten)),
     ]
     if (plan := ranking.plan) and plan.chance is not None:
-        spent, chance = [plan.cpu_seconds / plan.tasks], [100 * plan.chance]
+        spent, height = [plan.cpu_seconds / plan.tasks], [100 * (plan.success_probability if by_score else plan.chance)]
         series.append(Series("", [plan.budget_cpu_seconds / plan.tasks], mark="limit", colour=VERMILION))
-        series.append(Series("Within the budget", spent, chance, "points", VERMILION, tips=[plan.recommendation]))
+        series.append(Series("Within the budget", spent, height, "points", VERMILION, tips=[plan.recommendation]))
     figure = chart(
         "Cost and success",
-        f"The curve is the convex hull by {ranking.rank_by}: the best method, or mixture of two, at each cost.",
+        "The curve is the convex hull: the most that a method, or a mixture of two, can reach at each cost.",
         Axis("Cost of a task (CPU seconds)", log=True),
-        Axis(_CHANCE, (0, 1.12 * max(_percents(costed + ranking.baselines)))),
+        Axis(_MEASURE if by_score else _CHANCE, (0, 1.12 * max(place(costed + ranking.baselines)[1]))),
         series,
         height=340,
     )

@@ -67,7 +67,6 @@ def named_shift(name: str) -> float | None:
 def shift_bases(names: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     """For each name, the method that it shifts. A known name, or one with no shift, is its own base."""
     known = set(known)
-
     return {
         name: name if name in known or named_shift(name) is None else str(MethodName.split(name).without(SHIFT))
         for name in names
@@ -104,7 +103,8 @@ def _medians(tasks: Comparison, method: str, folds: Indices, tolerance: float) -
 
     None if too few tasks can show a bias, or if removing it does not help even the tasks that it was found on.
     """
-    rows = slice(None, None, 1 + len(folds) // _MOST_TASKS_FOR_A_MEDIAN)
+    many = len(folds) > _MOST_TASKS_FOR_A_MEDIAN
+    rows = np.random.default_rng(0).integers(len(folds), size=_MOST_TASKS_FOR_A_MEDIAN) if many else slice(None)
     errors = tasks.reference[rows] - tasks.fresh_predictions(method)[rows]
     # How far a prediction lies beyond its bound says nothing about the bias.
     telling = ~np.isnan(errors) & (open_sides(tasks.reference[rows], tasks.bounds[rows], tolerance) == 0)
