@@ -151,7 +151,7 @@ def _on_shifts(ranking: Ranking, entry: MethodScore) -> list[str]:
         return []
     offer = cheapest(worthy) if want else worthy[0]
     return [
-        f"{offer.base} is biased: with {offer.shift:+g} {ranking.unit} added, as the method {offer.method}, "
+        f"{offer.base} has a bias: with {offer.shift:+g} {ranking.unit} added, as the method {offer.method}, "
         f"its chance is {_chance(offer)}."
     ]
 
