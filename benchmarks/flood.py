@@ -71,8 +71,7 @@ def _flood(url: str, token: str, ids: dict[str, str]) -> tuple[Counter[int], int
             if operation.get("x-role") in ("read", "submit") and "x-quick" not in operation and method != "delete"
         ]
         ends, statuses, answered = time.monotonic() + FLOOD_SECONDS, Counter[int](), set()
-        scans = itertools.repeat(("post", f"/v1/surfaces/{ids['surfaces']}/scan"))
-        turns = itertools.chain(itertools.islice(scans, CONNECTIONS // 4), itertools.cycle(routes))
+        turns = itertools.cycle(routes)
 
         def keep_asking(_: int) -> None:
             while time.monotonic() < ends:

@@ -146,6 +146,8 @@ class Group:
         self.servers[number] = self.start_server(number)
 
     def kill_mongod(self):
+        # A server that finds no database as it starts exits, for its supervisor to start it again.
+        patiently(lambda: [client.jobs.latest() for client in self.clients["ada"]])
         self.mongod._process.kill()
         self.mongod._process.wait()
         self.mongod.keep_running()

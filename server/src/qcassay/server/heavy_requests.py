@@ -24,7 +24,7 @@ from qcassay.server.analysts import Analyst, Analysts
 from qcassay.store import Store
 
 _IN_MEMORY_BYTES = 8 * 2**20
-_REFUSAL_SECONDS = 0.5
+_REFUSAL_SECONDS = 2.0
 _PIECE_BYTES = 2**18
 _SCOPE = ("type", "asgi", "http_version", "method", "scheme", "path", "raw_path", "query_string", "headers")
 
