@@ -57,6 +57,8 @@ def holed_surface(morse):
 
 
 class Gfn2:
+    gradient_noise = 0.0
+
     def __init__(self, symbols):
         self.symbols = symbols
 

@@ -37,6 +37,10 @@ class Molecule:
         """(atoms, 1): the masses in units that go with hartree, ångström and the atomic unit of time."""
         return self.masses_amu[:, None] * INERTIA_PER_AMU
 
+    @property
+    def gradient_noise(self) -> float:
+        return self.potential.gradient_noise
+
     def at(self, xyz: ArrayLike) -> Self:
         return replace(self, xyz=np.array(xyz, float))
 

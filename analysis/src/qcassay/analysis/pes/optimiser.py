@@ -28,7 +28,8 @@ def walk(
 ) -> End:
     """To a minimum or, along the mode most like `uphill`, to a saddle point. It stops where it is `lost`."""
     energy, gradient = potential.energy_and_gradient(xyz)
-    radius = _FIRST_RADIUS
+    radius, noise = _FIRST_RADIUS, potential.gradient_noise
+    tolerance, flat, rounding = _SLOPE_TOLERANCE + noise, _FLAT + 10 * noise, _ROUNDING + noise / 1000
     for _ in range(_MOST_STEPS):
         if not np.isfinite(energy) or lost(xyz, energy):
             break
@@ -37,7 +38,7 @@ def walk(
         if uphill is not None:
             followed = np.abs(uphill.ravel() @ modes).argmax()
             uphill, signs[followed] = modes[:, followed], -1
-        if np.abs(slopes).max() < _SLOPE_TOLERANCE and (signs * curvatures).min() > -_FLAT:
+        if np.abs(slopes).max() < tolerance and (signs * curvatures).min() > -flat:
             return End(xyz, float(energy), True)
         while True:
             step = _bounded_step(signs * curvatures, signs * slopes, radius)
@@ -48,7 +49,7 @@ def walk(
             trial += (modes @ mend).reshape(xyz.shape) * min(1, radius / (np.linalg.norm(mend) + 1e-300))
             trial_energy, trial_gradient = potential.energy_and_gradient(trial)
             gains = slopes * step + curvatures * step**2 / 2
-            excess = (trial_energy - energy - gains.sum()) / (np.abs(gains).sum() + _ROUNDING)
+            excess = (trial_energy - energy - gains.sum()) / (np.abs(gains).sum() + rounding)
             miss = excess if uphill is None else abs(excess)
             if miss < 0.75 or radius < 1e-5:
                 break

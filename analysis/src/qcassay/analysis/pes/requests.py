@@ -1,6 +1,6 @@
 """The bodies of the REST requests about a stored surface."""
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from qcassay.analysis import pes, pip
 from qcassay.analysis.pes.options import HoleOptions, LearningOptions, LevelOptions, SaddleOptions, ScanOptions
@@ -16,6 +16,14 @@ class GivenStructure(BaseModel):
     coordinates_angstrom: tuple[tuple[float, float, float], ...] = Field(max_length=MAX_SURFACE_ATOMS)
     charge: int | None = Field(None, ge=-1000, le=1000, description="The surface's, or else 0, if left out.")
     multiplicity: int | None = Field(None, ge=1, le=1000)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_fragments(cls, given: object) -> object:
+        """A `Structure` is sent with its fragments. A surface has no use for them, so only none will do."""
+        if isinstance(given, dict) and not given.get("fragments"):
+            return {key: value for key, value in given.items() if key != "fragments"}
+        return given
 
     def checked(self, usual_charge: int = 0) -> Structure:
         charge = usual_charge if self.charge is None else self.charge

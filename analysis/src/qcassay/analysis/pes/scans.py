@@ -123,6 +123,10 @@ class _Held:
     multiplier: float = 0.0
 
     @property
+    def gradient_noise(self) -> float:
+        return self.molecule.gradient_noise
+
+    @property
     def stiffness(self) -> float:
         return _RESTRAINT * (1 if self.coordinate.kind == "bond" else np.radians(1) ** 2)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qcassay.analysis.pes.optimiser import walk
-from qcassay.analysis.potential import Potential
+from qcassay.analysis.potential import Potential, room_below
 from qcassay.analysis.potential.distances import Floats
 from qcassay.core.errors import CalculationError
 from qcassay.core.units import CM1_PER_HARTREE
@@ -42,7 +42,7 @@ def bottom(potential: Potential) -> Bottom:
     if not end.converged or potential.outside(end.xyz) > FAR_ANGSTROM:
         start = seen.lowest_frame_angstrom
         return Bottom(start, potential.energy(start), seen.lowest_hartree - span / 20, False)
-    room = max(seen.lowest_hartree - end.energy_hartree, 0) / 2 + span / 20
+    room = room_below(end.energy_hartree, seen.lowest_hartree, seen.highest_hartree)
     return Bottom(end.xyz, end.energy_hartree, end.energy_hartree - room, True)
 
 

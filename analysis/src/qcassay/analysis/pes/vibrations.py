@@ -9,12 +9,18 @@ from qcassay.analysis.pes.masses import INERTIA_PER_AMU
 from qcassay.analysis.potential.distances import Floats
 from qcassay.core.units import CM1_PER_HARTREE
 
-_STEP_ANGSTROM = 2e-4
+# The step of the differences, which grows with the gradient's noise.
+_STEP_ANGSTROM, _STEP_PER_NOISE = 2e-4, 400
 # A molecule is linear if its atoms' spread about an axis is below this share of their spread along it.
 _LINEAR = 2e-3
 
 
 class Differentiable(Protocol):
+    """A potential, in whatever order of atoms and under whatever restraint."""
+
+    @property
+    def gradient_noise(self) -> float: ...
+
     def energy_and_gradient(self, xyz: Floats) -> tuple[Any, Floats]:
         """For (atoms, 3) or (n, atoms, 3) in ångström: hartree and hartree/ångström."""
 
@@ -34,10 +40,11 @@ class Vibrations:
 
 def hessian(potential: Differentiable, xyz: Floats) -> Floats:
     """(3 atoms, 3 atoms), by central differences of one batch of gradients."""
-    steps = _STEP_ANGSTROM * np.eye(xyz.size).reshape(-1, *xyz.shape)
+    step = max(_STEP_ANGSTROM, _STEP_PER_NOISE * potential.gradient_noise)
+    steps = step * np.eye(xyz.size).reshape(-1, *xyz.shape)
     _, gradients = potential.energy_and_gradient(xyz + np.concatenate([steps, -steps]))
     ahead, behind = gradients.reshape(2, xyz.size, xyz.size)
-    return ((ahead - behind) + (ahead - behind).T) / (4 * _STEP_ANGSTROM)
+    return ((ahead - behind) + (ahead - behind).T) / (4 * step)
 
 
 def internal_motions(xyz: Floats, masses: Floats) -> Floats:

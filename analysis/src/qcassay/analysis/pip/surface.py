@@ -68,6 +68,10 @@ class Surface(Tabular):
             choices=report.choices,
         )
 
+    @property
+    def gradient_noise(self) -> float:
+        return 0.0
+
     def energy(self, xyz: ArrayLike) -> Any:
         """In hartree."""
         xyz = self._checked(xyz)

@@ -46,6 +46,10 @@ class Potential(Hashable, Protocol):
     @property
     def domain(self) -> Domain: ...
 
+    @property
+    def gradient_noise(self) -> float:
+        """How precise the gradient is, in hartree/ångström. It is zero where only rounding limits it."""
+
     def energy(self, xyz: ArrayLike) -> Any:
         """In hartree: a float for one geometry, and an array for a batch."""
 
@@ -54,3 +58,8 @@ class Potential(Hashable, Protocol):
 
     def outside(self, xyz: ArrayLike) -> Any:
         """The ångströms by which a geometry lies outside the domain, or zero."""
+
+
+def room_below(minimum_hartree: float, lowest_hartree: float, highest_hartree: float) -> float:
+    """How much deeper than the known minimum another well may be, given the lowest and highest energy in the data."""
+    return max(lowest_hartree - minimum_hartree, 0) / 2 + (highest_hartree - lowest_hartree) / 20
