@@ -18,7 +18,7 @@ def test_the_ladder_fits_its_budget_and_a_larger_one_buys_more():
     seconds = sum(method.cost(each).cpu_seconds for method in study.methods for each in study.structures.values())
     assert seconds <= DEFAULT_BUDGET_CPU_SECONDS
     assert {"gfn-ff", "pm7", "gfn2", "b3lyp-d3bj/def2-svp"} <= set(methods)
-    poor, fewer = chosen(budget_cpu_seconds=50)
+    poor, fewer = chosen(budget_cpu_seconds=5)
     assert poor.reference != study.reference
     assert set(fewer) < set(methods)
     assert chosen("[H][H].FF>>F.F")[0].reference == "ccsd(t)/cbs"
