@@ -55,6 +55,33 @@ def with_molecule(command: Command) -> Command:
     return placed
 
 
+def with_molecule_or_method(command: Command) -> Command:
+    """As `with_molecule`, but SURFACE may also be a method's name."""
+    on_surface: Any = with_molecule(command)
+
+    @functools.wraps(on_surface)
+    def placed(surface: str, file: Path | None, frame: int | None, isotope: tuple[str, ...], **given: Any) -> None:
+        if Path(surface).exists() or surface.endswith(".pip"):
+            path = INPUT_FILE.convert(surface, None, click.get_current_context())
+            return on_surface(path, file, frame, isotope, **given)
+        from qcassay.analysis.relaxation.on_method import place_on
+        from qcassay.methods import parse_method
+        from qcassay.methods.registry import installed
+
+        try:
+            method = parse_method(surface)
+        except InputError as error:
+            raise InputError(f"there is no file {surface}, and as a method: {error}") from None
+        if not file or method.files:
+            raise InputError("a method needs a structure file to start from, and cannot name a stored fit here")
+        installed().require(method.engine)
+        isotopes = dict(each.partition("=")[::2] for each in isotope)
+        return command(place_on(method, one_structure(file, frame), isotopes), **given)
+
+    next(each for each in on_surface.__click_params__ if each.name == "surface").type = click.STRING
+    return placed
+
+
 def one_structure(
     file: Path,
     frame: int | None,

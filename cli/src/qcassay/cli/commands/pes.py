@@ -23,6 +23,7 @@ from qcassay.cli.pes_options import (
     one_structure,
     output_option,
     with_molecule,
+    with_molecule_or_method,
 )
 
 if TYPE_CHECKING:
@@ -37,34 +38,39 @@ def pes() -> None:
     """Put a surface to work: minima, barriers, spectra, holes; or grow one from a single structure.
 
     FILE is a structure, with its atoms in any order. Without it, a command starts in the surface's minimum.
+    For minimize, saddle and frequencies, SURFACE may also be a method, such as gfn2.
     """
 
 
 @pes.command()
-@with_molecule
+@with_molecule_or_method
 @output_option("the minimum")
 @json_option
 def minimize(molecule: "use.Molecule", output: Path | None, as_json: bool) -> None:
     """The minimum below FILE, and its harmonic frequencies."""
-    point = use.minimize(molecule)
+    from qcassay.analysis.relaxation import on_method
+
+    point = on_method.minimize(molecule)
     show.save(molecule, [point.coordinates_angstrom], output)
     show.stationary(point, as_json)
 
 
 @pes.command()
-@with_molecule
+@with_molecule_or_method
 @options_from(f"{_OPTIONS}:SaddleOptions")
 @output_option("the saddle point")
 @json_option
 def saddle(molecule: "use.Molecule", options: "use.SaddleOptions", output: Path | None, as_json: bool) -> None:
     """The saddle point near FILE, and its barrier. From a minimum, or with no FILE, the lowest that is found."""
-    point = use.find_saddle(molecule, options.mode)
+    from qcassay.analysis.relaxation import on_method
+
+    point = on_method.find_saddle(molecule, options.mode)
     show.save(molecule, [point.coordinates_angstrom], output)
     show.stationary(point, as_json)
 
 
 @pes.command()
-@with_molecule
+@with_molecule_or_method
 @json_option
 def frequencies(molecule: "use.Molecule", as_json: bool) -> None:
     """The harmonic frequencies of FILE as it stands; with --json, its Hessian and normal modes too."""
