@@ -50,8 +50,8 @@ def measure(data: Path | None, replays: int = _REPLAYS) -> Iterator[Row]:
         name: run_replays(priced(each), at_percentile(each, 60, want=0.8), replays // 4) for name, each in sets.items()
     }
     yield Row("the same with random costs, want 0.8, at percentile 60", str(_overall(results)))
-    for want in (None, 0.8, 0.5):
-        found = run_replays(conformers(data / "tables"), RankingOptions(epsilon=0.5, want=want), replays)
+    for want, count in (None, replays), (0.5, replays // 4):
+        found = run_replays(conformers(data / "tables"), RankingOptions(epsilon=0.5, want=want), count)
         yield Row(f"conformers with their timings, ε = 0.5, want {want}", str(found))
 
 
