@@ -25,7 +25,7 @@ from qcassay.core.units import KCAL_MOL_PER_HARTREE
 from qcassay.methods import calculate, parse_method
 
 # The first so many reactions of each: barriers, electron affinities, reaction energies, anions' complexes, and metals.
-AGAINST_PSI4 = {"DBH22": 14, "G21EA": 14, "G2RC": 12, "AHB21": 6, "TMD10": 8, "CUAGAU83": 8}
+AGAINST_PSI4 = {"DBH22": 14, "G21EA": 14, "BH76RC": 12, "AHB21": 6, "TMD10": 8, "CUAGAU83": 8}
 PUBLISHED_SET = "ALKBDE10"
 SMALLEST_OF_A24 = ("A24_4", "A24_2", "A24_3", "A24_20", "A24_1")
 FAMILIES = (
