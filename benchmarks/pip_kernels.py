@@ -57,10 +57,14 @@ def peak_per_microsecond() -> float:
 
 
 def with_terms_of(setup: Setup) -> Surface:
-    small = fit(setup.data, FitOptions(terms=50, validation_fraction=0))
-    basis = setup.design.basis
+    small = fit(setup.data, FitOptions(terms=50, prior="none", validation_fraction=0))
+    basis = setup.candidates.design.basis
     coefficients = np.random.default_rng(0).normal(scale=1e-6, size=len(basis))[basis.terms]
-    changes = {"variables": setup.design.variables, "monomials": basis.monomials, "coefficients": coefficients}
+    changes = {
+        "variables": setup.candidates.design.variables,
+        "monomials": basis.monomials,
+        "coefficients": coefficients,
+    }
     return replace(small, definition=replace(small.definition, **changes))
 
 
@@ -72,10 +76,10 @@ def jaxpip_calls(setup: Setup, xyz: np.ndarray) -> list[Callable[[], object]]:
     from jaxpip.descriptor import PolynomialDescriptor
     from jaxpip.model import PolynomialLinearModel
 
-    basis, pairs = setup.design.basis, len(setup.design.variables.centre)
+    basis, pairs = setup.candidates.design.basis, len(setup.candidates.design.variables.centre)
     exponents = (basis.monomials[..., None] == np.arange(pairs)).sum(axis=1)
     terms = [part.tolist() for part in np.split(exponents, basis.starts[1:])]
-    descriptor = PolynomialDescriptor(terms, alpha=setup.design.variables.range_angstrom)
+    descriptor = PolynomialDescriptor(terms, alpha=setup.candidates.design.variables.range_angstrom)
     model = PolynomialLinearModel(descriptor, np.random.default_rng(0).normal(size=len(basis)))
     one = jax.jit(lambda x: model.get_energy_and_forces(x))
     batch = jax.jit(jax.vmap(lambda x: model.get_energy_and_forces(x)))
@@ -92,7 +96,7 @@ def rows(name: str, data: TrainingData, options: FitOptions, peak: float, peer: 
     bound = surface.kernel.multiply_adds / peak
     for how, (ours, *theirs) in zip(("one geometry", "batched"), times.T, strict=True):
         yield Row(
-            f"{name}, {len(setup.design.basis):,} terms, energy and gradient, {how}",
+            f"{name}, {len(setup.candidates.design.basis):,} terms, energy and gradient, {how}",
             f"{ours:.3g} µs, {bound / ours:.0%} of the multiply-add bound",
             *([f"jaxpip {theirs[0]:.0f} µs", f"{theirs[0] / ours:.0f}×"] if theirs else []),
         )

@@ -82,6 +82,17 @@ def test_a_loop_reaches_its_target_and_is_not_run_twice(served, gfn2):
     assert served.store.artifacts.latest("learning_round") == []
 
 
+def test_a_loop_keeps_each_surface_and_goes_on_under_another_budget(served):
+    loops, options = served.client.loops, {"target_cm1": 1e-6, "seed": 3}
+    first = loops.wait(loops.start(HF, "gfn1", budget=30, **options).id).result
+    running = []
+    second = loops.wait(loops.start(HF, "gfn1", budget=50, **options).id, running.append).result
+    assert [each["ended"] for each in first["rounds"] + second["rounds"]] == ["budget", None, "budget"]
+    assert (second["studies"][:-1], second["labelled"]) == (first["studies"], 50)
+    assert running[0].state == "running"
+    assert load(io.BytesIO(loops.download_latest(running[0]))).report.prior == "gfn2"
+
+
 def test_a_loop_whose_study_is_cancelled_fails_and_can_start_again(serve):
     client = serve(workers=0).client
     loop = client.loops.start(HF, "gfn2")

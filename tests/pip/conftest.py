@@ -6,7 +6,9 @@ from ase.build import molecule
 from tblite.interface import Calculator
 
 from qcassay.analysis.pip import FitOptions, fit
+from qcassay.analysis.potential.method import MethodPotential
 from qcassay.core.readers.training import read_training_data
+from qcassay.core.structure import Structure
 from qcassay.core.training import TrainingData
 from qcassay.core.units import ANGSTROM_PER_BOHR
 
@@ -61,3 +63,21 @@ def oxirane_data(labelled):
 @pytest.fixture(scope="session")
 def oxirane(oxirane_data):
     return fit(oxirane_data, FitOptions(terms=500))
+
+
+@pytest.fixture(scope="session")
+def by_gfn1():
+    def label(atoms, xyz, charge=0):
+        method, xyz = MethodPotential("gfn1", Structure.checked(atoms.symbols, xyz[0], charge)), np.array(xyz)
+        return TrainingData(method.symbols, xyz, *method.energy_and_gradient(xyz), charge)
+
+    return label
+
+
+@pytest.fixture(scope="session")
+def shaken(by_gfn1):
+    def shake(atoms, frames, angstrom, seed=0, charge=0):
+        noise = np.random.default_rng(seed).normal(scale=angstrom, size=(frames, len(atoms), 3))
+        return by_gfn1(atoms, atoms.positions + noise, charge)
+
+    return shake

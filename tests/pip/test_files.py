@@ -131,6 +131,11 @@ def test_a_surface_comes_back_exactly(oxirane, oxirane_data, arrays):
         ("bridges", lambda a: a + 21),
         ("sides", lambda a: a[:, 1:]),
         ("softness", lambda a: a * 0),
+        ("bonds", lambda a: a + 7),
+        ("floor_under", lambda a: a[1:]),
+        ("estimate_monomials", lambda a: a + 1),
+        ("estimate_sizes", lambda a: a + 1),
+        ("estimate_deviations", lambda a: a[:, 1:]),
         ("centre", lambda a: a[1:]),
         ("generators", lambda a: a * 0),
         ("generators", lambda a: a[:, ::-1]),
@@ -142,7 +147,7 @@ def test_a_spoilt_surface_is_refused(arrays, name, spoil):
         loaded(arrays | {name: spoil(arrays[name])})
 
 
-@pytest.mark.parametrize(("change", "cause"), [({"version": 2}, "version 2"), ({"symbols": ["H", "H"]}, "shape")])
+@pytest.mark.parametrize(("change", "cause"), [({"version": 3}, "version 3"), ({"symbols": ["H", "H"]}, "shape")])
 def test_a_header_that_does_not_fit(arrays, change, cause):
     header = json.dumps(json.loads(arrays["header"].tobytes()) | change)
     with pytest.raises(InputError, match=cause):

@@ -8,7 +8,7 @@ from qcassay.analysis.pip import FitOptions, fit
 from qcassay.analysis.pip.fitting import triangle
 from qcassay.analysis.pip.fitting.design import Block
 from qcassay.analysis.pip.fitting.setup import set_up
-from qcassay.analysis.pip.fitting.solvers import NormalEquations, StreamedQR
+from qcassay.analysis.pip.fitting.solvers import MixedEquations, NormalEquations, StreamedQR
 from qcassay.analysis.potential.distances import distances
 from qcassay.core.errors import InputError
 from qcassay.core.readers.training import read_training_data
@@ -70,6 +70,30 @@ def test_solvers_against_the_dense_solution(kind, monkeypatch):
             np.testing.assert_allclose(solution, np.pad(expected, (0, 70 - size)), atol=1e-8)
 
 
+def test_products_in_single_precision_change_little_under_a_ridge(monkeypatch):
+    monkeypatch.setattr(triangle, "PANEL", 16)
+    monkeypatch.setattr(MixedEquations, "double_terms", staticmethod(lambda terms: 32))
+    random = np.random.default_rng(0)
+    block = Block(np.arange(90), random.normal(size=(90, 400)) + 3, random.normal(size=400))
+    solutions = []
+    for solver in NormalEquations(90), MixedEquations(90):
+        solver.add(block)
+        solutions.append(solver.solve(np.ones(90), [1e-3], [90], lambda _: None))
+    assert 0 < np.abs(np.subtract(*solutions)).max() < 1e-4 * np.abs(solutions[0]).max()
+
+
+@pytest.mark.parametrize("kind", [StreamedQR, NormalEquations])
+def test_equations_are_added_as_their_weighted_rows_would_be(kind):
+    random = np.random.default_rng(0)
+    first, second = (Block(np.arange(9), random.normal(size=(9, 30)), random.normal(size=30)) for _ in range(2))
+    whole, part, other = kind(9), kind(9), kind(9)
+    for solver, block in (whole, first), (part, first), (other, second):
+        solver.add(block)
+    whole.add(Block(second.terms, 0.3 * second.values, 0.3 * second.targets))
+    part.add_all(other, 0.3)
+    np.testing.assert_allclose(*(each.solve(np.ones(9), [0.1], [9], lambda _: None) for each in (part, whole)))
+
+
 def test_validation_errors_come_from_a_fit_without_those_frames(water_data):
     options = FitOptions(order=3, seed=4)
     held = set_up(water_data, options).held_out
@@ -125,8 +149,8 @@ def test_memory_does_not_grow_with_the_frames(water_data):
 def test_what_cannot_fit_is_refused_and_the_default_shrinks(oxirane_data):
     with pytest.raises(InputError, match=r"200,000 terms needs 16\d\.\d GB"):
         fit(oxirane_data, FitOptions(terms=200_000, memory_gb=8))
-    roomy, tight = (set_up(oxirane_data, FitOptions(memory_gb=gb)) for gb in (8, 0.4))
-    assert tight.memory_gb <= 0.4 < roomy.memory_gb
+    roomy, tight = (set_up(oxirane_data, FitOptions(memory_gb=gb)) for gb in (8, 0.5))
+    assert tight.memory_gb <= 0.5 < roomy.memory_gb
 
 
 @pytest.mark.parametrize(

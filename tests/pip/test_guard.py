@@ -43,7 +43,7 @@ def test_a_pulled_hydrogen_climbs_to_a_bond_energy_and_is_then_free(request, nam
 
 
 def test_a_bond_goes_on_as_the_true_curve_does(water, labelled):
-    frames = with_bond_length(molecule("H2O").positions, 0, 1, np.array([0.96, 1.35, 1.45]))
+    frames = with_bond_length(molecule("H2O").positions, 0, 1, np.array([0.96, 1.75, 1.85]))
     truth = labelled("H2O", xyz=frames).energies_hartree
     assert (water.outside(frames[1:]) > 0.1).all()
     np.testing.assert_allclose(water.energy(frames[1:]) - water.energy(frames[0]), truth[1:] - truth[0], rtol=0.1)

@@ -32,12 +32,21 @@ def defined_energy(definition, xyz):
         seen[side] += (held(r)[bridge] / r[bridge] - 1) * (xyz[ends[bridge, 1]] - xyz[ends[bridge, 0]])
     r, free = distances(seen), ~np.isin(np.arange(len(r)), guard.bridges)
     walls += free * guard.tether * (1 - np.exp(-np.maximum(r - guard.outer, 0) / TETHER_ANGSTROM)) ** 2
-    y = np.append(definition.variables(np.where(free, held(r), r))[0], 1.0)
-    return definition.coefficients @ y[definition.monomials].prod(axis=1) + walls.sum()
+    y, floor = definition.variables(np.where(free, held(r), r))[0], guard.floor
+    polynomial = definition.coefficients @ np.append(y, 1.0)[definition.monomials].prod(axis=1)
+    level = (
+        floor.level + floor.under @ np.maximum(floor.low - y, 0) ** 2 + floor.over @ np.maximum(y - floor.high, 0) ** 2
+    )
+    t = (level + floor.cushion - polynomial) / floor.cushion
+    return (level + floor.cushion / (1 + t + t**2) if t > 0 else polynomial) + walls.sum()
 
 
-@pytest.fixture(scope="module", params=["default", "reciprocal"])
+@pytest.fixture(scope="module", params=["default", "reciprocal", "floored"])
 def surface(request, oxirane, oxirane_data):
+    if request.param == "floored":  # The floor is raised into the midst of the data.
+        guard = oxirane.definition.guard
+        guard = replace(guard, floor=replace(guard.floor, level=oxirane.domain.lowest_hartree))
+        return replace(oxirane, definition=replace(oxirane.definition, guard=guard))
     return oxirane if request.param == "default" else fit(oxirane_data, FitOptions(order=2, variables="reciprocal"))
 
 

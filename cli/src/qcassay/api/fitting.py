@@ -25,6 +25,7 @@ def fit(data: "FilePath | Iterable[Atoms] | TrainingData", **options: Any) -> "p
     elif not isinstance(data, TrainingData):
         with as_extended_xyz(data) as path:
             data = read_training_data(path, conventions)
-    for text in data.notes:
-        warn(text)
-    return pip.fit(data, chosen)
+    surface = pip.fit(data, chosen)
+    for doubt in surface.report.doubts:
+        warn(doubt)
+    return surface

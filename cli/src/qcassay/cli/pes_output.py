@@ -104,7 +104,9 @@ def holes(report: "HoleReport", as_json: bool) -> None:
         return print_json(report)
     if report.holes:
         depth = (report.minimum_hartree - min(hole.energy_hartree for hole in report.holes)) * CM1_PER_HARTREE
-        click.echo(f"The surface has holes, at least {depth:,.0f} cm⁻¹ deep.")
+        click.echo(
+            "The surface has holes" + (f", at least {depth:,.0f} cm⁻¹ deep." if depth > 0 else " above its minimum.")
+        )
     else:
         click.echo("No hole was found.")
     if bent := report.distortions:
@@ -152,7 +154,7 @@ def loop_progress(bars: "Progress") -> Callable[["CampaignStatus"], None]:
 def loop(status: "CampaignStatus", output: Path, as_json: bool) -> None:
     last, surface_id = status.result["rounds"][-1], status.result["surface"]
     if last["ended"] == "budget":
-        note("Warning: the budget ran out before the surface was sound. A larger --budget reuses these labels.")
+        note("Warning: the budget ran out before the surface was sound. With a larger --budget it goes on.")
     if as_json:
         return print_json(
             {"id": status.id, **last, **{key: status.result[key] for key in ("surface", "studies", "rounds")}}
@@ -183,7 +185,7 @@ def _barriers(barriers_cm1: "Floats") -> str:
 
 def _warn_outside(angstrom: float) -> None:
     if angstrom > 0:
-        note(f"Warning: a distance lies {angstrom:.2g} Å outside the training range.")
+        note(f"Warning: it lies {angstrom:.2g} Å outside the training range.")
 
 
 def _known(value: float) -> float | None:

@@ -18,6 +18,10 @@ class Loops(Campaigns):
         body = to_json({"structure": structure, "method": method, **options})
         return CampaignStatus(**self._connection.send_json("POST", self._collection, body).json())
 
+    def download_latest(self, loop: CampaignStatus) -> bytes | None:
+        """The surface of its latest round, whether it has finished, failed or is still running."""
+        return Surfaces(self._connection).download(loop.result["surface"]) if loop.result["surface"] else None
+
     def download(self, item_id: str) -> bytes:
         """The surface of a loop, once it has finished."""
         return Surfaces(self._connection).download(self.wait(item_id).result["surface"])

@@ -59,6 +59,20 @@ class TrainingData:
             gradients_hartree_per_angstrom=None if gradients is None else gradients[frames],
         )
 
+    def joined(self, other: Self) -> Self:
+        """These frames, and then the other's."""
+        both = self, other
+        gradients = [
+            np.full(part.coordinates_angstrom.shape, np.nan) if given is None else given
+            for part, given in ((part, part.gradients_hartree_per_angstrom) for part in both)
+        ]
+        return replace(
+            self,
+            coordinates_angstrom=np.concatenate([part.coordinates_angstrom for part in both]),
+            energies_hartree=np.concatenate([part.energies_hartree for part in both]),
+            gradients_hartree_per_angstrom=np.concatenate(gradients),
+        )
+
     def sample(self, most: int) -> Self:
         """At most this many frames, the same ones on every call."""
         if len(self) <= most:

@@ -2,7 +2,7 @@
 
 import io
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import reduce
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class LoopState:
     """The first of the `studies` labels only the structure, and each later one the geometries of a round.
 
     `fitting` is the job of the round under way, `fitted` that of the round before, and `surface` the id of the
-    finished surface.
+    latest round's surface, which is stored at once, so that a loop that stops leaves it.
     """
 
     studies: tuple[str, ...] = ()
@@ -45,6 +45,19 @@ class LoopCampaign(Campaign[LoopRequest, LoopState]):
     def begin(self) -> Step[LoopState]:
         return self._label(LoopState(), self.options.structure.checked().xyz[None])
 
+    def resume(self, earlier: LoopState, results: CampaignResults) -> Step[LoopState]:
+        """From the last round of a loop that differed only in its budget or its target."""
+        assert earlier.surface
+        last = earlier.rounds[-1]
+        state = LoopState(
+            studies=earlier.studies[: len(earlier.rounds) + 1],
+            labelled=last.labelled,
+            multiplicity=earlier.multiplicity,
+            rounds=earlier.rounds[:-1],
+            surface=earlier.surface,
+        )
+        return self._order(state, self._labels(state, results), 0, last, results.job_file(earlier.surface))
+
     def step(self, state: LoopState, results: CampaignResults) -> Step[LoopState]:
         if state.fitting:
             return self._after_round(state, state.fitting, results)
@@ -56,7 +69,6 @@ class LoopCampaign(Campaign[LoopRequest, LoopState]):
         if len(state.studies) == 1:
             # One surface is one electronic state: that of the structure's ground state, unless another was given.
             state = replace(state, multiplicity=labels.multiplicities.item() or None)
-            return self._label(state, pes.first_geometries(labels.structures.coordinates_angstrom, self.options))
         return self._fit(state, results)
 
     def _label(self, state: LoopState, geometries: Floats) -> Step[LoopState]:
@@ -68,32 +80,37 @@ class LoopCampaign(Campaign[LoopRequest, LoopState]):
         state = replace(state, studies=(*state.studies, study_id), labelled=state.labelled + len(geometries))
         return Step(state, "labelling", studies={study_id: study}, kept_jobs=[state.fitted] if state.fitted else [])
 
+    def _labels(self, state: LoopState, results: CampaignResults) -> list[TrainingData]:
+        return [results.training_data(study_id, self.options.method) for study_id in state.studies]
+
     def _fit(self, state: LoopState, results: CampaignResults) -> Step[LoopState]:
-        parts = [results.training_data(study_id, self.options.method) for study_id in state.studies]
-        inputs: dict[str, bytes | TrainingData] = {"data": _joined(parts)}
-        if state.fitted:
-            inputs["surface"] = results.job_file(state.fitted)
-        order = RoundOrder(
-            learning=LearningOptions(**self.options.model_dump(include=set(LearningOptions.model_fields))),
-            labelled=state.labelled,
-            new_frames=len(parts[-1]),
-            before=state.rounds[-1] if state.rounds else None,
+        parts, before = self._labels(state, results), state.rounds[-1] if state.rounds else None
+        return self._order(
+            state, parts, len(parts[-1]), before, results.job_file(state.fitted) if state.fitted else None
         )
-        job_id = self.id_for(f"round {len(state.rounds) + 1}")
+
+    def _order(
+        self, state: LoopState, parts: list[TrainingData], new_frames: int, before: Round | None, surface: bytes | None
+    ) -> Step[LoopState]:
+        data = reduce(TrainingData.joined, parts)
+        inputs: dict[str, bytes | TrainingData] = {"data": replace(data, multiplicity=state.multiplicity)}
+        if surface:
+            inputs["surface"] = surface
+        learning = LearningOptions(**self.options.model_dump(include=set(LearningOptions.model_fields)))
+        order = RoundOrder(learning=learning, labelled=state.labelled, new_frames=new_frames, before=before)
+        job_id = self.id_for(f"round {len(state.studies) - 1}")
         jobs = {job_id: JobOrder("learning_round", order, inputs)}
-        return Step(replace(state, fitting=job_id, fitted=None), "fitting", jobs=jobs)
+        return Step(
+            replace(state, fitting=job_id, fitted=None), "fitting" if state.labelled > 1 else "exploring", jobs=jobs
+        )
 
     def _after_round(self, state: LoopState, job_id: str, results: CampaignResults) -> Step[LoopState]:
-        outcome = results.job_result(job_id, RoundResult)
-        state = replace(state, rounds=(*state.rounds, outcome.round), fitting=None, fitted=None)
-        if not outcome.round.ended:
-            return self._label(replace(state, fitted=job_id), np.array(outcome.geometries))
-        surface_id, content = self.id_for("surface"), results.job_file(job_id)
-        surface = Product("surface", content, pip.load(io.BytesIO(content)).summary)
-        return Step(replace(state, surface=surface_id), products={surface_id: surface})
-
-
-def _joined(parts: list[TrainingData]) -> TrainingData:
-    arrays = "coordinates_angstrom", "energies_hartree", "gradients_hartree_per_angstrom"
-    joined: dict[str, Any] = {name: np.concatenate([getattr(part, name) for part in parts]) for name in arrays}
-    return replace(parts[-1], **joined)
+        outcome, state = results.job_result(job_id, RoundResult), replace(state, fitting=None)
+        if not outcome.round:
+            return self._label(state, np.array(outcome.geometries))
+        surface_id, content = self.id_for(f"surface {state.labelled}"), results.job_file(job_id)
+        products = {surface_id: Product("surface", content, pip.load(io.BytesIO(content)).summary)}
+        state = replace(state, rounds=(*state.rounds, outcome.round), surface=surface_id)
+        if outcome.round.ended:
+            return Step(state, products=products)
+        return replace(self._label(replace(state, fitted=job_id), np.array(outcome.geometries)), products=products)

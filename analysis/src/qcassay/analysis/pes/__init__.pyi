@@ -5,7 +5,6 @@ from .figures import levels_figure as levels_figure
 from .figures import path_figure as path_figure
 from .figures import scan_figure as scan_figure
 from .holes import find_holes as find_holes
-from .learning import first_geometries as first_geometries
 from .molecule import Molecule as Molecule
 from .molecule import place as place
 from .options import HoleOptions as HoleOptions

@@ -9,8 +9,6 @@ from qcassay.analysis.pes.molecule import Molecule
 from qcassay.analysis.pes.vibrations import internal_motions
 from qcassay.analysis.potential.distances import Floats
 
-HARTREE_PER_KELVIN = 3.166811563e-6
-
 # In atomic units: 0.39 fs, a twentieth of the fastest vibration's period.
 TIME_STEP = 16.0
 STEPS_PER_PICOSECOND = 41341.373335 / TIME_STEP

@@ -1,4 +1,4 @@
-"""A surface as one C file. It follows the steps of `pip.definition`, with the polynomial laid out by `pip.tables`."""
+"""A surface as one C file. It follows the steps of `pip.kernel.definition`."""
 
 import re
 from string import Template
@@ -7,21 +7,25 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qcassay.analysis.pip import Surface
+from qcassay.analysis.pip.basis.terms import Basis
+from qcassay.analysis.pip.estimate import GROWTH_ANGSTROM, ErrorEstimate
 from qcassay.analysis.pip.kernel.definition import COLLISION, NO_FACTOR, TETHER_ANGSTROM
 from qcassay.analysis.pip.kernel.tables import factorise
 from qcassay.analysis.potential.distances import pair_atoms
 from qcassay.core.errors import InputError
 from qcassay.core.structure import hill_formula
 
+_NO_ESTIMATE = ErrorEstimate(Basis.empty(), np.empty((0, 0)), least_hartree=0.0, tolerance_hartree=1.0)
+
 _SOURCE = Template("""\
 /* A potential energy surface of $formula with charge $charge, exported by qcassay. It needs only libm.
 
    The atoms, in this order: $symbols
    xyz holds x, y and z of each atom in turn, in angstrom. The energy is in hartree, and the gradient, which is
-   laid out like xyz, in hartree/angstrom. Both functions may be called from several threads.
+   laid out like xyz, in hartree/angstrom. The functions may be called from several threads.
 
      void ${name}_evaluate(const double *xyz, double *energy, double *gradient);
-     void ${name}_outside(const double *xyz, double *angstrom);   how far outside the training range, or 0
+     void ${name}_outside(const double *xyz, double *angstrom);   how far beyond the data, or 0 if trusted
 
    From Fortran, with real(8) :: xyz(3, $atoms), energy, gradient(3, $atoms), either as it stands or by bind(c):
 
@@ -31,9 +35,12 @@ _SOURCE = Template("""\
 #include <string.h>
 
 enum { ATOMS = $atoms, PAIRS = $pairs, BRIDGES = $bridge_count, PREFIXES = $prefixes };
+enum { ESTIMATE_TERMS = $estimate_terms, ESTIMATE_DEGREE = $estimate_degree, DEVIATIONS = $deviations };
 
 /* The variables are exp(-r / RANGE), or 1 / r if RANGE is 0. */
 static const double RANGE = $range, CONSTANT = $constant, COLLISION = $collision, TETHER_LENGTH = $tether_length;
+static const double FLOOR_LEVEL = $floor_level, CUSHION = $cushion;
+static const double LEAST_ERROR = $least_error, TOLERATED_ERROR = $tolerated_error, GROWTH_LENGTH = $growth_length;
 
 $tables
 /* The length of pair p, and the unit vector along it. */
@@ -90,6 +97,21 @@ static double polynomial(const double *y, double *dy) {
     return adjoint[0];
 }
 
+/* The polynomial cannot dive through a floor, which rises as the variables leave their usual ranges. */
+static double above_floor(double energy, const double *y, double *dy) {
+    double floor = FLOOR_LEVEL, rise[PAIRS];
+    for (int p = 0; p < PAIRS; p++) {
+        double below = fmax(low[p] - y[p], 0), above = fmax(y[p] - high[p], 0);
+        floor += under[p] * below * below + over[p] * above * above;
+        rise[p] = 2 * (over[p] * above - under[p] * below);
+    }
+    double t = (floor + CUSHION - energy) / CUSHION;
+    if (!(t > 0)) return energy;
+    double left = 1 / (1 + t + t * t), share = (1 + 2 * t) * left * left;
+    for (int p = 0; p < PAIRS; p++) dy[p] = share * dy[p] + (1 - share) * rise[p];
+    return floor + CUSHION * left;
+}
+
 /* The polynomial and the tethers, on a geometry whose bridges are within their range. */
 static double held_molecule(const double *x, double *gradient) {
     double energy = 0, unit[PAIRS][3], y[PAIRS], dy[PAIRS], dy_dr[PAIRS], tether_slope[PAIRS] = {0};
@@ -103,7 +125,7 @@ static double held_molecule(const double *x, double *gradient) {
         y[p] = (f - centre[p]) * scale[p];
         dy_dr[p] = -f / (RANGE > 0 ? RANGE : held) * scale[p] * held_slope;
     }
-    energy += polynomial(y, dy);
+    energy += above_floor(polynomial(y, dy), y, dy);
     for (int p = 0; p < PAIRS; p++) pull(p, dy[p] * dy_dr[p] + tether_slope[p], unit[p], gradient);
     return energy;
 }
@@ -150,12 +172,34 @@ void ${name}_evaluate(const double *xyz, double *energy, double *gradient) {
     *energy = total + walls(xyz, gradient) + CONSTANT;
 }
 
+/* The error estimate: random polynomials that vanish among the data, and grow away from them. */
+static double error_bound(const double *y) {
+    double sum[DEVIATIONS + 1] = {0}, square = LEAST_ERROR * LEAST_ERROR;
+    for (int term = 0, m = 0; term < ESTIMATE_TERMS; term++) {
+        double total = 0;
+        for (; m < estimate_end[term]; m++) {
+            const int *factors = estimate_factor + m * ESTIMATE_DEGREE;
+            double product = 1;
+            for (int k = 0; k < ESTIMATE_DEGREE && factors[k] >= 0; k++) product *= y[factors[k]];
+            total += product;
+        }
+        for (int k = 0; k < DEVIATIONS; k++) sum[k] += deviation[term * DEVIATIONS + k] * total;
+    }
+    for (int k = 0; k < DEVIATIONS; k++) square += sum[k] * sum[k];
+    return sqrt(square);
+}
+
 void ${name}_outside(const double *xyz, double *angstrom) {
-    *angstrom = 0;
+    double y[PAIRS], excess = 0;
+    int guarded = 0;
     for (int p = 0; p < PAIRS; p++) {
         double unit[3], r = measure(xyz, p, unit);
-        *angstrom = fmax(*angstrom, fmax(shortest[p] - r, r - longest[p]));
+        excess = fmax(excess, fmax(shortest[p] - r, r - longest[p]));
+        guarded |= r < inner[p] || r > outer[p];
+        y[p] = ((RANGE > 0 ? exp(-r / RANGE) : 1 / r) - centre[p]) * scale[p];
     }
+    double grown = GROWTH_LENGTH * log(fmax(error_bound(y) / TOLERATED_ERROR, 1));
+    *angstrom = ESTIMATE_TERMS && grown == 0 && !guarded ? 0 : fmax(excess, grown);
 }
 
 /* The names that Fortran compilers look for. */
@@ -168,14 +212,22 @@ def c_source(surface: Surface, name: str = "surface") -> str:
     """C11 that defines `<name>_evaluate` and `<name>_outside`, so that one program can hold several surfaces."""
     if not re.fullmatch("[a-z][a-z0-9_]{0,39}", name):
         raise InputError("a name has at most 40 lower-case letters, digits and underscores, and starts with a letter")
+    if surface.base:
+        raise InputError(f"this surface is a correction to {surface.base}, which C cannot call; fit it without a base")
     definition, seen, pairs = surface.definition, surface.domain, pair_atoms(len(surface.symbols))
     guard, variables = definition.guard, definition.variables
     steps, matrix = factorise(definition.monomials, definition.coefficients, len(pairs))
+    constant = float(definition.coefficients[(definition.monomials == NO_FACTOR).all(axis=1)].sum())
+    estimate = surface.estimate or _NO_ESTIMATE
     curves = "inner", "outer", "softness", "depth", "steepness", "rest", "tether"
     tables = {
         **dict(zip(("first", "second"), pairs.T, strict=True)),
         **{curve: getattr(guard, curve) for curve in curves},
         **dict(zip(("child", "parent", "factor"), steps.T, strict=True)),
+        **{curve: getattr(guard.floor, curve) for curve in ("low", "high", "under", "over")},
+        "estimate_end": estimate.basis.sizes.cumsum(),
+        "estimate_factor": estimate.basis.monomials,
+        "deviation": estimate.deviations.T,
         "shortest": seen.shortest_angstrom,
         "longest": seen.longest_angstrom,
         "centre": variables.centre,
@@ -197,7 +249,15 @@ def c_source(surface: Surface, name: str = "surface") -> str:
         bridge_count=len(guard.bridges),
         prefixes=matrix.shape[0],
         range=float(variables.range_angstrom or 0),
-        constant=float(definition.coefficients[(definition.monomials == NO_FACTOR).all(axis=1)].sum()),
+        constant=constant,
+        floor_level=float(guard.floor.level - constant),
+        cushion=float(guard.floor.cushion),
+        estimate_terms=len(estimate.basis),
+        estimate_degree=estimate.basis.monomials.shape[1],
+        deviations=len(estimate.deviations),
+        least_error=estimate.least_hartree,
+        tolerated_error=estimate.tolerance_hartree,
+        growth_length=GROWTH_ANGSTROM,
         collision=COLLISION,
         tether_length=TETHER_ANGSTROM,
         tables="".join(_array(*table) for table in tables.items()),

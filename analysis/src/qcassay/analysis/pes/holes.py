@@ -15,7 +15,7 @@ from qcassay.analysis.pes.vibrations import internal_motions
 from qcassay.analysis.potential.bonds import BROKEN, covalent_lengths
 from qcassay.analysis.potential.distances import Floats, pair_matrix
 from qcassay.core.errors import CalculationError
-from qcassay.core.units import CM1_PER_HARTREE
+from qcassay.core.units import CM1_PER_HARTREE, HARTREE_PER_KELVIN
 
 Progress = Callable[[str, int, int], None]
 
@@ -24,6 +24,8 @@ MOST_HOLES = 50
 _DISTORTIONS_ANGSTROM = 0.02, 0.5
 _BATCH = 2000
 _STEPS_PER_LOOK = 25
+# A trajectory whose energy changes by this share of its heat has met a cliff, even if that ends above the minimum.
+_JUMP_SHARE = 0.5
 
 
 @dataclass(frozen=True)
@@ -120,14 +122,17 @@ class _Search:
         molecule, count = self.molecule, self.options.trajectories
         looks = max(10, round(self.options.picoseconds * dynamics.STEPS_PER_PICOSECOND / _STEPS_PER_LOOK))
         # Each vibration gets kT, of which half turns into potential energy.
-        per_kelvin = internal_motions(molecule.xyz, molecule.masses_amu).shape[1] * dynamics.HARTREE_PER_KELVIN
-        velocities = dynamics.random_velocities(molecule, np.full(count, per_kelvin * self.options.kelvin), self.random)
+        per_kelvin = internal_motions(molecule.xyz, molecule.masses_amu).shape[1] * HARTREE_PER_KELVIN
+        heat = per_kelvin * self.options.kelvin
+        velocities = dynamics.random_velocities(molecule, np.full(count, heat), self.random)
+        start = molecule.energy(molecule.xyz) + heat
         first, second = molecule.order[molecule.potential.domain.bonds].T
         longest = BROKEN * pair_matrix(covalent_lengths(molecule.symbols), len(molecule.xyz))[first, second]
         fallen, broken = np.zeros((2, count), bool)
         tenths, kinetic, outside = np.zeros((10, count)), np.zeros(count), 0.0
         for look, now in enumerate(dynamics.run_trajectories(molecule, velocities, looks, _STEPS_PER_LOOK)):
-            holes = molecule.in_hole(now.lowest_xyz, now.lowest_hartree) & ~fallen
+            jumped = np.abs(now.potential_hartree + now.kinetic_hartree - start) > _JUMP_SHARE * heat
+            holes = (molecule.in_hole(now.lowest_xyz, now.lowest_hartree) | jumped) & ~fallen
             self._keep(now.lowest_xyz[holes], MOST_HOLES - fallen.sum())
             fallen |= holes
             broken |= (np.linalg.norm(now.xyz[:, first] - now.xyz[:, second], axis=2) > longest).any(axis=1)

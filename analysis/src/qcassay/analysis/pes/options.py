@@ -2,6 +2,7 @@
 
 from pydantic import Field
 
+from qcassay.analysis.pip.options import DEFAULT_PRIOR, Prior
 from qcassay.core.options import Options
 
 MOST_LEVELS = 100
@@ -42,6 +43,9 @@ class HoleOptions(Options):
 class LearningOptions(Options):
     target_cm1: float | None = Field(
         None, gt=0, le=1e6, description="The RMSE on new geometries at which to stop; 1 for each vibration."
+    )
+    prior: Prior = Field(
+        DEFAULT_PRIOR, description="The cheap method that the loop starts from, and that guides each fit; or none."
     )
     budget: int = Field(2000, ge=20, le=100_000, description="The most geometries to label.")
     ceiling_cm1: float | None = Field(

@@ -11,7 +11,8 @@ from qcassay.core.structure import Vectors
 class Round:
     """`error_cm1` is the RMSE of the round before's surface on this round's labels, which it had never seen.
 
-    Half of those were chosen for being doubtful. `ended` says why there is no further round.
+    Until the target is in sight, half of those are chosen for being doubtful. `ended`
+    says why there is no further round.
     """
 
     labelled: int
@@ -37,7 +38,7 @@ class RoundOrder:
 
 @dataclass(frozen=True)
 class RoundResult:
-    """`geometries` are those to label next, in ångström."""
+    """`geometries` are those to label next, in ångström. The first are chosen before there is any `round`."""
 
-    round: Round
+    round: Round | None
     geometries: list[Vectors]

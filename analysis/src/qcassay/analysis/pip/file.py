@@ -1,7 +1,7 @@
 """The surface file: a NumPy archive of plain arrays, one of which is a JSON header. Nothing in it is trusted."""
 
 import io
-from dataclasses import fields
+from dataclasses import dataclass, fields
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,26 +11,40 @@ from ase.data import chemical_symbols
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import from_json
 
-from qcassay.analysis.pip.kernel.definition import MAX_MONOMIALS, NO_FACTOR, Definition, Guard, Variables
+from qcassay.analysis.pip.basis.terms import Basis
+from qcassay.analysis.pip.estimate import ErrorEstimate
+from qcassay.analysis.pip.kernel.definition import MAX_MONOMIALS, NO_FACTOR, Definition, Floor, Guard, Variables
 from qcassay.analysis.pip.report import SAMPLE_POINTS, FitReport
 from qcassay.analysis.pip.surface import File, Surface
 from qcassay.analysis.potential import Domain
-from qcassay.analysis.potential.distances import pair_atoms
+from qcassay.analysis.potential.distances import Integers, pair_atoms
 from qcassay.analysis.potential.symmetry import Symmetry
 from qcassay.core.errors import InputError
-from qcassay.core.limits import MAX_SURFACE_ATOMS, MAX_SURFACE_DEGREE
+from qcassay.core.limits import MAX_NAME_LENGTH, MAX_SURFACE_ATOMS, MAX_SURFACE_DEGREE
 from qcassay.core.readers.npz import read_arrays
 
-FORMAT, VERSION = "qcassay surface", 1
+FORMAT, VERSION = "qcassay surface", 2
 
 _MAX_HEADER_BYTES = 2**20
-_CURVES = [field.name for field in fields(Guard) if field.name not in ("bridges", "sides")]
+_CURVES = [field.name for field in fields(Guard) if field.name not in ("bridges", "sides", "floor")]
+_FLOOR_CURVES = "low", "high", "under", "over"
+_MOST_DEVIATIONS, _MOST_ESTIMATE_TERMS = 1000, 50_000
 
 
 def _element(symbol: str) -> str:
     if symbol not in chemical_symbols[1:]:
         raise ValueError("not an element")
     return symbol
+
+
+class _Floor(BaseModel):
+    level: float = Field(ge=-1e101, le=1e100)
+    cushion: float = Field(gt=1e-100, le=1e100)
+
+
+class _Estimate(BaseModel):
+    least_hartree: float = Field(ge=0, le=1e100)
+    tolerance_hartree: float = Field(gt=0, le=1e100)
 
 
 class _Header(BaseModel):
@@ -48,10 +62,15 @@ class _Header(BaseModel):
     highest_hartree: float
     delta_hartree: float | None = Field(gt=0)
     report: FitReport
+    # From version 2 on.
+    base: str | None = Field(None, max_length=MAX_NAME_LENGTH)
+    floor: _Floor | None = None
+    estimate: _Estimate | None = None
 
 
 def save(surface: Surface, file: File) -> None:
     definition, seen = surface.definition, surface.domain
+    guard, estimate = definition.guard, surface.estimate
     header = _Header(
         symbols=surface.symbols,
         charge=surface.charge,
@@ -63,7 +82,17 @@ def save(surface: Surface, file: File) -> None:
         highest_hartree=seen.highest_hartree,
         delta_hartree=surface.delta_hartree,
         report=surface.report,
+        base=surface.base,
+        floor=_Floor(level=guard.floor.level, cushion=guard.floor.cushion),
+        estimate=_Estimate(least_hartree=estimate.least_hartree, tolerance_hartree=estimate.tolerance_hartree)
+        if estimate
+        else None,
     )
+    more: dict[str, Any] = {name: getattr(guard, name) for name in (*_CURVES, "bridges", "sides")}
+    more |= {f"floor_{name}": getattr(guard.floor, name) for name in _FLOOR_CURVES}
+    if estimate:
+        more["estimate_monomials"] = estimate.basis.monomials.astype(np.int16)
+        more["estimate_sizes"], more["estimate_deviations"] = estimate.basis.sizes, estimate.deviations
     packed = io.BytesIO()
     np.savez_compressed(
         packed,
@@ -77,7 +106,8 @@ def save(surface: Surface, file: File) -> None:
         longest=seen.longest_angstrom,
         lowest_frame=seen.lowest_frame_angstrom,
         frames=seen.frames_angstrom.astype(np.float32),
-        **vars(definition.guard),
+        bonds=seen.bonds,
+        **more,
     )
     if isinstance(file, str | PathLike):
         Path(file).write_bytes(packed.getvalue())
@@ -101,8 +131,8 @@ def _header(arrays: dict[str, np.ndarray]) -> _Header:
     plain = from_json(arrays["header"].tobytes(), allow_inf_nan=False)
     if not isinstance(plain, dict) or plain.get("format") != FORMAT:
         raise ValueError("it has no surface header")
-    if plain.get("version") != VERSION:
-        raise ValueError(f"it has format version {plain.get('version')!r:.20}, and this release reads {VERSION}")
+    if plain.get("version") not in range(1, VERSION + 1):
+        raise ValueError(f"it has format version {plain.get('version')!r:.20}, and this release reads 1 to {VERSION}")
     try:
         return _Header.model_validate(plain)
     except ValidationError as error:
@@ -110,12 +140,21 @@ def _header(arrays: dict[str, np.ndarray]) -> _Header:
         raise ValueError(f"its header's {'.'.join(map(str, fault['loc']))} is wrong: {fault['msg']}") from None
 
 
-def _surface(header: _Header, arrays: dict[str, np.ndarray]) -> Surface:
-    atoms = len(header.symbols)
-    pairs = len(pair_atoms(atoms))
+@dataclass(frozen=True)
+class _Arrays:
+    """A file's arrays, each checked as it is taken."""
 
-    def array(name: str, kind: type, shape: tuple[int | range, ...], low: float = -1e100, high: float = 1e100) -> Any:
-        found = arrays.get(name)
+    found: dict[str, np.ndarray]
+    atoms: int
+
+    @property
+    def pairs(self) -> int:
+        return len(pair_atoms(self.atoms))
+
+    def take(
+        self, name: str, kind: type, shape: tuple[int | range, ...], low: float = -1e100, high: float = 1e100
+    ) -> Any:
+        found = self.found.get(name)
         if found is None or not np.can_cast(found.dtype, kind):
             raise ValueError(f"its array {name} is missing or of the wrong type")
         allowed = [size if isinstance(size, range) else [size] for size in shape]
@@ -125,41 +164,71 @@ def _surface(header: _Header, arrays: dict[str, np.ndarray]) -> Surface:
             raise ValueError(f"its array {name} holds a value out of range")
         return np.ascontiguousarray(found, kind)
 
-    generators = array("generators", np.int64, (range(pairs + 1), atoms))
-    symbols = np.array(header.symbols)
-    if (np.sort(generators, axis=1) != np.arange(atoms)).any() or (symbols[generators] != symbols).any():
-        raise ValueError("its symmetry is not made of permutations of like atoms")
-    monomials = array(
-        "monomials", np.int64, (range(1, MAX_MONOMIALS + 1), range(MAX_SURFACE_DEGREE + 1)), NO_FACTOR, pairs - 1
+    def of_pairs(self, name: str, low: float = -1e100) -> Any:
+        return self.take(name, np.float64, (self.pairs,), low)
+
+    def monomials(self, name: str) -> Integers:
+        shape = range(1, MAX_MONOMIALS + 1), range(MAX_SURFACE_DEGREE + 1)
+        monomials = self.take(name, np.int64, shape, low=NO_FACTOR, high=self.pairs - 1)
+        if (np.diff((monomials == NO_FACTOR).view(np.int8), axis=1) < 0).any():
+            raise ValueError("a monomial has a gap between its factors")
+        return monomials
+
+
+def _surface(header: _Header, found: dict[str, np.ndarray]) -> Surface:
+    arrays = _Arrays(found, len(header.symbols))
+    guard, monomials = _guard(header, arrays), arrays.monomials("monomials")
+    variables = Variables(header.range_angstrom, arrays.of_pairs("centre"), arrays.of_pairs("scale"))
+    return Surface(
+        symbols=header.symbols,
+        charge=header.charge,
+        multiplicity=header.multiplicity,
+        definition=Definition(variables, guard, monomials, arrays.take("coefficients", np.float64, (len(monomials),))),
+        domain=_domain(header, arrays, guard),
+        delta_hartree=header.delta_hartree,
+        report=header.report,
+        estimate=_estimate(header.estimate, arrays) if header.estimate else None,
+        base=header.base,
     )
-    if (np.diff((monomials == NO_FACTOR).view(np.int8), axis=1) < 0).any():
-        raise ValueError("a monomial has a gap between its factors")
-    bridges = array("bridges", np.int64, (range(atoms),), 0, pairs - 1)
-    curves = {name: array(name, np.float64, (pairs,), 0) for name in _CURVES}
-    guard = Guard(**curves, bridges=bridges, sides=array("sides", np.bool_, (len(bridges), atoms)))
+
+
+def _guard(header: _Header, arrays: _Arrays) -> Guard:
+    floor = Floor.none(arrays.pairs)
+    if header.floor:
+        floor = Floor(**header.floor.model_dump(), **{name: arrays.of_pairs(f"floor_{name}") for name in _FLOOR_CURVES})
+    bridges = arrays.take("bridges", np.int64, (range(arrays.atoms),), low=0, high=arrays.pairs - 1)
+    sides = arrays.take("sides", np.bool_, (len(bridges), arrays.atoms))
+    guard = Guard(**{name: arrays.of_pairs(name, low=0) for name in _CURVES}, bridges=bridges, sides=sides, floor=floor)
     if not ((guard.softness > 0) & (guard.inner < guard.outer)).all():
         raise ValueError("its guard has an empty range")
-    centre, scale, shortest, longest = (
-        array(name, np.float64, (pairs,)) for name in ("centre", "scale", "shortest", "longest")
+    return guard
+
+
+def _domain(header: _Header, arrays: _Arrays, guard: Guard) -> Domain:
+    atoms, symbols = arrays.atoms, np.array(header.symbols)
+    generators = arrays.take("generators", np.int64, (range(arrays.pairs + 1), atoms))
+    if (np.sort(generators, axis=1) != np.arange(atoms)).any() or (symbols[generators] != symbols).any():
+        raise ValueError("its symmetry is not made of permutations of like atoms")
+    if header.version == 1:
+        bonds = pair_atoms(atoms)[guard.depth > 0]
+    else:
+        bonds = arrays.take("bonds", np.int64, (range(arrays.pairs + 1), 2), low=0, high=atoms - 1)
+    return Domain(
+        symmetry=Symmetry(generators, header.symmetry_order, header.symmetry),
+        bonds=bonds,
+        shortest_angstrom=arrays.of_pairs("shortest"),
+        longest_angstrom=arrays.of_pairs("longest"),
+        lowest_hartree=header.lowest_hartree,
+        highest_hartree=header.highest_hartree,
+        lowest_frame_angstrom=arrays.take("lowest_frame", np.float64, (atoms, 3)),
+        frames_angstrom=arrays.take("frames", np.float64, (range(1, SAMPLE_POINTS + 1), atoms, 3)),
     )
-    lowest_frame = array("lowest_frame", np.float64, (atoms, 3))
-    frames = array("frames", np.float64, (range(1, SAMPLE_POINTS + 1), atoms, 3))
-    coefficients = array("coefficients", np.float64, (len(monomials),))
-    return Surface(
-        header.symbols,
-        header.charge,
-        header.multiplicity,
-        Definition(Variables(header.range_angstrom, centre, scale), guard, monomials, coefficients),
-        Domain(
-            Symmetry(generators, header.symmetry_order, header.symmetry),
-            guard.bonds,
-            shortest,
-            longest,
-            header.lowest_hartree,
-            header.highest_hartree,
-            lowest_frame,
-            frames,
-        ),
-        header.delta_hartree,
-        header.report,
-    )
+
+
+def _estimate(header: _Estimate, arrays: _Arrays) -> ErrorEstimate:
+    monomials = arrays.monomials("estimate_monomials")
+    sizes = arrays.take("estimate_sizes", np.int64, (range(1, _MOST_ESTIMATE_TERMS),), low=1, high=len(monomials))
+    if sizes.sum() != len(monomials):
+        raise ValueError("the terms of its error estimate do not hold its monomials")
+    deviations = arrays.take("estimate_deviations", np.float64, (range(1, _MOST_DEVIATIONS), len(sizes)))
+    return ErrorEstimate(Basis(monomials, np.repeat(np.arange(len(sizes)), sizes)), deviations, **header.model_dump())

@@ -1,6 +1,7 @@
 """The bonds in training data, and the symmetry that they imply."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from ase.data import atomic_numbers, covalent_radii
@@ -14,6 +15,9 @@ SMALL_MOLECULE_ATOMS = 5
 
 # Distances as multiples of the sum of two covalent radii.
 _FORMED, BONDED, BROKEN = 1.1, 1.3, 1.9
+# A bond graph in a smaller share of the frames than this is an accident of a hot frame.
+_RARE_GRAPH = 0.002
+_MOST_GRAPHS = 50
 
 
 def covalent_lengths(symbols: Sequence[str]) -> Floats:
@@ -28,12 +32,25 @@ def lasting_bonds(symbols: Sequence[str], r: Floats) -> NDArray[np.bool_]:
 
 
 def find_symmetry(symbols: Sequence[str], r: Floats) -> symmetry.Symmetry:
-    """All like atoms for a small molecule, and where bonds form or break; otherwise the bond graph's automorphisms."""
-    bonds = lasting_bonds(symbols, r)
-    passing = (r.min(axis=0) < _FORMED * covalent_lengths(symbols)) & ~bonds
-    if len(symbols) <= SMALL_MOLECULE_ATOMS or passing.any():
+    """All like atoms for a small molecule; otherwise the permutations that its bonds and their changes reach.
+
+    Each bond graph that the frames show brings its automorphisms. The bonds that these make of one another form one
+    graph, whose automorphisms also hold the reactions that lead back to the same molecule.
+    """
+    atoms, lengths = len(symbols), covalent_lengths(symbols)
+    if atoms <= SMALL_MOLECULE_ATOMS:
         return symmetry.of_like_atoms(symbols)
-    return symmetry.of_bond_graph(symbols, pair_matrix(bonds, len(symbols)))
+    lasting = lasting_bonds(symbols, r)
+    formed = (r.min(axis=0) < _FORMED * lengths) | (np.median(r, axis=0) < BONDED * lengths)
+    graphs, counts = np.unique(lasting | (formed & (r < BONDED * lengths)), axis=0, return_counts=True)
+    common = np.argsort(-counts, kind="stable")[:_MOST_GRAPHS]
+    graphs = graphs[common[counts[common] >= min(_RARE_GRAPH * len(r), counts.max())]]
+    own = [symmetry.of_bond_graph(symbols, pair_matrix(graph, atoms)) for graph in graphs]
+    if len(own) == 1:
+        return own[0]
+    mixed = symmetry.Symmetry(np.vstack([each.generators for each in own]), order=0, description="")
+    joint = symmetry.of_bond_graph(symbols, pair_matrix(mixed.pooled(np.any, graphs) > 0, atoms))
+    return replace(joint, description="the permutations that the bonds and their changes reach")
 
 
 def fragments(bonds: NDArray[np.bool_], atoms: int) -> Integers:
@@ -41,7 +58,12 @@ def fragments(bonds: NDArray[np.bool_], atoms: int) -> Integers:
     return connected_components(pair_matrix(bonds, atoms), directed=False)[1]
 
 
-def moving_side(bonds: NDArray[np.bool_], bond: int, atoms: int) -> NDArray[np.bool_]:
-    """The atoms joined to a bond's second atom once it is cut. In a ring they include its first atom."""
-    labels = fragments(bonds & (np.arange(len(bonds)) != bond), atoms)
-    return labels == labels[pair_atoms(atoms)[bond, 1]]
+def bridges(bonds: NDArray[np.bool_], atoms: int) -> dict[int, NDArray[np.bool_]]:
+    """For each bond that is in no ring, the atoms on the side of its second atom."""
+    sides = {}
+    for bond in np.flatnonzero(bonds).tolist():
+        labels = fragments(bonds & (np.arange(len(bonds)) != bond), atoms)
+        first, second = labels[pair_atoms(atoms)[bond]]
+        if first != second:
+            sides[bond] = labels == second
+    return sides

@@ -1,5 +1,7 @@
 """The distances between a molecule's atoms. Pairs are numbered as `np.triu_indices(atoms, 1)`."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -7,9 +9,12 @@ Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 
 
+@cache
 def pair_atoms(atoms: int) -> Integers:
     """(pairs, 2): the atoms of each pair."""
-    return np.column_stack(np.triu_indices(atoms, 1))
+    ends = np.column_stack(np.triu_indices(atoms, 1))
+    ends.flags.writeable = False
+    return ends
 
 
 def pair_vectors(xyz: Floats) -> Floats:
@@ -26,5 +31,5 @@ def distances(xyz: Floats) -> Floats:
 def pair_matrix(values: NDArray, atoms: int) -> NDArray:
     """One value for each pair as a symmetric matrix with a zero diagonal."""
     matrix = np.zeros((atoms, atoms), values.dtype)
-    matrix[np.triu_indices(atoms, 1)] = values
+    matrix[*pair_atoms(atoms).T] = values
     return matrix + matrix.T

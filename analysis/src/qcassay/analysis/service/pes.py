@@ -7,6 +7,7 @@ from functools import lru_cache
 from qcassay.analysis import pes, pip
 from qcassay.analysis.pes.requests import HolesRequest, ReferenceRequest, Start
 from qcassay.analysis.service.surfaces import KIND
+from qcassay.core.errors import ConflictError
 from qcassay.core.status import Artifact
 from qcassay.store import Store
 
@@ -19,7 +20,12 @@ def stored_surface(store: Store, surface_id: str) -> "pip.Surface":
 
 
 def placed(store: Store, surface_id: str, start: Start) -> "pes.Molecule":
-    return start.on(stored_surface(store, surface_id))
+    if (surface := stored_surface(store, surface_id)).base:
+        raise ConflictError(
+            f"this surface is a correction to {surface.base}, and the server runs no method itself; "
+            f"use it in a study as pip:{surface_id}, or download it"
+        )
+    return start.on(surface)
 
 
 def reference_scan(store: Store, surface_id: str, request: ReferenceRequest) -> "pes.Scan":

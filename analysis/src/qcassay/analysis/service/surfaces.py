@@ -1,6 +1,7 @@
 """Surfaces in the store: fits queued from a file or a study, and uploads of finished ones."""
 
 import io
+import re
 import tempfile
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from pydantic_core import from_json
 
 from qcassay.analysis import pip
 from qcassay.analysis.pip import FitOptions
+from qcassay.analysis.pip.options import NO_PRIOR
 from qcassay.analysis.pip.report import Sample
 from qcassay.core.errors import ConflictError, InputError
 from qcassay.core.readers.training import DataConventions, read_training_data, unpacked_bytes, write_training_data
@@ -29,7 +31,7 @@ def fit_file(store: Store, name: str, content: bytes, options: FitOptions, conve
         path.write_bytes(content)
         if unpacked_bytes(path) <= _READ_AT_ONCE_BYTES:
             read_training_data(path, conventions, "the data")
-    return _submit(store, name, content, fit=options, conventions=conventions)
+    return _submit(store, name, content, options, conventions=conventions)
 
 
 def fit_study(store: Store, name: str | None, study_id: str, method: str, options: FitOptions) -> Artifact:
@@ -37,7 +39,7 @@ def fit_study(store: Store, name: str | None, study_id: str, method: str, option
     if status.state in ("waiting", "running"):
         raise ConflictError(f"study {study_id} is still {status.state}; fit it once it has finished")
     content = data_file(study_data(store, study_id, method), ".npz")
-    return _submit(store, name or status.name, content, fit=options, conventions={}, study=study_id, method=method)
+    return _submit(store, name or status.name, content, options, conventions={}, study=study_id, method=method)
 
 
 def keep_surface(store: Store, name: str, content: bytes) -> Artifact:
@@ -80,5 +82,15 @@ def study_data(store: Store, study_id: str, method: str) -> TrainingData:
     return TrainingData(symbols, coordinates, energies, gradients, charge, multiplicity)
 
 
-def _submit(store: Store, name: str, content: bytes, **options: object) -> Artifact:
-    return store.jobs.submit(KIND, name, options, {"data": content})
+def prior_name(store: Store, prior: str) -> str:
+    return prior if prior == NO_PRIOR else parse_method(prior, store.engines.registry()).name
+
+
+def _submit(store: Store, name: str, content: bytes, fit: FitOptions, **more: object) -> Artifact:
+    """A request names its base as a method, so never as a file on a worker. A stored surface goes with the job."""
+    inputs, names = {"data": content}, {"prior": prior_name(store, fit.prior)}
+    if fit.base:
+        names["base"] = parse_method(fit.base, store.engines.registry()).name
+        if stored := re.fullmatch("pip:([0-9a-f]+)", names["base"]):
+            inputs["base"] = store.artifacts.file(KIND, stored[1])
+    return store.jobs.submit(KIND, name, {"fit": fit.model_copy(update=names), **more}, inputs)

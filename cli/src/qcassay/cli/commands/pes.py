@@ -28,6 +28,7 @@ from qcassay.cli.pes_options import (
 
 if TYPE_CHECKING:
     from qcassay.client import Client
+    from qcassay.core.campaign import CampaignStatus
 
 
 _OPTIONS = "qcassay.analysis.pes.options"
@@ -187,13 +188,22 @@ def learn(
 ) -> None:
     """Grow a surface from the structure in FILE: sample, label, fit and look for holes, round after round.
 
-    After an interruption, the same command goes on where it stopped.
+    Each round writes its surface. The same command goes on where it stopped, with the same budget or another.
     """
     structure = one_structure(file, frame, charge, multiplicity)
     loop = client.loops.start(structure, method, **options.model_dump())
     note(f"Loop {loop.id}")
     with progress_bars() as bars:
-        loop = client.loops.wait(loop.id, show.loop_progress(bars))
+        show_progress, written = show.loop_progress(bars), None
+
+        def keep_up(loop: "CampaignStatus") -> None:
+            nonlocal written
+            if loop.result["surface"] != written and (content := client.loops.download_latest(loop)):
+                output.write_bytes(content)
+                written = loop.result["surface"]
+            show_progress(loop)
+
+        loop = client.loops.wait(loop.id, keep_up)
     output.write_bytes(client.loops.download(loop.id))
     show.loop(loop, output, as_json)
 

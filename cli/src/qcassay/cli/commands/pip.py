@@ -1,5 +1,6 @@
 """`qcassay pip`: generate bases, fit surfaces, and test them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from qcassay.cli.output import note, print_json, print_table, progress_bars
 
 if TYPE_CHECKING:
     from qcassay.analysis.pip import Errors, FitOptions, Surface
+    from qcassay.analysis.pip.report import RangeErrors
     from qcassay.core.conventions import DataConventions
 
 _ERROR_ROWS = {
@@ -69,6 +71,7 @@ def fit(data: Path, output: Path, options: "FitOptions", conventions: "DataConve
     """Fit a surface to DATA: Bowman points (also zipped), extended XYZ, or rMD17 npz."""
     from qcassay.analysis.pip.fitting.setup import set_up
     from qcassay.analysis.pip.fitting.steps import run_fit
+    from qcassay.analysis.pip.fitting.verdict import refuse_useless
     from qcassay.core.readers.training import read_training_data
 
     setup = set_up(read_training_data(data, conventions), options)
@@ -80,7 +83,9 @@ def fit(data: Path, output: Path, options: "FitOptions", conventions: "DataConve
         surface = run_fit(
             setup, lambda stage, done, total: bars.update(bar, description=stage, completed=done, total=total)
         )
-    surface.save(output)
+    refuse_useless(surface, options).save(output)
+    for doubt in surface.report.doubts[len(setup.doubts) :]:
+        note(doubt)
     _describe(surface, as_json)
 
 
@@ -97,11 +102,14 @@ def test(surface: Path, data: Path, conventions: "DataConventions", as_json: boo
     frames = read_training_data(data, conventions)
     for text in frames.notes:
         note(text)
-    errors = load(surface).errors(frames)
+    loaded = load(surface)
+    found, weights = loaded.compared(frames), loaded.weights(frames)
+    errors = found.errors(weights)
     if as_json:
         print_json(errors)
     else:
         _print_errors({data.name: errors})
+        _print_ranges("Errors", found.by_energy(weights, loaded.domain.lowest_hartree))
 
 
 @pip.command()
@@ -122,6 +130,25 @@ def _describe(surface: "Surface", as_json: bool) -> None:
     click.echo(f"{summary.formula}, charge {summary.charge}: {summary.terms:,} terms")
     click.echo("\n".join(summary.choices) + "\n")
     _print_errors({"training": summary.training, "validation": summary.validation})
+    _print_ranges("Validation errors" if summary.validation else "Training errors", summary.by_energy)
+
+
+def _print_ranges(title: str, ranges: "Sequence[RangeErrors]") -> None:
+    if len(ranges) < 2:
+        return
+    click.echo(f"\n{title} by energy above the lowest training frame")
+    header = ["from, cm⁻¹", "to, cm⁻¹", "frames", "energy RMSE, cm⁻¹", "force RMSE, meV/Å"]
+    rows = [
+        (
+            each.from_cm1,
+            each.to_cm1,
+            each.errors.frames,
+            each.errors.energy_rmse_cm1,
+            each.errors.force_rmse_mev_per_angstrom,
+        )
+        for each in ranges
+    ]
+    print_table(header, rows, [",.0f", ",.0f", "", ".4g", ".4g"])
 
 
 def _print_errors(columns: "dict[str, Errors | None]") -> None:

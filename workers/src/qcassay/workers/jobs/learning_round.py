@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from qcassay.analysis.pes.learning import Before, next_round
+from qcassay.analysis.pes.learning import Before, first_geometries, next_round
 from qcassay.analysis.pes.rounds import RoundOrder, RoundResult
 from qcassay.analysis.pip import load
 from qcassay.core.readers.training import read_training_data
@@ -15,9 +15,15 @@ from qcassay.core.readers.training import read_training_data
 def run(options: dict[str, Any], inputs: Mapping[str, Path], output: Path, progress: Callable[[str], None]) -> object:
     order = TypeAdapter(RoundOrder).validate_python(options)
     data, before = read_training_data(inputs["data"]), None
+
+    def tell(stage: str, done: int, total: int) -> None:
+        progress(f"{stage}: {done / total:.0%}")
+
+    if order.labelled == 1:
+        return RoundResult(None, first_geometries(data, order.learning, tell).round(6).tolist())
     if order.before:
         labels = data.take(slice(len(data) - order.new_frames, None))
         before = Before(load(inputs["surface"]), order.before, labels)
-    surface, record, geometries = next_round(data, order.labelled, before, order.learning)
+    surface, record, geometries = next_round(data, order.labelled, before, order.learning, tell)
     surface.save(output)
     return RoundResult(record, geometries.round(6).tolist())

@@ -14,6 +14,8 @@ def run(options: dict[str, Any], inputs: Mapping[str, Path], output: Path, progr
     progress("Reading the data")
     data = read_training_data(inputs["data"], DataConventions(**options["conventions"]), "the data")
     chosen = options["fit"]
+    if "base" in inputs:
+        chosen = chosen | {"base": str(inputs["base"])}
     if limit_mb := os.environ.get("QCASSAY_MEMORY_LIMIT_MB"):
         allowed_gb = float(limit_mb) / 1000
         chosen = chosen | {"memory_gb": min(allowed_gb, chosen["memory_gb"] or allowed_gb)}

@@ -151,6 +151,12 @@ def local_basis(term_costs: TermCosts, size: int) -> Basis:
     return basis.leading(len(basis))
 
 
+def penalties(term_costs: TermCosts, basis: Basis) -> Floats:
+    """Each term's share of the ridge. The constant has none."""
+    costs = term_costs.costs(basis, SHRINK)
+    return np.append(0.0, np.exp(costs - np.quantile(costs, 0.9))[1:])
+
+
 def spanning_lengths(atoms: Integers, apart: Floats) -> Floats:
     """Prim's algorithm on every row of atoms at once."""
     rows, total = np.arange(len(atoms)), np.zeros(len(atoms))

@@ -21,7 +21,7 @@ def augmented(basis: Basis, symmetry: Symmetry, y: Floats, size: int) -> Basis:
     """A full basis, and then the largest products of its terms, degree by degree for as long as any is kept."""
     peaks, order = symmetry.pooled(lambda values: values.sum(axis=1).max(), y), basis.monomials.shape[1]
     parents = basis.take(np.flatnonzero(basis.degrees == order))
-    added, values, room = Basis.constant().take(np.empty(0, np.int64)), np.empty(0), size - len(basis)
+    added, values, room = Basis.empty(), np.empty(0), size - len(basis)
     for degree in range(order + 1, MAX_SURFACE_DEGREE + 1):
         # A new term is part of the product of a parent and a term of degree 1, so their largest values bound its own.
         bounds = largest_values(parents, y)[parents.terms, None] * peaks

@@ -32,6 +32,10 @@ class Basis:
         return int(self.terms[-1]) + 1 if len(self.terms) else 0
 
     @classmethod
+    def empty(cls) -> Self:
+        return cls(np.empty((0, 0), np.int64), np.empty(0, np.int64))
+
+    @classmethod
     def constant(cls) -> Self:
         return cls(np.empty((1, 0), np.int64), np.zeros(1, np.int64))
 
@@ -87,12 +91,8 @@ class Basis:
         return type(self)(np.ascontiguousarray(part.monomials[:, : part.degrees.max()]), part.terms)
 
     def __add__(self, other: Self) -> Self:
-        degree = max(self.monomials.shape[1], other.monomials.shape[1])
-        padded = [
-            np.pad(part, ((0, 0), (0, degree - part.shape[1])), constant_values=NO_FACTOR)
-            for part in (self.monomials, other.monomials)
-        ]
-        return type(self)(np.concatenate(padded), np.concatenate([self.terms, other.terms + len(self)]))
+        monomials = np.concatenate(padded(self.monomials, other.monomials))
+        return type(self)(monomials, np.concatenate([self.terms, other.terms + len(self)]))
 
     def values(self, y: Floats) -> Floats:
         """(terms, frames), from variables of shape (variables, frames)."""
@@ -101,6 +101,12 @@ class Basis:
             np.ascontiguousarray(y), np.ascontiguousarray(self.monomials), self.terms, np.empty(y.shape[1]), values
         )
         return values
+
+
+def padded(*monomials: Integers) -> list[Integers]:
+    """Filled up to one width."""
+    degree = max(part.shape[1] for part in monomials)
+    return [np.pad(part, ((0, 0), (0, degree - part.shape[1])), constant_values=NO_FACTOR) for part in monomials]
 
 
 def keys(monomials: Integers, factor_keys: NDArray[np.uint64] = FACTOR_KEYS) -> NDArray[np.uint64]:

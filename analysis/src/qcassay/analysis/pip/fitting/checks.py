@@ -4,7 +4,8 @@ import numpy as np
 from scipy.special import stdtrit
 
 from qcassay.analysis.pip.basis.local import TermCosts, local_basis
-from qcassay.analysis.pip.fitting.design import Design, Weights, standardised
+from qcassay.analysis.pip.fitting.design import Design, standardised
+from qcassay.analysis.pip.fitting.weights import Weighted
 from qcassay.analysis.potential.bonds import covalent_lengths, lasting_bonds
 from qcassay.analysis.potential.distances import distances, pair_atoms, pair_vectors
 from qcassay.analysis.potential.symmetry import from_groups
@@ -65,8 +66,8 @@ def _check_gradients(data: TrainingData) -> None:
     atoms, r = len(data.symbols), distances(data.coordinates_angstrom)
     unsymmetric = from_groups([], atoms, "")
     basis = local_basis(TermCosts(data.symbols, unsymmetric, r), min(400, len(data) * atoms // 2))
-    weights = Weights(data.energies_hartree.min(), None, np.ones(atoms))
-    energy_rows, *blocks = Design(basis, standardised(2.0, r, unsymmetric), weights).blocks(data)
+    design = Design(basis, standardised(2.0, r, unsymmetric), atoms, data.energies_hartree.min())
+    energy_rows, *blocks = design.blocks(Weighted.of(data, np.ones(len(data)), 1.0))
     matrix, right = np.zeros((len(basis), len(basis))), np.zeros(len(basis))
     for block in blocks:
         matrix[np.ix_(block.terms, block.terms)] += block.values @ block.values.T

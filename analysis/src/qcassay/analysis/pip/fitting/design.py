@@ -3,12 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qcassay.analysis.pip.basis.terms import Basis
-from qcassay.analysis.pip.kernel.definition import NO_FACTOR, Variables
+from qcassay.analysis.pip.fitting.weights import Weighted
+from qcassay.analysis.pip.guard import open_guard
+from qcassay.analysis.pip.kernel.definition import NO_FACTOR, Definition, Variables
+from qcassay.analysis.pip.kernel.jit import jit
+from qcassay.analysis.pip.kernel.lanes import LANES, load, multiply_add, spread, store
 from qcassay.analysis.potential.distances import Floats, Integers, distances, pair_atoms, pair_vectors
 from qcassay.analysis.potential.symmetry import Symmetry
 from qcassay.core.training import TrainingData
@@ -25,91 +30,136 @@ def standardised(range_angstrom: float | None, r: Floats, symmetry: Symmetry) ->
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """Weighted rows, held transposed as (len(terms), rows). They are zero in every other term."""
+    """Weighted rows, held transposed as (len(terms), rows). They are zero in every other term.
+
+    Rows `of_energies` are few, so one extreme frame can rule them, and their rounding does not average out.
+    """
 
     terms: Integers
     values: Floats
     targets: Floats
+    of_energies: bool = False
 
 
-@dataclass(frozen=True, eq=False)
-class Weights:
-    """A frame's residuals are multiplied by Δ/(Δ + E − lowest), and those of its gradient also by the atom's weight."""
+class _Derivatives(NamedTuple):
+    """The product rule for the `terms` that hold one atom.
 
-    lowest_hartree: float
-    delta_hartree: float | None
-    gradient_angstrom: Floats
+    A row of `factors` is a monomial with the differentiated factor first. `ends` says where each term's rows end.
+    """
 
-    def of_frames(self, energies: Floats) -> Floats:
-        if self.delta_hartree is None:
-            return np.ones(len(energies))
-        return self.delta_hartree / (self.delta_hartree + np.maximum(energies - self.lowest_hartree, 0))
+    terms: Integers
+    ends: Integers
+    factors: NDArray[np.int16]
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
+    """The polynomial is fitted to the energies above `zero_hartree`, since total energies would waste digits."""
+
     basis: Basis
     variables: Variables
-    weights: Weights
-
-    @property
-    def atoms(self) -> int:
-        return len(self.weights.gradient_angstrom)
+    atoms: int
+    zero_hartree: float
 
     def leading(self, size: int) -> Self:
-        return replace(self, basis=self.basis.leading(size))
+        return self if size >= len(self.basis) else replace(self, basis=self.basis.leading(size))
+
+    def polynomial(self, coefficients: Floats) -> Definition:
+        """With no guard, from the coefficients of the leading terms."""
+        basis = self.leading(len(coefficients)).basis
+        folded = coefficients[basis.terms]
+        folded[0] += self.zero_hartree
+        return Definition(self.variables, open_guard(self.atoms), basis.monomials, folded)
 
     @cached_property
-    def _derivatives(self) -> list[tuple[Integers, Basis]]:
-        """For each atom, the terms that hold it and their derivatives, by the product rule.
+    def widths(self) -> list[int]:
+        """The number of terms that hold each atom."""
+        ends, widths = pair_atoms(self.atoms), []
+        for atom in range(self.atoms):
+            holds = np.append((ends == atom).any(axis=1), False)[self.basis.monomials].any(axis=1)
+            widths.append(int(np.count_nonzero(np.bincount(self.basis.terms[holds]))))
+        return widths
 
-        Variable `pairs + p` stands for the derivative of variable p.
-        """
-        ends = pair_atoms(self.atoms)
-        monomials, result = self.basis.monomials, []
+    def shapes(self, frames: int, gradient_frames: int) -> list[tuple[int, int]]:
+        """The terms touched and the number of rows, for the energies and then for each atom's gradients."""
+        return [(len(self.basis), frames), *((width, 3 * gradient_frames) for width in self.widths)]
+
+    def values(self, xyz: Floats) -> Floats:
+        """(terms, frames)."""
+        return self.basis.values(self.variables(distances(xyz))[0].T)
+
+    def blocks(self, frames: Weighted) -> Iterator[Block]:
+        """An atom's gradient rows touch only the terms that hold it, which saves most of the work in a local basis."""
+        for part in self._parts(frames, len(self.basis)):
+            values = self.values(part.data.coordinates_angstrom)
+            values *= part.energy_weights
+            targets = (part.data.energies_hartree - self.zero_hartree) * part.energy_weights
+            yield Block(np.arange(len(values)), values, targets, of_energies=True)
+        for part in self._parts(frames.take(frames.data.has_gradient), 3 * max(self.widths)):
+            yield from self._gradient_blocks(part)
+
+    @cached_property
+    def _derivatives(self) -> list[_Derivatives]:
+        ends, monomials, result = pair_atoms(self.atoms), self.basis.monomials, []
         for atom in range(self.atoms):
             rows, places = np.nonzero((ends == atom).any(axis=1)[monomials] & (monomials != NO_FACTOR))
-            derived = monomials[rows]
-            derived[np.arange(len(rows)), places] += len(ends)
-            terms, numbers = np.unique(self.basis.terms[rows], return_inverse=True)
-            result.append((terms, Basis(derived, numbers)))
+            factors, each = monomials[rows].astype(np.int16), np.arange(len(rows))
+            if len(rows):
+                factors[each, 0], factors[each, places] = factors[each, places], factors[each, 0]
+            terms, counts = np.unique(self.basis.terms[rows], return_counts=True)
+            result.append(_Derivatives(terms, counts.cumsum(), factors))
         return result
 
-    def shapes(self, data: TrainingData) -> list[tuple[int, int]]:
-        """The terms touched and the number of rows, for the energies and then for each atom's gradients."""
-        rows = 3 * int(data.has_gradient.sum())
-        return [(len(self.basis), len(data)), *((len(terms), rows) for terms, _ in self._derivatives)]
-
-    def blocks(self, data: TrainingData) -> Iterator[Block]:
-        """An atom's gradient rows touch only the terms that hold it, which saves most of the work in a local basis."""
-        for part in self._parts(data, len(self.basis)):
-            y, _ = self.variables(distances(part.coordinates_angstrom))
-            weights = self.weights.of_frames(part.energies_hartree)
-            values = self.basis.values(y.T)
-            values *= weights
-            yield Block(np.arange(len(values)), values, (part.energies_hartree - self.weights.lowest_hartree) * weights)
-        if data.has_gradient.any():
-            widest = max(len(terms) for terms, _ in self._derivatives)
-            for part in self._parts(data.take(data.has_gradient), 3 * widest):
-                yield from self._gradient_blocks(part)
-
-    def _gradient_blocks(self, part: TrainingData) -> Iterator[Block]:
-        assert part.gradients_hartree_per_angstrom is not None
-        vectors = pair_vectors(part.coordinates_angstrom)
+    def _gradient_blocks(self, part: Weighted) -> Iterator[Block]:
+        """Rows run over groups of `LANES` frames, then x, y and z, then the group's frames."""
+        data: TrainingData = part.data
+        assert data.gradients_hartree_per_angstrom is not None
+        vectors = pair_vectors(data.coordinates_angstrom)
         r = np.linalg.norm(vectors, axis=-1)
         y, slopes = self.variables(r)
-        weights = self.weights.of_frames(part.energies_hartree)
-        along = (vectors * (slopes / r * weights[:, None])[..., None]).transpose(1, 0, 2).reshape(y.shape[1], -1)
-        repeated = np.repeat(y.T, 3, axis=1)
-        for atom, (terms, derivatives) in enumerate(self._derivatives):
+        y_in_lanes, along = _in_lanes(y), _in_lanes(vectors * (slopes / r)[..., None])
+        for atom, (terms, ends, factors) in enumerate(self._derivatives):
             if len(terms):
-                weight = self.weights.gradient_angstrom[atom]
-                signs = np.where(pair_atoms(self.atoms)[:, 1] == atom, weight, -weight)
-                values = derivatives.values(np.vstack([repeated, along * signs[:, None]]))
-                targets = part.gradients_hartree_per_angstrom[:, atom] * weights[:, None] * weight
+                weights = _in_lanes(part.gradient_weights[:, atom])
+                signs = np.where(pair_atoms(self.atoms)[:, 1] == atom, 1.0, -1.0)
+                steps = along * (signs[:, None, None] * weights[:, None, None])
+                values = np.empty((len(terms), 3 * weights.size))
+                _gradient_rows(y_in_lanes, steps, ends, factors, values)
+                targets = _in_lanes(data.gradients_hartree_per_angstrom[:, atom]) * weights[:, None]
                 yield Block(terms, values, targets.ravel())
 
-    def _parts(self, data: TrainingData, numbers_per_frame: int) -> Iterator[TrainingData]:
-        most = int(np.clip(BLOCK_BYTES // (8 * max(numbers_per_frame, 12 * self.atoms**2)), 1, 1000))
-        for frames in np.array_split(np.arange(len(data)), -(-len(data) // most)):
-            yield data.take(frames)
+    def _parts(self, frames: Weighted, numbers_per_frame: int) -> Iterator[Weighted]:
+        most = np.clip(BLOCK_BYTES // (8 * max(numbers_per_frame, 12 * self.atoms**2)), LANES, 1024)
+        size = int(most // LANES * LANES)
+        for start in range(0, len(frames), size):
+            yield frames.take(slice(start, start + size))
+
+
+def _in_lanes(values: Floats) -> Floats:
+    """From (frames, …) to (groups, …, LANES), filled up with zeros."""
+    padded = np.concatenate([values, np.zeros((-len(values) % LANES, *values.shape[1:]))])
+    return np.ascontiguousarray(np.moveaxis(padded.reshape(-1, LANES, *values.shape[1:]), 1, -1))
+
+
+@jit
+def _gradient_rows(y: Floats, steps: Floats, ends: Integers, factors: NDArray[np.int16], rows: Floats) -> None:
+    """`steps` (groups, pairs, 3, LANES) are the variables' derivatives by one atom's coordinates."""
+    zero = spread(0.0)
+    for group in range(len(y)):
+        own_y, own_steps, start = y[group], steps[group], 0
+        for term in range(len(ends)):
+            along_x = along_y = along_z = zero
+            for entry in range(start, ends[term]):
+                product = spread(1.0)
+                for k in range(1, factors.shape[1]):
+                    if factors[entry, k] == NO_FACTOR:
+                        break
+                    product = multiply_add(product, load(own_y, factors[entry, k]), zero)
+                first = 3 * factors[entry, 0]
+                along_x = multiply_add(product, load(own_steps, first), along_x)
+                along_y = multiply_add(product, load(own_steps, first + 1), along_y)
+                along_z = multiply_add(product, load(own_steps, first + 2), along_z)
+            place, start = 3 * (term * len(y) + group), ends[term]
+            store(rows, place, along_x)
+            store(rows, place + 1, along_y)
+            store(rows, place + 2, along_z)

@@ -1,152 +1,139 @@
-"""Everything that is decided before a fit starts: symmetry, variables, candidate terms, memory and time."""
+"""Everything that is decided before a fit starts: frames, symmetry, variables, candidate terms, memory and time."""
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from ase.data import atomic_numbers
 from numpy.typing import NDArray
 
-from qcassay.analysis.pip.basis.local import SHRINK, TermCosts, local_basis
-from qcassay.analysis.pip.basis.resizing import augmented, pruned
-from qcassay.analysis.pip.basis.terms import Basis, full_basis
-from qcassay.analysis.pip.fitting import resources
-from qcassay.analysis.pip.fitting.checks import check_data
-from qcassay.analysis.pip.fitting.design import Design, Weights, standardised
-from qcassay.analysis.pip.fitting.solvers import Solver, StreamedQR
+from qcassay.analysis.pip.basis.local import TermCosts, local_basis, penalties
+from qcassay.analysis.pip.fitting import correction, resources, sizing
+from qcassay.analysis.pip.fitting.base import Base, base_seconds, open_base
+from qcassay.analysis.pip.fitting.design import Design, standardised
+from qcassay.analysis.pip.fitting.exploration import beyond_data
+from qcassay.analysis.pip.fitting.holdout import held_out
+from qcassay.analysis.pip.fitting.paper import paper_candidates
+from qcassay.analysis.pip.fitting.pilot import with_atom_weights
+from qcassay.analysis.pip.fitting.prior import Prior, PriorError
+from qcassay.analysis.pip.fitting.regression import Candidates, Split, first_ridge, local_candidates
+from qcassay.analysis.pip.fitting.screening import screen
+from qcassay.analysis.pip.fitting.sizing import Load
+from qcassay.analysis.pip.fitting.solvers import MixedEquations, NormalEquations
+from qcassay.analysis.pip.fitting.weights import GRADIENT_ANGSTROM, Weighted, energy_weights
 from qcassay.analysis.pip.kernel.definition import Variables
-from qcassay.analysis.pip.options import FitOptions
+from qcassay.analysis.pip.options import NO_PRIOR, FitOptions
+from qcassay.analysis.pip.surface import Surface
 from qcassay.analysis.potential.bonds import find_symmetry
 from qcassay.analysis.potential.distances import Floats, distances
 from qcassay.analysis.potential.symmetry import Symmetry, from_string
 from qcassay.core.errors import InputError
-from qcassay.core.structure import hill_formula
 from qcassay.core.training import TrainingData
 from qcassay.core.units import ANGSTROM_PER_BOHR
 
 DEFAULT_RANGE_ANGSTROM = 2.0
-DEFAULT_GRADIENT_ANGSTROM = 1 / 3
 PAPER_RANGE_BOHR = 2.0
+
+_SAMPLE_FRAMES, _MOST_MOVED_FRAMES = 3000, 300
+# For pilots, the guard, the error estimate and the report, beside the regressions.
+_OTHER_SECONDS, _OTHER_SECONDS_PER_ATOM_SQUARED = 0.3, 0.02
 
 
 @dataclass(frozen=True, eq=False)
 class Setup:
-    """Each of `sizes`, a leading part of the design's basis, is tried with each of `ridges`. Both rise."""
+    """`choices` say what was decided, and `doubts` what the user should look into."""
 
-    data: TrainingData
     options: FitOptions
-    symmetry: Symmetry
-    design: Design
-    penalty: Floats
+    frames: Weighted
     held_out: NDArray[np.bool_]
-    room_for_copy: bool
+    delta_hartree: float | None
+    symmetry: Symmetry
+    candidates: Candidates
+    load: Load
+    room_gb: float
+    prior: Prior | None
+    base: Base | None
     choices: tuple[str, ...]
-
-    @cached_property
-    def solver(self) -> type[Solver]:
-        return resources.choose_solver(self.design, self.data)
+    doubts: tuple[str, ...]
 
     @property
-    def sizes(self) -> list[int]:
-        terms = len(self.design.basis)
-        if self.options.order or self.options.terms or not self.held_out.any():
-            return [terms]
-        smallest = 10 if self.solver is StreamedQR else terms // 4
-        return sorted({terms, *(size for step in range(20) if (size := round(terms / 2 ** (step / 2))) >= smallest)})
+    def data(self) -> TrainingData:
+        return self.frames.data
 
     @property
-    def ridges(self) -> list[float]:
-        """The middle one is the best guess."""
-        crowding = len(self.design.basis) / resources.count_equations(self.data)
-        if self.options.ridge is not None:
-            return [self.options.ridge]
-        # The paper needs no ridge, since it has at least three equations for each term.
-        if self.options.order and crowding <= 1 / 3:
-            return [0.0]
-        guess = 1e-9 if self.options.order else 2e-3 * crowding
-        if not self.held_out.any():
-            return [guess]
-        return (np.logspace(-12, 0, 13) if self.solver is StreamedQR else guess * np.logspace(-2.5, 2.5, 21)).tolist()
-
-    @property
-    def doubts(self) -> list[str]:
-        """Most formats carry no charge, and a surface serves only structures of its own."""
-        data = self.data
-        electrons = sum(atomic_numbers[symbol] for symbol in data.symbols)
-        if data.charge or data.multiplicity or electrons % 2 == 0:
-            return list(data.notes)
-        return [
-            *data.notes,
-            f"{hill_formula(data.symbols)} has an odd number of electrons ({electrons}) and is taken as a neutral "
-            "radical. If it is an ion, give its charge (--charge).",
-        ]
-
-    @property
-    def multiply_adds(self) -> float:
-        solves = 2 if self.held_out.any() else 1
-        return resources.multiply_adds(self.solver, self.design, self.data, 1 if self.room_for_copy else solves, solves)
+    def copies(self) -> int:
+        """Of the equations. With only one, the frames are added twice."""
+        wanted = self.load.copies(self._terms)
+        return wanted if resources.gigabytes(self.candidates.solver, self._terms, wanted) <= self.room_gb else 1
 
     @property
     def memory_gb(self) -> float:
-        return resources.gigabytes(len(self.design.basis), 1 + self.room_for_copy)
+        return resources.gigabytes(self.candidates.solver, self._terms, self.copies)
+
+    @cached_property
+    def cpu_seconds(self) -> float:
+        load = self.load
+        if load.validated and self.copies == 1:
+            load = replace(load, frames=2 * load.frames, gradient_frames=2 * load.gradient_frames)
+        seconds = load.work(self.candidates.solver, self.candidates.design) * resources.seconds_per_work()
+        seconds += self.prior.cpu_seconds if self.prior else 0
+        seconds += len(self.data) * base_seconds(self.base, self.data) if self.base else 0
+        return seconds + _OTHER_SECONDS + _OTHER_SECONDS_PER_ATOM_SQUARED * len(self.data.symbols) ** 2
 
     @property
-    def cpu_seconds(self) -> float:
-        return self.multiply_adds / resources.MULTIPLY_ADDS_PER_SECOND
+    def _terms(self) -> int:
+        return len(self.candidates.design.basis)
 
 
 def set_up(data: TrainingData, options: FitOptions) -> Setup:
     """Raises an `InputError` at once if the data are plainly wrong, or the fit needs more memory than there is."""
     memory = options.memory_gb or resources.free_gigabytes()
-    resources.check_memory(options.terms or 0, memory)
-    data = _with_chosen_gradients(data, options)
-    check_data(data)
-    r = distances(data.sample(5000).coordinates_angstrom)
-    symmetry = _symmetry(data, r, options)
-    variables, weights = _variables(r, symmetry, options), _weights(data, options)
-
-    if options.order is None:
-        molecule = TermCosts(data.symbols, symmetry, r)
-        design = Design(local_basis(molecule, options.terms or resources.most_terms(data, memory)), variables, weights)
-        if options.terms is None:
-            design = resources.within_budget(design, data, memory)
-        costs = molecule.costs(design.basis, SHRINK)
-        penalty, described = np.exp(costs - np.quantile(costs, 0.9)), f"the {len(costs):,} most local terms"
+    resources.check_memory(NormalEquations, options.terms or 0, memory)
+    screened = screen(data, options)
+    data, doubts = screened.data, screened.doubts
+    base = open_base(options.base, data) if options.base else None
+    if isinstance(base, Surface) and (options.symmetry or options.range_bohr or options.variables != "morse"):
+        raise InputError("a correction to a surface has that surface's symmetry and variables")
+    r = distances(data.sample(_SAMPLE_FRAMES).coordinates_angstrom)
+    symmetry = base.domain.symmetry if isinstance(base, Surface) else _symmetry(data, r, options)
+    frames = _weighted(data, screened.delta_hartree, options)
+    held = held_out(data.coordinates_angstrom, options.validation_fraction, options.seed)
+    load, prior = Load.of(data, validated=bool(held.any())), None
+    if options.order:
+        candidates, described = paper_candidates(data, r, symmetry, _variables(r, symmetry, options), load, options)
     else:
-        y, _ = Variables.plain(variables.range_angstrom)(r)
-        basis, described = _paper_basis(symmetry, y, options.order, options.terms)
-        if options.terms is not None:  # Centring would change what a part of a full basis spans.
-            variables = replace(variables, centre=np.zeros_like(variables.centre))
-        design, penalty = Design(basis, variables, weights), np.ones(len(basis))
-    penalty[0] = 0.0
-    resources.check_memory(len(design.basis), memory)
+        local = _LocalBasis(data, symmetry, options, memory)
+        if options.prior != NO_PRIOR and not base:
+            try:
+                prior = Prior.tried(options.prior, Split.of(frames, held), *local.guided(load))
+            except PriorError as objection:
+                doubts.append(f"The fit went on without its prior, {options.prior}: {objection}.")
+        load = replace(load, guides=prior.guides if prior else correction.GUIDES if base else 0, reweighed=bool(prior))
+        design, penalty = (prior.design, prior.penalty) if prior else local.unguided(load, base)
+        candidates, described = local.candidates(design, penalty, load), f"the {len(design.basis):,} most local terms"
+        if options.gradient_weight is None and candidates.solver is MixedEquations and not base:
+            frames = with_atom_weights(frames, frames.take(~held), design, penalty)
+    resources.check_memory(candidates.solver, len(candidates.design.basis), memory)
 
-    held = math.ceil(options.validation_fraction * len(data) - 1e-9)
-    held_out = np.random.default_rng(options.seed).permutation(len(data)) < held
-    room_for_copy = held > 0 and resources.gigabytes(len(design.basis), 2) <= memory
-    kind = "1/r" if variables.range_angstrom is None else f"exp(−r/{variables.range_angstrom:.3g} Å)"
+    a = candidates.design.variables.range_angstrom
     choices = (
         f"Symmetry: {symmetry.description}, a group of order {symmetry.order:,}.",
-        f"Basis: {described}, in the variables {kind}.",
+        f"Basis: {described}, in the variables {'1/r' if a is None else f'exp(−r/{a:.3g} Å)'}.",
+        *screened.choices,
     )
-    return Setup(data, options, symmetry, design, penalty, held_out, room_for_copy, choices)
-
-
-def distance_range(data: TrainingData, symmetry: Symmetry) -> tuple[Floats, Floats]:
-    """Each pair's shortest and longest distance, over all frames and the group."""
-    parts = (distances(data.coordinates_angstrom[start : start + 1000]) for start in range(0, len(data), 1000))
-    ends = np.array([(r.min(axis=0), r.max(axis=0)) for r in parts])
-    return symmetry.pooled(np.min, ends), symmetry.pooled(np.max, ends)
-
-
-def _with_chosen_gradients(data: TrainingData, options: FitOptions) -> TrainingData:
-    if data.gradients_hartree_per_angstrom is None or options.gradient_frames is None:
-        return data
-    rising = np.argsort(np.where(data.has_gradient, data.energies_hartree, np.inf), kind="stable")
-    gradients = data.gradients_hartree_per_angstrom.copy()
-    gradients[rising[options.gradient_frames :]] = np.nan
-    return replace(data, gradients_hartree_per_angstrom=gradients)
+    return Setup(
+        options=options,
+        frames=frames,
+        held_out=held,
+        delta_hartree=screened.delta_hartree,
+        symmetry=symmetry,
+        candidates=candidates,
+        load=load,
+        room_gb=memory,
+        prior=prior,
+        base=base,
+        choices=choices,
+        doubts=tuple(doubts),
+    )
 
 
 def _symmetry(data: TrainingData, r: Floats, options: FitOptions) -> Symmetry:
@@ -167,23 +154,57 @@ def _symmetry(data: TrainingData, r: Floats, options: FitOptions) -> Symmetry:
     return symmetry
 
 
+def _weighted(data: TrainingData, delta_hartree: float | None, options: FitOptions) -> Weighted:
+    default = ANGSTROM_PER_BOHR if options.order else GRADIENT_ANGSTROM
+    gradient = default if options.gradient_weight is None else options.gradient_weight * ANGSTROM_PER_BOHR
+    return Weighted.of(
+        data, energy_weights(data.energies_hartree, data.energies_hartree.min(), delta_hartree), gradient
+    )
+
+
 def _variables(r: Floats, symmetry: Symmetry, options: FitOptions) -> Variables:
     bohrs = options.range_bohr or (PAPER_RANGE_BOHR if options.order else DEFAULT_RANGE_ANGSTROM / ANGSTROM_PER_BOHR)
-    a = bohrs * ANGSTROM_PER_BOHR if options.variables == "morse" else None
-    return standardised(a, r, symmetry)
+    return standardised(bohrs * ANGSTROM_PER_BOHR if options.variables == "morse" else None, r, symmetry)
 
 
-def _weights(data: TrainingData, options: FitOptions) -> Weights:
-    default = ANGSTROM_PER_BOHR if options.order else DEFAULT_GRADIENT_ANGSTROM
-    gradient = default if options.gradient_weight is None else options.gradient_weight * ANGSTROM_PER_BOHR
-    return Weights(float(data.energies_hartree.min()), options.delta_hartree, np.full(len(data.symbols), gradient))
+@dataclass(frozen=True, eq=False)
+class _LocalBasis:
+    """The default basis and each term's penalty, at the size that the user has fixed or that suits the data."""
 
+    data: TrainingData
+    symmetry: Symmetry
+    options: FitOptions
+    memory_gb: float
 
-def _paper_basis(symmetry: Symmetry, y: Floats, order: int, terms: int | None) -> tuple[Basis, str]:
-    basis = full_basis(symmetry, order)
-    described = f"all {len(basis):,} terms up to order {order}"
-    if terms is None or terms == len(basis):
-        return basis, described
-    if terms < len(basis):
-        return pruned(basis, y, terms), f"{described}, pruned to {terms:,}"
-    return augmented(basis, symmetry, y, terms), f"{described}, augmented to {terms:,}"
+    def guided(self, load: Load) -> tuple[Design, Floats]:
+        """It also has terms for the atoms that meet only beyond the data."""
+        sample = self.data.sample(_SAMPLE_FRAMES)
+        beyond = beyond_data(sample, min(len(sample) // 3, _MOST_MOVED_FRAMES) + 1, self.options.seed)
+        design, penalty = self._over(np.vstack([sample.coordinates_angstrom, beyond]), sizing.guided_terms(self.data))
+        if not self.options.terms:
+            design = sizing.within(replace(load, reweighed=True), design, self.memory_gb, sizing.guide_count)
+        return design, penalty
+
+    def unguided(self, load: Load, base: Base | None) -> tuple[Design, Floats]:
+        terms = sizing.correction_terms(self.data) if base else sizing.plain_terms(self.data)
+        design, penalty = self._over(self.data.sample(_SAMPLE_FRAMES).coordinates_angstrom, terms)
+        if isinstance(base, Surface):
+            design = replace(design, variables=base.definition.variables)
+        return design if self.options.terms else sizing.within(load, design, self.memory_gb), penalty
+
+    def candidates(self, design: Design, penalty: Floats, load: Load) -> Candidates:
+        """Narrowed to what the user has fixed, or to the first guess if no frames are held out."""
+        candidates = local_candidates(design, penalty, load.solver(design), load.equations(design))
+        if self.options.terms:
+            candidates = replace(candidates, sizes=candidates.sizes[-1:])
+        if self.options.ridge is not None:
+            return replace(candidates, ridges=[self.options.ridge])
+        guess = first_ridge(len(design.basis), load.equations(design))
+        return candidates if load.validated else replace(candidates, ridges=[guess])
+
+    def _over(self, xyz: Floats, usual_terms: int) -> tuple[Design, Floats]:
+        r, data = distances(xyz), self.data
+        costs = TermCosts(data.symbols, self.symmetry, r)
+        basis = local_basis(costs, self.options.terms or usual_terms)
+        variables = _variables(r, self.symmetry, self.options)
+        return Design(basis, variables, len(data.symbols), float(data.energies_hartree.min())), penalties(costs, basis)

@@ -1,9 +1,10 @@
 """A surface as plain mathematics, in hartree and ångström.
 
-    V(x) = Σₘ cₘ Πₖ y[monomials[m, k]] + Σₚ walls            y = (f(r) − centre) · scale,  f = exp(−r/a) or 1/r
+    P = Σₘ cₘ Πₖ y[monomials[m, k]]            y = (f(r) − centre) · scale,  f = exp(−r/a) or 1/r
 
-While every distance r lies within its pair's [inner, outer], the walls are zero and V is the bare polynomial.
-Past an edge by e = r − edge, the guard holds the distance at s(r) = edge + softness · tanh(e / softness), and:
+On every geometry that the fit has seen, the surface is this bare polynomial. The guard acts only beyond them.
+Where a distance r is past its pair's [inner, outer] by e = r − edge,
+ the guard holds the distance at s(r) = edge + softness · tanh(e / softness), and:
 
 1. On the real distances, with M(r) = depth · (1 − exp(−steepness · (r − rest)))², each pair adds M(r) − M(s(r)),
    so a bond goes on along its own Morse curve. Each pair with e < 0 adds `COLLISION` · e² · inner / r.
@@ -11,6 +12,9 @@ Past an edge by e = r − edge, the guard holds the distance at s(r) = edge + so
    The polynomial so sees a whole molecule, however far a fragment has gone.
 3. On the distances of that geometry, every pair but the bridges enters y as s(r), and if e > 0 it adds
    tether · (1 − exp(−e / `TETHER_ANGSTROM`))².
+4. The polynomial cannot dive through a floor, which rises as the variables leave their usual ranges:
+   F = level + Σₚ under · max(low − y, 0)² + over · max(y − high, 0)².
+   Where t = (F + cushion − P) / cushion is positive, P is replaced by F + cushion / (1 + t + t²).
 """
 
 from dataclasses import dataclass
@@ -19,7 +23,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from qcassay.analysis.potential.distances import Floats, Integers, pair_atoms
+from qcassay.analysis.potential.distances import Floats, Integers
 
 COLLISION = 0.05
 TETHER_ANGSTROM = 1.0
@@ -51,6 +55,23 @@ class Variables:
 
 
 @dataclass(frozen=True, eq=False)
+class Floor:
+    """The arrays have one value for each pair."""
+
+    level: float
+    cushion: float
+    low: Floats
+    high: Floats
+    under: Floats
+    over: Floats
+
+    @classmethod
+    def none(cls, pairs: int) -> Self:
+        zeros = np.zeros(pairs)
+        return cls(level=-1e100, cushion=1.0, low=zeros, high=zeros, under=zeros, over=zeros)
+
+
+@dataclass(frozen=True, eq=False)
 class Guard:
     """One value for each pair; `depth` is zero but for bonds.
 
@@ -66,11 +87,7 @@ class Guard:
     tether: Floats
     bridges: Integers
     sides: NDArray[np.bool_]
-
-    @property
-    def bonds(self) -> Integers:
-        """(bonds, 2): the atoms of each."""
-        return pair_atoms(self.sides.shape[1])[self.depth > 0]
+    floor: Floor
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,11 +25,11 @@ class Kernel:
     """Takes C-contiguous geometries of doubles with the right number of atoms, and checks nothing."""
 
     def __init__(self, definition: Definition) -> None:
-        self._constants = constants(definition.variables, definition.guard)
-        self._atoms, self._pairs = definition.guard.sides.shape[1], self._constants.shape[1]
-        self.shape = self._atoms, 3
         monomials, coefficients = definition.monomials, definition.coefficients
         self._offset = float(coefficients[(monomials == NO_FACTOR).all(axis=1)].sum())
+        self._constants = constants(definition.variables, definition.guard, self._offset)
+        self._atoms, self._pairs = definition.guard.sides.shape[1], self._constants.shape[1]
+        self.shape = self._atoms, 3
         self._steps, self._matrix = factorise(monomials, coefficients, self._pairs)
 
     @property
@@ -82,11 +82,6 @@ class Kernel:
             evaluate(flat)
         return energies + self._offset, gradients
 
-    def variables(self, xyz: Floats) -> tuple[Floats, bool]:
-        """The y that the polynomial sees for one geometry, and whether the guard acts on it."""
-        work = self._work(1)[0]
-        return work[Y, : self._pairs], _variables(xyz.ravel(), self._constants, work) >= 0
-
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "one"}
 
@@ -108,7 +103,7 @@ def _evaluate_one(xyz: Floats, gradient: Floats, arguments: tuple[Any, ...]) -> 
     x = xyz.reshape(xyz.size)
     tethers = to_variables(x, table, work)
     polynomial.of_one(work[Y], work[SLOPE], lanes, prefixes, adjoints, tables)
-    return adjoints[0] + to_gradient(x, table, work, tethers, gradient.reshape(gradient.size))
+    return to_gradient(x, table, work, adjoints[0], tethers, gradient.reshape(gradient.size))
 
 
 @jit
@@ -135,10 +130,5 @@ def _evaluate_batch(
         for lane in range(lanes):
             for p in range(pairs * with_slopes):
                 work[lane, SLOPE, p] = slopes[np.uint64(p * LANES + lane)]
-            walls = to_gradient(xs[first + lane], table, work[lane], tethers[lane], gradients[first + lane])
-            energies[first + lane] = adjoints[lane] + walls
-
-
-@jit
-def _variables(x: Floats, table: Floats, work: Floats) -> float:
-    return to_variables(x, table, work)
+            x, gradient = xs[first + lane], gradients[first + lane]
+            energies[first + lane] = to_gradient(x, table, work[lane], adjoints[lane], tethers[lane], gradient)

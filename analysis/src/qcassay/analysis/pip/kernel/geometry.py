@@ -1,6 +1,6 @@
 """The kernels' two ends, for one geometry: from coordinates to guarded variables, and back to the gradient.
 
-They follow the three steps in `definition`. All per-pair numbers travel as the rows of two arrays, since every
+They follow the steps in `definition`. All per-pair numbers travel as the rows of two arrays, since every
 further argument slows a call from Python. Coordinates and gradients are flat.
 """
 
@@ -14,7 +14,8 @@ from qcassay.analysis.pip.kernel.jit import inner
 from qcassay.analysis.potential.distances import Floats
 
 # The rows of the constants. From `_SIDES` on, one row for each atom marks the bridges that move it.
-_RANGE, _CENTRE, _SCALE, _INNER, _OUTER, _SOFTNESS, _DEPTH, _STEEPNESS, _REST, _TETHER, _BRIDGE, _SIDES = range(12)
+_RANGE, _CENTRE, _SCALE, _INNER, _OUTER, _SOFTNESS, _DEPTH, _STEEPNESS, _REST, _TETHER = range(10)
+_LEVEL, _CUSHION, _LOW, _HIGH, _UNDER, _OVER, _BRIDGE, _SIDES = range(10, 18)
 # The rows of the work space. `_SEEN` is the geometry that the polynomial sees.
 Y, SLOPE, _R, _HELD, _HELD_SLOPE, _DY_DR, _TETHER_SLOPE, _SEEN, WORK_ROWS = range(9)
 
@@ -22,13 +23,18 @@ _TAYLOR = tuple(1 / math.factorial(n) for n in range(13, -1, -1))
 _LN2 = math.log(2)
 
 
-def constants(variables: Variables, guard: Guard) -> Floats:
+def constants(variables: Variables, guard: Guard, offset: float) -> Floats:
+    """`offset` is the polynomial's constant, which the kernels leave out."""
     bridges = np.zeros((1 + guard.sides.shape[1], len(guard.inner)))
     bridges[0, guard.bridges] = 1
     bridges[1:, guard.bridges] = guard.sides.T
-    ranges = np.full(len(guard.inner), variables.range_angstrom or 0.0)
-    walls = guard.inner, guard.outer, guard.softness, guard.depth, guard.steepness, guard.rest, guard.tether
-    return np.vstack([ranges, variables.centre, variables.scale, *walls, bridges])
+    floor = guard.floor
+    rows = np.broadcast_arrays(
+        *(variables.range_angstrom or 0.0, variables.centre, variables.scale),
+        *(guard.inner, guard.outer, guard.softness, guard.depth, guard.steepness, guard.rest, guard.tether),
+        *(floor.level - offset, floor.cushion, floor.low, floor.high, floor.under, floor.over),
+    )
+    return np.vstack([*rows, bridges])
 
 
 @inner
@@ -57,8 +63,9 @@ def to_variables(x: Floats, table: Floats, work: Floats) -> float:
 
 
 @inner
-def to_gradient(x: Floats, table: Floats, work: Floats, tethers: float, gradient: Floats) -> float:
-    """Turns dP/dy in `work[SLOPE]` into the gradient, unless that is empty. Returns the energy of all walls."""
+def to_gradient(x: Floats, table: Floats, work: Floats, polynomial: float, tethers: float, gradient: Floats) -> float:
+    """Turns dP/dy in `work[SLOPE]` into the gradient, unless that is empty. Returns the guarded energy."""
+    energy = _above_floor(polynomial, table, work)
     if len(gradient):
         if tethers < 0:
             for p in range(table.shape[1]):
@@ -70,7 +77,32 @@ def to_gradient(x: Floats, table: Floats, work: Floats, tethers: float, gradient
         _spread_over_atoms(work, gradient)
         if tethers >= 0:
             _move_bridges_back(x, table, gradient)
-    return 0.0 if tethers < 0 else tethers + _walls(x, table, gradient)
+    return energy if tethers < 0 else energy + tethers + _walls(x, table, gradient)
+
+
+@inner
+def _above_floor(polynomial: float, table: Floats, work: Floats) -> float:
+    floor, cushion = 0.0, table[_CUSHION, 0]
+    for p in range(table.shape[1]):
+        under, over = _past_usual(table, work, p)
+        floor += table[_UNDER, p] * under**2 + table[_OVER, p] * over**2
+    floor += table[_LEVEL, 0]
+    t = (floor + cushion - polynomial) / cushion
+    if not t > 0:
+        return polynomial
+    left = 1 / (1 + t + t * t)
+    share = (1 + 2 * t) * left**2
+    for p in range(table.shape[1]):
+        under, over = _past_usual(table, work, p)
+        rise = 2 * (table[_OVER, p] * over - table[_UNDER, p] * under)
+        work[SLOPE, p] = share * work[SLOPE, p] + (1 - share) * rise
+    return floor + cushion * left
+
+
+@inner
+def _past_usual(table: Floats, work: Floats, p: int) -> tuple[float, float]:
+    under, over = table[_LOW, p] - work[Y, p], work[Y, p] - table[_HIGH, p]
+    return (under if under > 0 else 0.0), (over if over > 0 else 0.0)
 
 
 @inner

@@ -57,6 +57,8 @@ const fitFields = () => [
     h("summary", "Choose the basis"),
     h(
       "div.filters",
+      field("Prior", input("prior", { placeholder: "gfn2, or none" })),
+      field("Base", input("base", { placeholder: "a method, or pip:ID" })),
       field("Symmetry", input("symmetry", { placeholder: "such as 3 2 1 1" })),
       field("Order", number("order", { min: 1, step: 1 })),
       field("Terms", number("terms", { min: 2, step: 1 })),

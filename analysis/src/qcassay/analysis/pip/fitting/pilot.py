@@ -1,0 +1,82 @@
+"""A small, quick fit of the leading terms, which tells where a large one will be good and where poor."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from qcassay.analysis.pip.fitting.design import Design
+from qcassay.analysis.pip.fitting.regression import first_ridge, leading_penalty
+from qcassay.analysis.pip.fitting.resources import count_equations
+from qcassay.analysis.pip.fitting.solvers import NormalEquations
+from qcassay.analysis.pip.fitting.weights import Weighted
+from qcassay.analysis.pip.kernel.evaluation import Kernel
+from qcassay.analysis.pip.report import Comparison, compare
+from qcassay.analysis.potential.distances import Floats
+from qcassay.core.training import TrainingData
+
+_TERMS_PER_ATOM, _MOST_MONOMIALS_PER_ATOM = 100, 3000
+_MOST_TERMS_PER_EQUATION = 0.25
+_DEVIATIONS = 24
+_FRAMES_AT_ONCE = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Pilot:
+    """`deviations` (members, terms) are random changes of the coefficients, each as large as its frames allow."""
+
+    design: Design
+    coefficients: Floats
+    deviations: Floats
+
+    @cached_property
+    def kernel(self) -> Kernel:
+        return Kernel(self.design.polynomial(self.coefficients))
+
+    def on(self, data: TrainingData) -> Comparison:
+        return compare(self.kernel.batch, data)
+
+    def misfit(self, frames: Weighted) -> float:
+        """The mean size of the weighted residuals."""
+        found = self.on(frames.data)
+        energies = (found.energies - frames.data.energies_hartree) * frames.energy_weights
+        weights = frames.gradient_weights[frames.data.has_gradient, :, None]
+        return float(np.abs(np.append(energies, (found.gradients - found.reference_gradients) * weights)).mean())
+
+    def spread(self, xyz: Floats) -> Floats:
+        """The root of each geometry's leverage: how far its energy could move, in units of a row's error."""
+        parts = np.array_split(xyz, len(xyz) // _FRAMES_AT_ONCE + 1)
+        return np.sqrt(np.concatenate([np.square(self.deviations @ self.design.values(p)).mean(axis=0) for p in parts]))
+
+
+def pilot_terms(atoms: int, equations: int) -> int:
+    return max(2, min(_TERMS_PER_ATOM * atoms, int(_MOST_TERMS_PER_EQUATION * equations)))
+
+
+def pilot_design(design: Design, equations: int) -> Design:
+    few_monomials = int(np.searchsorted(design.basis.starts, _MOST_MONOMIALS_PER_ATOM * design.atoms))
+    return design.leading(min(pilot_terms(design.atoms, equations), few_monomials))
+
+
+def fit_pilot(design: Design, penalty: Floats, *frames: Weighted, ridge: float | None = None) -> Pilot:
+    """`penalty` may be that of a larger basis, of which the design's is the leading part."""
+    terms = len(design.basis)
+    equations = NormalEquations(terms)
+    for each in frames:
+        for block in design.blocks(each):
+            equations.add(block)
+    ridge = ridge or first_ridge(terms, sum(count_equations(each.data) for each in frames))
+    coefficients = equations.solve(leading_penalty(penalty, terms), [ridge], [terms], lambda _: None)[0, 0]
+    noise = np.random.default_rng(0).normal(size=(terms, _DEVIATIONS))
+    return Pilot(design, coefficients, equations.deviations(noise).T)
+
+
+def with_atom_weights(frames: Weighted, kept: Weighted, design: Design, penalty: Floats) -> Weighted:
+    """Each atom's forces count inversely to their error in a pilot fit to `kept`, as least squares assumes."""
+    sample = kept.take(kept.data.has_gradient).sample(_FRAMES_AT_ONCE)
+    if not len(sample):
+        return frames
+    found = fit_pilot(pilot_design(design, count_equations(sample.data)), penalty, sample).on(sample.data)
+    errors = np.abs(found.gradients - found.reference_gradients).mean(axis=(0, 2))
+    shares = np.clip(errors.mean() / (errors + 1e-30), 1 / 3, 3)
+    return replace(frames, gradient_weights=frames.gradient_weights * shares)

@@ -1,0 +1,121 @@
+"""The two kinds of fit: a whole surface, and a correction to a base. They differ in guides, guard and estimate."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from qcassay.analysis.pip.estimate import ErrorEstimate
+from qcassay.analysis.pip.fitting.base import Base, base_method, base_seconds, method_labels, summed
+from qcassay.analysis.pip.fitting.calibration import calibrated, estimate_design
+from qcassay.analysis.pip.fitting.correction import GUIDES, correction
+from qcassay.analysis.pip.fitting.exploration import beyond_data
+from qcassay.analysis.pip.fitting.labels import difference, shifted
+from qcassay.analysis.pip.fitting.progress import Meter
+from qcassay.analysis.pip.fitting.regression import Choice, Regression, Split
+from qcassay.analysis.pip.fitting.setup import Setup
+from qcassay.analysis.pip.guard import Guarding
+from qcassay.analysis.pip.kernel.definition import Definition
+from qcassay.analysis.pip.surface import Surface
+from qcassay.analysis.potential.distances import Floats
+from qcassay.core.errors import CalculationError
+from qcassay.core.training import TrainingData
+
+_MOST_FAILED_SHARE = 0.5
+# So many of the held-out data stand beside the held-out guides in scaling the error estimate.
+_CALIBRATING_FRAMES = 100
+
+
+class WholeSurface:
+    """One polynomial for the data themselves, with the guides of the prior if there is one."""
+
+    def __init__(self, setup: Setup, meter: Meter) -> None:
+        self.setup, self.targets = setup, setup.data
+        self._lesson = lesson = setup.prior.teach(meter, setup.options.seed) if setup.prior else None
+        self.regression = Regression(
+            setup.candidates,
+            Split.of(setup.frames, setup.held_out),
+            lesson.guides if lesson else None,
+            meter,
+            room_for_copy=setup.copies > 1,
+            reweigh_guides=setup.copies > 2,
+        )
+
+    @property
+    def choices(self) -> list[str]:
+        if not (self._lesson and self.setup.prior):
+            return []
+        terms, guides = len(self._lesson.choice.coefficients), len(self._lesson.guides.kept)
+        return [
+            f"Prior: {self.setup.prior.potential.method}, lifted by a correction of {terms:,} terms, "
+            f"guides the fit on {guides:,} frames beyond the data."
+        ]
+
+    def guarded(self, bare: Definition, data: TrainingData) -> Definition:
+        guarding = Guarding(data, self._lesson.guides.kept.data if self._lesson else None, self.setup.symmetry)
+        walled = guarding.walled(bare)
+        return walled if self.setup.options.order else guarding.floored(walled)
+
+    def estimate(self, choice: Choice) -> ErrorEstimate | None:
+        if self.setup.options.order:
+            return None
+        design, lesson, held = (
+            estimate_design(self.setup.candidates.design),
+            self._lesson,
+            self.regression.data.held.data,
+        )
+        if not lesson or not len(lesson.correction.data.held):
+            return calibrated(design, self.regression, choice, held)
+        # The polynomial misses the corrected prior, and that misses the truth.
+        unseen = lesson.guides.held.data.joined(held.sample(_CALIBRATING_FRAMES))
+        priors = calibrated(design, lesson.correction, lesson.choice, lesson.correction.data.held.data)
+        return calibrated(design, self.regression, choice, unseen) + priors
+
+
+class CorrectedBase:
+    """The surface's polynomial is to give `targets`, and a base method the rest. A base surface is added to it."""
+
+    def __init__(self, setup: Setup, base: Base, meter: Meter) -> None:
+        self.setup, self.targets = setup, setup.data
+        advance = meter.stage("Computing the base", base_seconds(base, setup.data))
+        if labels := method_labels(base, setup.data, advance):
+            self.setup = setup = _without_failures(setup, labels.done, labels.reason)
+            self.targets = difference(setup.data, labels.data)
+        self._surface = surface = base if isinstance(base, Surface) else None
+        missed = shifted(self.targets, surface.kernel, -1) if surface else self.targets
+        around = self._unlabelled(surface.domain.frames_angstrom) if surface else setup.data
+        self._beyond = beyond_data(around, GUIDES, setup.options.seed)
+        split = Split.of(replace(setup.frames, data=missed), setup.held_out)
+        self.regression = correction(setup.candidates, split, self._beyond, meter)
+        self.regression.room_for_copy = setup.copies > 1
+
+    @property
+    def choices(self) -> list[str]:
+        described = (
+            f"a surface of {self._surface.report.terms:,} terms" if self._surface else base_method(self.setup.base)
+        )
+        return [f"Base: {described}; the fit is a correction to it."]
+
+    def guarded(self, bare: Definition, data: TrainingData) -> Definition:
+        if self._surface:
+            return summed(self._surface, bare)
+        return Guarding(data, self._unlabelled(self._beyond), self.setup.symmetry).held(bare)
+
+    def estimate(self, choice: Choice) -> ErrorEstimate:
+        design = estimate_design(self.setup.candidates.design)
+        own = calibrated(design, self.regression, choice, self.regression.data.held.data)
+        return own + self._surface.estimate if self._surface and self._surface.estimate else own
+
+    def _unlabelled(self, xyz: Floats) -> TrainingData:
+        return TrainingData(self.targets.symbols, xyz, np.zeros(len(xyz)))
+
+
+Problem = WholeSurface | CorrectedBase
+
+
+def _without_failures(setup: Setup, done: np.ndarray, reason: str | None) -> Setup:
+    if done.all():
+        return setup
+    if (~done).mean() > _MOST_FAILED_SHARE:
+        raise CalculationError(f"the base fails on {(~done).sum():,} of the {len(done):,} frames: {reason}")
+    doubts = *setup.doubts, f"Left out: {(~done).sum():,} frames on which the base fails ({reason})."
+    return replace(setup, frames=setup.frames.take(done), held_out=setup.held_out[done], doubts=doubts)
