@@ -26,6 +26,9 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
+        except BrokenPipeError:
+            # As after `| head`. Click then ends quietly.
+            raise
         except (QcassayError, OSError) as error:
             click.echo(f"Error: {error}", err=True)
             ctx.exit(2 if isinstance(error, InputError | OSError) else 1)

@@ -4,6 +4,7 @@ Each must be in the state that it would have alone. One SCF over all of them wou
 fraction of an electron from one to another, or spread one's open shell to the rest.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from itertools import product
 from typing import TypeVar
@@ -23,7 +24,8 @@ _MOST_OPEN_SHELLS = 12
 
 def distant_groups(structure: Structure, apart_angstrom: float = _APART_ANGSTROM) -> list[list[int]]:
     """The atoms of each piece."""
-    if np.linalg.norm(np.ptp(structure.xyz, axis=0)) < apart_angstrom:
+    spans = (max(axis) - min(axis) for axis in zip(*structure.coordinates_angstrom, strict=True))
+    if math.hypot(*spans) < apart_angstrom:
         return [list(range(len(structure.symbols)))]
     return connected_groups(distances_angstrom(structure) < apart_angstrom)
 
