@@ -2,6 +2,7 @@ import json
 import signal
 import subprocess
 import time
+from functools import partial
 
 import psutil
 import pytest
@@ -32,7 +33,9 @@ def test_an_interrupted_run_resumes_and_a_finished_one_computes_nothing(tmp_path
     (tmp_path / "study.toml").write_text(STUDY)
     data = tmp_path / "data"
     command = [*QCASSAY, "run", tmp_path / "study.toml", "--data", data, "--workers", "1", "--json"]
-    first = psutil.Popen(command, stderr=subprocess.PIPE, text=True)
+    # A shell's background job, as a test run may be, passes on an ignored SIGINT.
+    interruptible = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    first = psutil.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=interruptible)
     study = next(line for line in first.stderr if line.startswith("Study")).split()[1].rstrip(":")
     with Client((data / "url").read_text(), (data / "token").read_text()) as client:
         while not (before := list(client.studies.calculations(study))):
