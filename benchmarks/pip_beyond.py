@@ -12,7 +12,7 @@ from qcassay.analysis import pes
 from qcassay.analysis.pip import FitOptions, Surface, fit
 from qcassay.analysis.potential.bonds import BONDED, covalent_lengths, fragments
 from qcassay.analysis.potential.distances import distances
-from qcassay.core.readers.training import read_training_data
+from qcassay.core.readers.training import DataConventions, read_training_data
 from qcassay.core.structure import Structure
 from qcassay.core.training import TrainingData
 from qcassay.core.units import CM1_PER_HARTREE, KCAL_MOL_PER_HARTREE
@@ -67,7 +67,8 @@ def measure(data: Path | None) -> Iterator[Row]:
     surface, cost = timed_fit(rmd17(data, "aspirin", "train"), base="gfn2")
     yield Row(f"aspirin on gfn2 ({cost})", errors(surface, rmd17(data, "aspirin", "test")), "MACE: MAEs of 2.2 and 6.6")
 
-    decane = read_training_data(data / "pes" / "c10.zip")
+    units = DataConventions(energy_unit="cm-1", derivative_energy_unit="hartree")
+    decane = read_training_data(data / "pes" / "c10.zip", units)
     order = np.random.default_rng(1).permutation(len(decane))
     surface, cost = timed_fit(decane.take(order[:200]))
     yield Row(f"decane from 200 frames ({cost})", errors(surface, decane.take(order[200:])))
