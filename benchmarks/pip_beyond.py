@@ -10,8 +10,9 @@ from benchmarks.pip_fits import rmd17
 from benchmarks.report import Row, main
 from qcassay.analysis import pes
 from qcassay.analysis.pip import FitOptions, Surface, fit
-from qcassay.analysis.potential.bonds import BONDED, covalent_lengths, fragments
+from qcassay.analysis.potential.bonds import covalent_lengths, fragments
 from qcassay.analysis.potential.distances import distances
+from qcassay.core.bonds import BONDED
 from qcassay.core.readers.training import DataConventions, read_training_data
 from qcassay.core.structure import Structure
 from qcassay.core.training import TrainingData

@@ -9,8 +9,9 @@ from ase import geometry
 from numpy.typing import NDArray
 from scipy.sparse.csgraph import connected_components
 
-from qcassay.analysis.potential.bonds import BONDED, covalent_lengths
+from qcassay.analysis.potential.bonds import covalent_lengths
 from qcassay.analysis.potential.distances import Floats, Integers, distances, pair_matrix
+from qcassay.core.bonds import BONDED
 from qcassay.core.errors import InputError
 
 _KINDS = {2: "bond", 3: "angle", 4: "dihedral"}

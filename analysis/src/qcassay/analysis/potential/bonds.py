@@ -10,11 +10,12 @@ from scipy.sparse.csgraph import connected_components
 
 from qcassay.analysis.potential import symmetry
 from qcassay.analysis.potential.distances import Floats, Integers, pair_atoms, pair_matrix
+from qcassay.core.bonds import BONDED
 
 SMALL_MOLECULE_ATOMS = 5
 
 # Distances as multiples of the sum of two covalent radii.
-_FORMED, BONDED, BROKEN = 1.1, 1.3, 1.9
+_FORMED, BROKEN = 1.1, 1.9
 # A bond graph in a smaller share of the frames than this is an accident of a hot frame.
 _RARE_GRAPH = 0.002
 _MOST_GRAPHS = 50

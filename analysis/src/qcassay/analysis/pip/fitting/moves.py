@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.transform import Rotation
 
-from qcassay.analysis.potential.bonds import BONDED, bridges, covalent_lengths, fragments, lasting_bonds
+from qcassay.analysis.potential.bonds import bridges, covalent_lengths, fragments, lasting_bonds
 from qcassay.analysis.potential.distances import Floats, distances, pair_atoms, pair_matrix
+from qcassay.core.bonds import BONDED
 from qcassay.core.training import TrainingData
 
 # Beyond this the variables of the pairs between two fragments have died away.
