@@ -151,7 +151,7 @@ def test_a_number_that_may_be_no_energy_in_hartree_is_not_read_as_one(tmp_path, 
 )
 def test_numbers_may_follow_bowmans_energy(shared_data, name, frames, first):
     data = read_training_data(shared_data / "pes" / f"{name}.zip")
-    assert (len(data), data.energies_hartree[0], len(data.notes)) == (frames, first, 1)
+    assert (len(data), data.energies_hartree[0], data.has_dipole.sum()) == (frames, first, frames)
 
 
 def test_energies_and_gradients_may_differ_in_unit(shared_data):

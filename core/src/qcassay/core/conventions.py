@@ -22,6 +22,9 @@ class DataConventions(Options):
         None, max_length=20, description="The energy unit of the derivatives, if it is not that of the energies."
     )
     derivative_length_unit: Length | None = Field(None, description="The length that the derivatives are per.")
+    dipole_unit: Literal["debye", "e*angstrom", "e*bohr", "none"] | None = Field(
+        None, description="The unit of the dipole moments; none leaves them out."
+    )
     energy_key: str | None = Field(None, max_length=200, description="The key of the energy, such as DFT_energy.")
     derivative_key: str | None = Field(
         None, max_length=200, description="The key of the forces or gradients, such as DFT_forces."

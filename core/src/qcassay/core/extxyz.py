@@ -2,11 +2,12 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qcassay.core.units import EV_PER_HARTREE
+from qcassay.core.units import DEBYE_PER_E_ANGSTROM, EV_PER_HARTREE
 
 
 def format_frame(
@@ -27,6 +28,14 @@ def format_frame(
     row = "%-2s" + " %16.10f" * columns.shape[1] + "\n"
     atoms = "".join(row % (symbol, *numbers) for symbol, numbers in zip(symbols, columns.tolist(), strict=True))
     return f'{len(symbols)}\nProperties={properties}{comment} pbc="F F F"\n{atoms}'
+
+
+def dipole_fields(dipole_debye: ArrayLike | None) -> dict[str, Any]:
+    """For `format_frame`. A dipole of NaN is written as that, since a file's first frame names its fields."""
+    if dipole_debye is None:
+        return {}
+    components = np.asarray(dipole_debye) / DEBYE_PER_E_ANGSTROM
+    return {"dipole": " ".join(f"{each:.9g}" for each in components), "dipole_unit": "e*angstrom"}
 
 
 def _value(value: str | float) -> str:

@@ -1,4 +1,4 @@
-"""Training data: frames of one molecule with their energies, and perhaps gradients."""
+"""Training data: frames of one molecule with their energies, and perhaps gradients and dipoles."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -15,6 +15,7 @@ from qcassay.core.structure import FARTHEST_ANGSTROM
 class TrainingData:
     """Coordinates and gradients are (frames, atoms, 3). The gradient of a frame that has none is all NaN.
 
+    So is a missing dipole. `assumed_dipole_unit` is the unit in which the dipoles were read, if nobody stated one.
     `notes` say what the reader of a file chose or left out, for the user to see.
     """
 
@@ -25,6 +26,8 @@ class TrainingData:
     charge: int = 0
     multiplicity: int | None = None
     notes: tuple[str, ...] = ()
+    dipoles_debye: NDArray[np.float64] | None = None
+    assumed_dipole_unit: str | None = None
 
     def __post_init__(self) -> None:
         if unknown := [symbol for symbol in self.symbols if not atomic_numbers.get(symbol)]:
@@ -36,6 +39,8 @@ class TrainingData:
         for name, vectors in ("coordinates", self.coordinates_angstrom), ("gradients", gradients):
             if vectors is not None and vectors.shape != shape:
                 raise InputError(f"the {name} have shape {vectors.shape}, but the energies and atoms imply {shape}")
+        if self.dipoles_debye is not None and self.dipoles_debye.shape != (len(self), 3):
+            raise InputError(f"the dipoles have shape {self.dipoles_debye.shape}, not ({len(self)}, 3)")
         _require(np.isfinite(self.energies_hartree), "its energy is not a finite number")
         _require(np.abs(self.coordinates_angstrom) < FARTHEST_ANGSTROM, "a coordinate is not finite, or is too large")
         if gradients is not None:
@@ -50,6 +55,12 @@ class TrainingData:
             return np.zeros(len(self), bool)
         return np.asarray(~np.isnan(self.gradients_hartree_per_angstrom).all(axis=(1, 2)))
 
+    @property
+    def has_dipole(self) -> NDArray[np.bool_]:
+        if self.dipoles_debye is None:
+            return np.zeros(len(self), bool)
+        return np.asarray(np.isfinite(self.dipoles_debye).all(axis=1))
+
     def take(self, frames: NDArray[np.integer] | NDArray[np.bool_] | slice) -> Self:
         gradients = self.gradients_hartree_per_angstrom
         return replace(
@@ -57,6 +68,7 @@ class TrainingData:
             coordinates_angstrom=self.coordinates_angstrom[frames],
             energies_hartree=self.energies_hartree[frames],
             gradients_hartree_per_angstrom=None if gradients is None else gradients[frames],
+            dipoles_debye=None if self.dipoles_debye is None else self.dipoles_debye[frames],
         )
 
     def joined(self, other: Self) -> Self:
@@ -66,11 +78,15 @@ class TrainingData:
             np.full(part.coordinates_angstrom.shape, np.nan) if given is None else given
             for part, given in ((part, part.gradients_hartree_per_angstrom) for part in both)
         ]
+        dipoles = [
+            np.full((len(part), 3), np.nan) if part.dipoles_debye is None else part.dipoles_debye for part in both
+        ]
         return replace(
             self,
             coordinates_angstrom=np.concatenate([part.coordinates_angstrom for part in both]),
             energies_hartree=np.concatenate([part.energies_hartree for part in both]),
             gradients_hartree_per_angstrom=np.concatenate(gradients),
+            dipoles_debye=np.concatenate(dipoles) if any(part.has_dipole.any() for part in both) else None,
         )
 
     def sample(self, most: int) -> Self:

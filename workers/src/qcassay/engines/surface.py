@@ -1,6 +1,7 @@
 """A fitted surface as the method `pip:<id>`."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,7 @@ from qcassay.core.calculation import Properties
 from qcassay.core.structure import Structure
 from qcassay.methods import Cost, Model, Solution
 from qcassay.methods.engine import Files, FittedEngine, quadratic_cost
+from qcassay.methods.names import MethodName
 
 if TYPE_CHECKING:
     from qcassay.analysis.pip import Surface
@@ -17,6 +19,10 @@ class Surfaces(FittedEngine["Surface"]):
     prefix = "pip"
     kind = "surface"
     examples = ("pip:ID",)
+
+    def parse(self, name: MethodName) -> Model | None:
+        model = super().parse(name)
+        return model and replace(model, properties=frozenset({"gradient", "dipole"}))
 
     def cost(self, model: Model, structure: Structure) -> Cost:
         return quadratic_cost(structure, seconds_per_pair=1e-6)
@@ -51,6 +57,7 @@ class Surfaces(FittedEngine["Surface"]):
             energy,
             multiplicity(molecule.potential, structure),
             gradient=lambda: gradient,
+            dipole=(lambda: molecule.dipole(molecule.xyz)) if molecule.has_dipole else None,
             measured={"extrapolation": molecule.outside(molecule.xyz)},
             provenance={"engine": self.credit, "atom_order": (molecule.order + 1).tolist()},
         )

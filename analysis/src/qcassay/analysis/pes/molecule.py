@@ -10,8 +10,10 @@ from numpy.typing import ArrayLike
 from qcassay.analysis.pes.masses import INERTIA_PER_AMU, Isotopes, masses_amu
 from qcassay.analysis.pes.matching import match
 from qcassay.analysis.pes.trust import FAR_ANGSTROM, bottom
+from qcassay.analysis.pip.surface import Surface
 from qcassay.analysis.potential import Potential
 from qcassay.analysis.potential.distances import Floats, Integers
+from qcassay.core.errors import InputError
 from qcassay.core.extxyz import format_frame
 from qcassay.core.structure import Structure
 
@@ -50,6 +52,16 @@ class Molecule:
     def energy_and_gradient(self, xyz: Floats) -> tuple[Any, Floats]:
         energy, gradient = self.potential.energy_and_gradient(xyz.take(self.order, axis=-2))
         return energy, gradient.take(self.order.argsort(), axis=-2)
+
+    @property
+    def has_dipole(self) -> bool:
+        return isinstance(self.potential, Surface) and self.potential.dipole_surface is not None
+
+    def dipole(self, xyz: Floats) -> Floats:
+        """In debye, about the origin. Only a surface that was fitted to dipoles has one."""
+        if not isinstance(self.potential, Surface):
+            raise InputError("only a fitted surface gives a dipole here")
+        return self.potential.dipole(xyz.take(self.order, axis=-2))
 
     def outside(self, xyz: Floats) -> Any:
         """The ångströms by which the worst pair lies outside the training distances, or zero."""

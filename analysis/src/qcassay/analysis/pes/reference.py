@@ -16,13 +16,16 @@ from qcassay.core.validation import validated
 
 
 def study_of(name: str, method: str, like: Structure, geometries: Floats, gradients: bool) -> Submission:
-    """Each structure is named by its place among the geometries, from 0, and has the atoms and state of `like`."""
+    """Each structure is named by its place among the geometries, from 0, and has the atoms and state of `like`.
+
+    Labels with gradients get dipoles too, which cost next to nothing beside them.
+    """
     structures = [
         SubmittedStructure(like.symbols, as_vectors(xyz.round(8)), str(number), like.charge, like.multiplicity)
         for number, xyz in enumerate(geometries)
     ]
-    fields = {"name": name[:MAX_NAME_LENGTH], "methods": [method], "structures": structures, "gradients": gradients}
-    return validated(Submission, fields)
+    fields = {"name": name[:MAX_NAME_LENGTH], "methods": [method], "structures": structures}
+    return validated(Submission, fields | {"gradients": gradients, "dipoles": gradients})
 
 
 def reference_study(potential: Potential, scan: Scan, method: str) -> Submission:

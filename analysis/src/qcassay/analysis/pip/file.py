@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationErr
 from pydantic_core import from_json
 
 from qcassay.analysis.pip.basis.terms import Basis
+from qcassay.analysis.pip.dipole.surface import DipoleSurface
 from qcassay.analysis.pip.estimate import ErrorEstimate
 from qcassay.analysis.pip.kernel.definition import MAX_MONOMIALS, NO_FACTOR, Definition, Floor, Guard, Variables
 from qcassay.analysis.pip.report import SAMPLE_POINTS, FitReport
@@ -66,11 +67,12 @@ class _Header(BaseModel):
     base: str | None = Field(None, max_length=MAX_NAME_LENGTH)
     floor: _Floor | None = None
     estimate: _Estimate | None = None
+    dipole_range_angstrom: float | None = Field(None, gt=0)
 
 
 def save(surface: Surface, file: File) -> None:
     definition, seen = surface.definition, surface.domain
-    guard, estimate = definition.guard, surface.estimate
+    guard, estimate, dipole = definition.guard, surface.estimate, surface.dipole_surface
     header = _Header(
         symbols=surface.symbols,
         charge=surface.charge,
@@ -87,12 +89,17 @@ def save(surface: Surface, file: File) -> None:
         estimate=_Estimate(least_hartree=estimate.least_hartree, tolerance_hartree=estimate.tolerance_hartree)
         if estimate
         else None,
+        dipole_range_angstrom=dipole.variables.range_angstrom if dipole else None,
     )
     more: dict[str, Any] = {name: getattr(guard, name) for name in (*_CURVES, "bridges", "sides")}
     more |= {f"floor_{name}": getattr(guard.floor, name) for name in _FLOOR_CURVES}
     if estimate:
         more["estimate_monomials"] = estimate.basis.monomials.astype(np.int16)
         more["estimate_sizes"], more["estimate_deviations"] = estimate.basis.sizes, estimate.deviations
+    if dipole:
+        more["dipole_monomials"], more["dipole_coefficients"] = dipole.monomials.astype(np.int16), dipole.coefficients
+        more["dipole_centre"], more["dipole_scale"] = dipole.variables.centre, dipole.variables.scale
+        more["dipole_inner"], more["dipole_outer"] = dipole.inner, dipole.outer
     packed = io.BytesIO()
     np.savez_compressed(
         packed,
@@ -167,9 +174,9 @@ class _Arrays:
     def of_pairs(self, name: str, low: float = -1e100) -> Any:
         return self.take(name, np.float64, (self.pairs,), low)
 
-    def monomials(self, name: str) -> Integers:
+    def monomials(self, name: str, more_variables: int = 0) -> Integers:
         shape = range(1, MAX_MONOMIALS + 1), range(MAX_SURFACE_DEGREE + 1)
-        monomials = self.take(name, np.int64, shape, low=NO_FACTOR, high=self.pairs - 1)
+        monomials = self.take(name, np.int64, shape, low=NO_FACTOR, high=self.pairs + more_variables - 1)
         if (np.diff((monomials == NO_FACTOR).view(np.int8), axis=1) < 0).any():
             raise ValueError("a monomial has a gap between its factors")
         return monomials
@@ -189,6 +196,21 @@ def _surface(header: _Header, found: dict[str, np.ndarray]) -> Surface:
         report=header.report,
         estimate=_estimate(header.estimate, arrays) if header.estimate else None,
         base=header.base,
+        dipole_surface=_dipole(header, arrays) if header.dipole_range_angstrom else None,
+    )
+
+
+def _dipole(header: _Header, arrays: _Arrays) -> DipoleSurface:
+    monomials = arrays.monomials("dipole_monomials", more_variables=arrays.atoms)
+    centre, scale, inner, outer = (arrays.of_pairs(f"dipole_{name}") for name in ("centre", "scale", "inner", "outer"))
+    return DipoleSurface(
+        atoms=arrays.atoms,
+        charge=header.charge,
+        variables=Variables(header.dipole_range_angstrom, centre, scale),
+        inner=inner,
+        outer=outer,
+        monomials=monomials,
+        coefficients=arrays.take("dipole_coefficients", np.float64, (len(monomials),)),
     )
 
 

@@ -84,6 +84,7 @@ class FitReport:
     by_energy: tuple[RangeErrors, ...] = ()
     doubts: tuple[str, ...] = ()
     prior: str | None = None
+    dipole_rmse_debye: float | None = None
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,7 @@ class Summary:
     by_energy: tuple[RangeErrors, ...]
     prior: str | None
     base: str | None
+    dipole_rmse_debye: float | None
 
 
 @dataclass(frozen=True, eq=False)

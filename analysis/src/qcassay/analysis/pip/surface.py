@@ -8,6 +8,7 @@ from typing import IO, TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qcassay.analysis.pip.dipole.surface import DipoleSurface
 from qcassay.analysis.pip.estimate import GROWTH_ANGSTROM, ErrorEstimate
 from qcassay.analysis.pip.fitting.weights import energy_weights
 from qcassay.analysis.pip.kernel.definition import Definition
@@ -46,6 +47,7 @@ class Surface(Tabular):
     report: FitReport
     estimate: ErrorEstimate | None = None
     base: str | None = None
+    dipole_surface: DipoleSurface | None = None
 
     def columns(self) -> dict[str, list[Any]]:
         """Its errors, on the training frames and on those that were held out."""
@@ -76,6 +78,7 @@ class Surface(Tabular):
             by_energy=report.by_energy,
             prior=report.prior,
             base=self.base,
+            dipole_rmse_debye=report.dipole_rmse_debye,
         )
 
     @property
@@ -97,6 +100,13 @@ class Surface(Tabular):
             return own
         energy, gradient = self._base.energy_and_gradient(xyz)
         return own[0] + energy, own[1] + gradient
+
+    def dipole(self, xyz: ArrayLike) -> Floats:
+        """In debye, about the origin: three numbers for each geometry."""
+        if self.dipole_surface is None:
+            raise InputError("this surface has no dipole, since the data that it was fitted to had none")
+        xyz = self._checked(xyz)
+        return self.dipole_surface(xyz.reshape(-1, *self.kernel.shape)).reshape(*xyz.shape[:-2], 3)
 
     def error_bound(self, xyz: ArrayLike) -> Any:
         """In hartree: an estimate that the energy's error stays under for nine geometries in ten."""

@@ -68,7 +68,8 @@ def study_data(store: Store, study_id: str, method: str) -> TrainingData:
         if (record := records[column]) and (calculation := from_json(record))["energy_hartree"] is not None:
             molecules.setdefault((structure.symbols, structure.charge, structure.multiplicity), name)
             gradient = calculation.get("gradient_hartree_per_angstrom") or np.full((len(structure.symbols), 3), np.nan)
-            frames.append((structure.xyz, calculation["energy_hartree"], gradient))
+            dipole = calculation.get("dipole_debye") or np.full(3, np.nan)
+            frames.append((structure.xyz, calculation["energy_hartree"], gradient, dipole))
     if not frames:
         raise ConflictError(f"study {study_id} has no energy from {method}")
     if len(molecules) > 1:
@@ -78,8 +79,9 @@ def study_data(store: Store, study_id: str, method: str) -> TrainingData:
             "their charge or their multiplicity"
         )
     symbols, charge, multiplicity = next(iter(molecules))
-    coordinates, energies, gradients = map(np.array, zip(*frames, strict=True))
-    return TrainingData(symbols, coordinates, energies, gradients, charge, multiplicity)
+    coordinates, energies, gradients, dipoles = map(np.array, zip(*frames, strict=True))
+    known_dipoles = None if np.isnan(dipoles).all() else dipoles
+    return TrainingData(symbols, coordinates, energies, gradients, charge, multiplicity, dipoles_debye=known_dipoles)
 
 
 def prior_name(store: Store, prior: str) -> str:

@@ -83,6 +83,10 @@ def unused_keys_note(used: Collection[str | None], numbers: Collection[str], vec
     return [f"the labels are {chosen}, not {_listed(unused, 'or')}; the energy key and derivative key choose others"]
 
 
+def of_same_set(key: str, other: str) -> bool:
+    return _set_of(key) == _set_of(other)
+
+
 def _energies(keys: Collection[str]) -> list[str]:
     energies = [key for key in keys if _is_energy_key(key)]
     return [key for key in energies if not _SECONDARY.search(key)] or energies

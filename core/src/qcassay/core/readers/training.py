@@ -17,7 +17,7 @@ from ase.data import atomic_numbers
 
 from qcassay.core.conventions import DataConventions
 from qcassay.core.errors import InputError
-from qcassay.core.extxyz import format_frame
+from qcassay.core.extxyz import dipole_fields, format_frame
 from qcassay.core.readers.npz import ZIP_FAULTS, archive_size, check_size, read_arrays
 from qcassay.core.readers.outputs.output import is_output_file, parse_output
 from qcassay.core.readers.outputs.programs import program_of
@@ -52,6 +52,7 @@ def write_training_data(data: TrainingData, path: str | Path) -> None:
     state = {"charge": data.charge} | ({"multiplicity": data.multiplicity} if data.multiplicity else {})
     if Path(path).suffix == ".npz":
         arrays: dict[str, Any] = state | ({} if gradients is None else {"forces": gradients * -KCAL_MOL_PER_HARTREE})
+        arrays |= {} if data.dipoles_debye is None else {"dipoles_debye": data.dipoles_debye}
         numbers = [atomic_numbers[symbol] for symbol in data.symbols]
         energies = data.energies_hartree * KCAL_MOL_PER_HARTREE
         np.savez(path, nuclear_charges=numbers, coords=data.coordinates_angstrom, energies=energies, **arrays)
@@ -60,7 +61,8 @@ def write_training_data(data: TrainingData, path: str | Path) -> None:
         for frame, has_gradient in enumerate(data.has_gradient):
             gradient = gradients[frame] if gradients is not None and has_gradient else None
             xyz, energy = data.coordinates_angstrom[frame], data.energies_hartree[frame]
-            file.write(format_frame(data.symbols, xyz, energy, gradient, **state))
+            dipole = None if data.dipoles_debye is None else data.dipoles_debye[frame]
+            file.write(format_frame(data.symbols, xyz, energy, gradient, **state, **dipole_fields(dipole)))
 
 
 def unpacked_bytes(path: Path) -> int:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from qcassay.core.conventions import DataConventions
 from qcassay.core.errors import InputError
 from qcassay.core.readers.cells import IN_A_BOX, out_of_box
+from qcassay.core.readers.dipoles import Dipoles, choose_dipole, stated_dipole_unit
 from qcassay.core.readers.label_keys import units_in_key
 from qcassay.core.readers.stated_units import angstroms_per, stated_units
 from qcassay.core.readers.written import Written, choose_keys
@@ -35,8 +36,10 @@ def from_arrays(arrays: dict[str, np.ndarray], given: DataConventions) -> Writte
     usual = "kcal/mol" if any(layout <= arrays.keys() for layout in _LAYOUTS_IN_KCAL_MOL) else None
     units = replace(units, energy=units_in_key(keys.energy).get("energy") or units.energy or usual)
 
+    triples = [key for key, array in numeric.items() if array.shape == (len(coordinates), 3)]
+    dipole_key, dipole_notes = choose_dipole(triples, keys.energy)
     scale = angstroms_per(given.length_unit or units.length or "angstrom")
-    coordinates, notes = coordinates * scale, keys.notes
+    coordinates, notes = coordinates * scale, [*keys.notes, *dipole_notes]
     try:
         if "lattice" in numeric:
             # sGDML keeps the cell's vectors as columns.
@@ -55,6 +58,9 @@ def from_arrays(arrays: dict[str, np.ndarray], given: DataConventions) -> Writte
         charge=charge,
         multiplicity=multiplicity,
         notes=notes,
+        dipoles=Dipoles(numeric[dipole_key], stated_dipole_unit(dipole_key, texts), "e*angstrom")
+        if dipole_key
+        else None,
     )
 
 

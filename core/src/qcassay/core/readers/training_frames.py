@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from qcassay.core.conventions import DataConventions
 from qcassay.core.errors import InputError
 from qcassay.core.readers.cells import IN_A_BOX
+from qcassay.core.readers.dipoles import Dipoles, choose_dipole, stated_dipole_unit
 from qcassay.core.readers.energy_scales import on_ab_initio_scale
 from qcassay.core.readers.geometry import number
 from qcassay.core.readers.stated_units import StatedUnits, angstroms_per, known_energy_unit
@@ -40,6 +41,7 @@ class _Point(NamedTuple):
     derivatives: NDArray[np.float64] | None
     style: _Style
     notes: list[str]
+    dipole: list[float] | None = None
 
 
 def from_frames(frames: list[XyzFrame], name: str, given: DataConventions) -> Written:
@@ -48,18 +50,19 @@ def from_frames(frames: list[XyzFrame], name: str, given: DataConventions) -> Wr
     # MACE and GAP keep the energies of the lone atoms in the same file.
     molecules = [frame for frame in frames if len(frame.symbols) > 1] or frames
     keys = _keys(molecules, given)
+    dipole_key, dipole_notes = choose_dipole(_triples(molecules[0]), keys.energy)
     points: list[_Point] = []
     for frame in molecules:
         try:
             if frame.symbols != molecules[0].symbols:
                 raise ValueError("this frame's atoms differ from the first frame's, in kind or in order")
-            points.append(_point(frame, keys, given))
+            points.append(_point(frame, keys, dipole_key, given))
             if points[-1].style != points[0].style:
                 raise ValueError("this frame's energy unit, other units, charge or spin differ from the first frame's")
         except ValueError as error:
             raise InputError(f"{name}, line {frame.line + 1}: {error}") from None
 
-    notes = [*keys.notes, *(note for point in points for note in point.notes)]
+    notes = [*keys.notes, *dipole_notes, *(note for point in points for note in point.notes)]
     if lone := len(frames) - len(molecules):
         notes.append(f"the frames of lone atoms ({lone}) are left out, and the others are counted without them")
     missing = np.full((len(molecules[0].symbols), 3), np.nan)
@@ -74,7 +77,23 @@ def from_frames(frames: list[XyzFrame], name: str, given: DataConventions) -> Wr
         charge=points[0].style.charge or None,
         multiplicity=points[0].style.multiplicity,
         notes=notes,
+        dipoles=_dipoles(points, dipole_key, molecules[0]),
     )
+
+
+def _triples(frame: XyzFrame) -> list[str]:
+    """The keys of the fields that hold three numbers."""
+    return [key for key, value in frame.fields.items() if len(_only_numbers(value)) == 3]
+
+
+def _dipoles(points: list[_Point], key: str | None, first: XyzFrame) -> Dipoles | None:
+    """ASE's are in e·Å, and those after the energy of Bowman's points in atomic units."""
+    if not any(point.dipole for point in points):
+        return None
+    values = np.array([point.dipole or [np.nan] * 3 for point in points])
+    if key:
+        return Dipoles(values, stated_dipole_unit(key, first.fields), usual_unit="e*angstrom")
+    return Dipoles(values, stated_unit=None, usual_unit="e*bohr")
 
 
 def _keys(frames: list[XyzFrame], given: DataConventions) -> Keys:
@@ -85,13 +104,13 @@ def _keys(frames: list[XyzFrame], given: DataConventions) -> Keys:
     return choose_keys(numbers, vectors, given)
 
 
-def _point(frame: XyzFrame, keys: Keys, given: DataConventions) -> _Point:
+def _point(frame: XyzFrame, keys: Keys, dipole_key: str | None, given: DataConventions) -> _Point:
     derivatives = None if given.derivatives == "none" else _derivatives(frame, keys.derivative)
     if not keys.energy and (numbers := _only_numbers(frame.comment)):
         positions = frame.columns[:, :3] * angstroms_per(given.length_unit or "angstrom")
-        return _Point(
-            positions, _leading_energy(frame, numbers), derivatives, _BOWMAN, [_MORE_NUMBERS] if numbers[1:] else []
-        )
+        dipole = numbers[1:] if len(numbers) == 4 else None
+        unused = [_MORE_NUMBERS] if numbers[1:] and not dipole else []
+        return _Point(positions, _leading_energy(frame, numbers), derivatives, _BOWMAN, unused, dipole)
     if not (stated := frame.energy(keys.energy)):
         expected = (
             f"as {keys.energy}=…" if keys.energy else "as a number, as energy=… or under the energy key that you set"
@@ -105,12 +124,17 @@ def _point(frame: XyzFrame, keys: Keys, given: DataConventions) -> _Point:
     state = frame.state()
     positions = frame.positions_angstrom(angstroms_per(given.length_unit or units.length or "angstrom"))
     notes = [*state.notes, *([IN_A_BOX] if any(frame.periodic) else [])]
-    return _Point(positions, energy, derivatives, _Style(units, state.charge or 0, state.multiplicity), notes)
+    dipole = _only_numbers(frame.fields[dipole_key]) if dipole_key in frame.fields else None
+    if dipole is not None and len(dipole) != 3:
+        raise ValueError(f"the dipole {dipole_key} is not three numbers")
+    return _Point(positions, energy, derivatives, _Style(units, state.charge or 0, state.multiplicity), notes, dipole)
 
 
-def _only_numbers(comment: str) -> list[float]:
+def _only_numbers(text: str) -> list[float]:
+    """Those of a comment, or of a field's value, which may be an array such as [1, 2, 3]."""
+    words = text.strip("[]{}").replace(",", " ").split() if text[:1] in "[{" else text.split()
     try:
-        return [number(word) for word in comment.split()]
+        return [number(word) for word in words]
     except ValueError:
         return []
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from qcassay.core.conventions import DataConventions
 from qcassay.core.errors import InputError
+from qcassay.core.readers.dipoles import Dipoles
 from qcassay.core.readers.label_keys import (
     choose_derivative,
     choose_energy,
@@ -54,6 +55,7 @@ class Written:
     charge: int | None
     multiplicity: int | None
     notes: list[str]
+    dipoles: Dipoles | None = None
 
     def converted(self, given: DataConventions, name: str) -> TrainingData:
         if not (unit := given.energy_unit or self.units.energy):
@@ -61,6 +63,7 @@ class Written:
         charge = self.charge if given.charge is None else given.charge
         # The file's multiplicity belongs to the file's charge.
         multiplicity = given.multiplicity or (self.multiplicity if self.charge in (None, charge) else None)
+        dipoles = None if given.dipole_unit == "none" else self.dipoles
         return TrainingData(
             self.symbols,
             self.coordinates_angstrom,
@@ -69,6 +72,10 @@ class Written:
             charge or 0,
             multiplicity,
             tuple(f"{name}: {note}" for note in dict.fromkeys([*self.notes, *self.units.notes])),
+            dipoles_debye=dipoles.in_debye(given.dipole_unit) if dipoles else None,
+            assumed_dipole_unit=dipoles.usual_unit
+            if dipoles and not (given.dipole_unit or dipoles.stated_unit)
+            else None,
         )
 
     def _gradients_hartree_per_angstrom(self, given: DataConventions, unit: str) -> NDArray[np.float64] | None:

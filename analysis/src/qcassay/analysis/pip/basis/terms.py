@@ -16,8 +16,9 @@ from qcassay.core.errors import InputError
 from qcassay.core.limits import MAX_SURFACE_ATOMS, MAX_SURFACE_DEGREE
 
 # A monomial is known by the wrapping sum of its factors' random keys, whatever their order. `NO_FACTOR` finds the zero.
+# A dipole's polynomial has a variable for each atom beside those for the pairs.
 FACTOR_KEYS = np.append(
-    np.random.default_rng(0).integers(2**64, size=comb(MAX_SURFACE_ATOMS, 2), dtype=np.uint64), np.uint64(0)
+    np.random.default_rng(0).integers(2**64, size=comb(MAX_SURFACE_ATOMS + 1, 2), dtype=np.uint64), np.uint64(0)
 )
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from qcassay.analysis.pip.dipole.fitting import FittedDipole, fit_dipole
 from qcassay.analysis.pip.fitting.base import base_method, widened
 from qcassay.analysis.pip.fitting.calibration import with_tolerance
 from qcassay.analysis.pip.fitting.labels import difference
@@ -60,8 +61,23 @@ def run_fit(setup: Setup, progress: Progress | None = None) -> Surface:
         estimate=with_tolerance(estimate, definition.variables, setup.frames) if estimate else None,
         base=base_method(setup.base),
     )
+    if setup.data.has_dipole.any():
+        meter.stage("Fitting the dipole")
+        surface = _with_dipole(surface, fit_dipole(setup.frames, held, setup.symmetry))
+    elif isinstance(setup.base, Surface):
+        surface = _with_dipole(surface, FittedDipole(setup.base.dipole_surface, setup.base.report.dipole_rmse_debye))
     meter.finish()
     return surface
+
+
+def _with_dipole(surface: Surface, fitted: FittedDipole) -> Surface:
+    report = replace(
+        surface.report,
+        choices=(*surface.report.choices, *fitted.choices, *fitted.doubts),
+        doubts=(*surface.report.doubts, *fitted.doubts),
+        dipole_rmse_debye=fitted.rmse_debye,
+    )
+    return replace(surface, dipole_surface=fitted.surface, report=report)
 
 
 def _compared(problem: Problem, definition: Definition, frames: NDArray[np.bool_] | slice) -> Comparison:

@@ -3,22 +3,38 @@
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
-from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
+from numba.extending import overload
 
 from qcassay.analysis.pip.kernel import polynomial
 from qcassay.analysis.pip.kernel.definition import NO_FACTOR, Definition
 from qcassay.analysis.pip.kernel.geometry import SLOPE, WORK_ROWS, Y, constants, to_gradient, to_variables
-from qcassay.analysis.pip.kernel.jit import jit
-from qcassay.analysis.pip.kernel.lanes import LANES, aligned_empty
+from qcassay.analysis.pip.kernel.jit import OPTIONS, jit
+from qcassay.analysis.pip.kernel.lanes import LANES, aligned_vectors
 from qcassay.analysis.pip.kernel.tables import BATCH_ROWS, Tables, factorise, lay_out
 from qcassay.analysis.potential.distances import Floats
 
 # Threads pay for themselves from about a millisecond of work each.
 _MULTIPLY_ADDS_PER_THREAD = 20_000_000
+# A batch costs as much for one geometry as for a whole vector of them.
+_FEWEST_IN_A_BATCH = 4
+
+
+class OneWorkspace(NamedTuple):
+    table: Floats
+    work: Floats
+    vectors: tuple[Floats, ...]
+    tables: tuple[Any, ...]
+
+
+class BatchWorkspace(NamedTuple):
+    table: Floats
+    work: Floats
+    vectors: tuple[Floats, ...]
+    tables: tuple[Any, ...]
 
 
 class Kernel:
@@ -26,8 +42,8 @@ class Kernel:
 
     def __init__(self, definition: Definition) -> None:
         monomials, coefficients = definition.monomials, definition.coefficients
-        self._offset = float(coefficients[(monomials == NO_FACTOR).all(axis=1)].sum())
-        self._constants = constants(definition.variables, definition.guard, self._offset)
+        self.offset = float(coefficients[(monomials == NO_FACTOR).all(axis=1)].sum())
+        self._constants = constants(definition.variables, definition.guard, self.offset)
         self._atoms, self._pairs = definition.guard.sides.shape[1], self._constants.shape[1]
         self.shape = self._atoms, 3
         self._steps, self._matrix = factorise(monomials, coefficients, self._pairs)
@@ -40,12 +56,11 @@ class Kernel:
     @cached_property
     def one(self) -> Callable[[Floats], tuple[float, Floats]]:
         """The energy and gradient of one geometry. A closure, since a call takes only microseconds."""
-        tables = lay_out(self._steps, self._matrix, LANES)
-        table, offset, shape, empty = self._constants, self._offset, self.shape, np.empty
+        offset, shape, empty = self.offset, self.shape, np.empty
         spare: list[tuple[Any, ...]] = []
 
         def arguments() -> tuple[Any, ...]:
-            return table, self._work(1)[0], *self._vectors(self._pairs, *[len(tables.band_ends)] * 2), tuple(tables)
+            return tuple(self._one_workspace())
 
         # The compiled function itself, without Numba's search for it by the arguments' types.
         evaluate = _evaluate_one.compile(tuple(map(numba.typeof, (empty(shape), empty(shape), arguments()))))
@@ -64,14 +79,12 @@ class Kernel:
 
     def batch(self, xyz: Floats, with_gradients: bool) -> tuple[Floats, Floats]:
         """For geometries (n, atoms, 3). Without gradients, theirs is (n, 0, 3)."""
-        count, atoms, tables = len(xyz), self._atoms, self._batch_tables
+        count, atoms = len(xyz), self._atoms
         energies, gradients = np.empty(count), np.empty((count, atoms * with_gradients, 3))
         flat = xyz.reshape(count, 3 * atoms), energies, gradients.reshape(count, 3 * atoms * with_gradients)
 
         def evaluate(share: tuple[Floats, ...]) -> None:
-            rows = BATCH_ROWS * len(tables.band_ends)
-            vectors = self._vectors(self._pairs, self._pairs, rows, rows, 1)
-            _evaluate_batch(*share, self._constants, self._work(LANES), vectors, tuple(tables))
+            _evaluate_batch(*share, *self._batch_workspace())
 
         work = count * (self.multiply_adds + 100 * atoms**2)
         threads = min(numba.config.NUMBA_NUM_THREADS, work // _MULTIPLY_ADDS_PER_THREAD)  # type: ignore[attr-defined]
@@ -80,10 +93,18 @@ class Kernel:
                 list(pool.map(evaluate, zip(*(np.array_split(array, threads) for array in flat), strict=True)))
         else:
             evaluate(flat)
-        return energies + self._offset, gradients
+        return energies + self.offset, gradients
+
+    def workspace(self, geometries: int) -> OneWorkspace | BatchWorkspace:
+        """With which one thread's compiled loop can `evaluate` this many geometries at a time."""
+        return self._one_workspace() if geometries < _FEWEST_IN_A_BATCH else self._batch_workspace()
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "one"}
+
+    @cached_property
+    def one_tables(self) -> Tables:
+        return lay_out(self._steps, self._matrix, LANES)
 
     @cached_property
     def _batch_tables(self) -> Tables:
@@ -92,14 +113,42 @@ class Kernel:
     def _work(self, geometries: int) -> Floats:
         return np.empty((geometries, WORK_ROWS, max(self._pairs, 3 * self._atoms)))
 
-    def _vectors(self, *counts: int) -> tuple[Floats, ...]:
-        room, ends = aligned_empty(LANES * sum(counts)), accumulate(counts, initial=0)
-        return tuple(room[LANES * start : LANES * end] for start, end in pairwise(ends))
+    def _one_workspace(self) -> OneWorkspace:
+        bands = len(self.one_tables.band_ends)
+        vectors = aligned_vectors(self._pairs, bands, bands)
+        return OneWorkspace(self._constants, self._work(1)[0], vectors, tuple(self.one_tables))
+
+    def _batch_workspace(self) -> BatchWorkspace:
+        rows = BATCH_ROWS * len(self._batch_tables.band_ends)
+        vectors = aligned_vectors(self._pairs, self._pairs, rows, rows, 1)
+        return BatchWorkspace(self._constants, self._work(LANES), vectors, tuple(self._batch_tables))
+
+
+def evaluate(source: Any, xs: Floats, energies: Floats, gradients: Floats) -> None:
+    """Fills in the energies and gradients of flat geometries, (n, 3 atoms), for loops that are written once.
+
+    In compiled code the source is a kernel's workspace, and the energies lack the kernel's `offset`.
+    In Python it is any potential's `energy_and_gradient`.
+    """
+    energies[:], slopes = source(xs.reshape(len(xs), -1, 3))
+    gradients[:] = slopes.reshape(xs.shape)
+
+
+@overload(evaluate, jit_options=OPTIONS, strict=False)
+def _compiled_evaluate(source: Any, xs: Any, energies: Any, gradients: Any) -> Callable[..., None]:
+    def in_turn(source: Any, xs: Any, energies: Any, gradients: Any) -> None:
+        for n in range(len(xs)):
+            energies[n] = _evaluate_one(xs[n], gradients[n], source)
+
+    def together(source: Any, xs: Any, energies: Any, gradients: Any) -> None:
+        _evaluate_batch(xs, energies, gradients, source.table, source.work, source.vectors, source.tables)
+
+    return in_turn if source.instance_class is OneWorkspace else together
 
 
 @jit
 def _evaluate_one(xyz: Floats, gradient: Floats, arguments: tuple[Any, ...]) -> float:
-    table, work, lanes, prefixes, adjoints, tables = arguments
+    table, work, (lanes, prefixes, adjoints), tables = arguments
     x = xyz.reshape(xyz.size)
     tethers = to_variables(x, table, work)
     polynomial.of_one(work[Y], work[SLOPE], lanes, prefixes, adjoints, tables)

@@ -13,8 +13,10 @@ from typing import Any
 import numba
 
 # Numba's cache notices changes only in a kernel's own file, so those that kernels draw on are part of its name.
-_CALLED = "definition", "geometry", "jit", "lanes", "polynomial", "tables"
+_CALLED = "definition", "evaluation", "geometry", "jit", "lanes", "polynomial", "tables"
 _VERSION = zlib.crc32(b"".join(Path(__file__).with_stem(name).read_bytes() for name in _CALLED))
+
+OPTIONS: Any = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
 
 
 def jit(function: Callable[..., Any]) -> Any:
@@ -32,5 +34,4 @@ def inner(function: Callable[..., Any]) -> Any:
 
 
 def _compiled(function: Callable[..., Any], **options: Any) -> Any:
-    options |= {"_nrt": False, "no_cfunc_wrapper": True}
-    return numba.njit(function, error_model="numpy", fastmath={"contract", "reassoc", "nsz"}, **options)
+    return numba.njit(function, **OPTIONS, **options)

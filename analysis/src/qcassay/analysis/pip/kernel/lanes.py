@@ -5,6 +5,7 @@ Addresses count whole vectors from the start of a flat array, and are not checke
 """
 
 from collections.abc import Callable
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -40,6 +41,12 @@ def aligned_empty(size: int) -> Floats:
     """Starts on a cache line, so that no vector straddles two."""
     padded = np.empty(size + 8)
     return padded[-padded.ctypes.data // 8 % 8 :][:size]
+
+
+def aligned_vectors(*counts: int) -> tuple[Floats, ...]:
+    """Room for each of these numbers of vectors."""
+    room, ends = aligned_empty(LANES * sum(counts)), accumulate(counts, initial=0)
+    return tuple(room[LANES * start : LANES * end] for start, end in pairwise(ends))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -1,0 +1,1 @@
+"""Dipole surfaces, which are fitted beside the energy."""
