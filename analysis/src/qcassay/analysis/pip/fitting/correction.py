@@ -20,6 +20,7 @@ from qcassay.analysis.pip.fitting.weights import Weighted
 from qcassay.analysis.pip.kernel.definition import Variables
 from qcassay.analysis.potential.distances import Floats
 from qcassay.analysis.potential.symmetry import of_like_atoms
+from qcassay.core.training import TrainingData
 
 GUIDES = 600
 
@@ -45,9 +46,7 @@ def correction(candidates: Candidates, difference: Split, beyond: Floats, meter:
 
     xyz = beyond[:: max(1, len(beyond) // GUIDES)][:GUIDES].copy()
     energies, gradients = pairs.kernel.batch(xyz, with_gradients=True)
-    guides = replace(
-        sample.data, coordinates_angstrom=xyz, energies_hartree=energies, gradients_hartree_per_angstrom=gradients
-    )
+    guides = TrainingData(sample.data.symbols, xyz, energies, gradients)
     spreads = pilot.spread(xyz) / np.median(pilot.spread(sample.data.coordinates_angstrom))
     judged = difference.held if len(difference.held) else sample
     far_weight = _FAR_WEIGHT * min(1.0, pilot.misfit(judged) / (pairs.misfit(judged) + 1e-12))

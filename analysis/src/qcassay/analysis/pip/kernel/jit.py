@@ -16,7 +16,12 @@ import numba
 _CALLED = "definition", "evaluation", "geometry", "jit", "lanes", "polynomial", "tables"
 _VERSION = zlib.crc32(b"".join(Path(__file__).with_stem(name).read_bytes() for name in _CALLED))
 
-OPTIONS: Any = {"_nrt": False, "no_cfunc_wrapper": True, "error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz"}}
+OPTIONS: Any = {
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "nsz"},
+}
 
 
 def jit(function: Callable[..., Any]) -> Any:
