@@ -8,7 +8,7 @@ from qcassay.analysis.pip.kernel.definition import NO_FACTOR
 from qcassay.analysis.potential.distances import Floats, Integers, pair_atoms, pair_matrix
 from qcassay.analysis.potential.symmetry import Symmetry
 
-_MOST_MONOMIALS = 100_000
+_MOST_MONOMIALS, _HIGHEST_DEGREE = 100_000, 10
 # What a term costs more for each ångström from its atom to the nearest atom of its monomial.
 _COST_PER_ANGSTROM = 1.5
 # The charges vary less from term to term than the energy does, so the ridge rises more slowly with the cost.
@@ -18,7 +18,8 @@ _SHRINK_POWER = 0.75
 def charge_basis(costs: TermCosts, size: int) -> tuple[Basis, Floats]:
     """The cheapest terms, in rising order, and each one's share of the ridge. A monomial's first factor is its atom."""
     symmetry, atoms = costs.symmetry, costs.symmetry.atoms
-    monomials = local_basis(costs, size).monomials[:_MOST_MONOMIALS]
+    local = local_basis(costs, size)
+    monomials = local.monomials[local.degrees[local.terms] <= _HIGHEST_DEGREE][:_MOST_MONOMIALS, :_HIGHEST_DEGREE]
     remoteness = _COST_PER_ANGSTROM * _distances_to_atoms(monomials, costs.lengths, atoms)
     keep = (costs.monomial_costs(monomials, KEEP)[:, None] + remoteness).round(9)
     most = min(_MOST_MONOMIALS, size * symmetry.order, keep.size)
