@@ -72,9 +72,9 @@ def test_a_campaign_shows_its_state_as_it_runs_and_computes_nothing_twice(store)
         done += work(store)
         advance_all(store)
     assert seen == [
-        ("racing 0 of 4, waiting for a worker", ["gfn2", "gfn1"]),
-        ("racing 2 of 4, waiting for a worker", ["gfn2"]),
-        ("judging, waiting for a worker", ["gfn2"]),
+        ("racing 0 of 4, waiting for a worker; none is connected", ["gfn2", "gfn1"]),
+        ("racing 2 of 4, waiting for a free worker", ["gfn2"]),
+        ("judging, waiting for a free worker", ["gfn2"]),
     ]
     assert done == ALL_WORK
     assert_made_once(store, status(store, campaign_id))

@@ -20,6 +20,7 @@ SPECIES = {
     "he+.xyz": "1\n\nHe 0 0 0",
 }
 HEADER = "Reaction,Reference,Unit,Stoichiometry\n"
+FORM = {"name": "s", "methods": ["gfn2"]}
 TABLE = f'{HEADER}bond,109.5,kcal/mol,"2,h,-1,h2"\n'
 
 
@@ -166,12 +167,14 @@ def test_uploads_give_the_study_of_the_same_files_on_disk(tmp_path):
     zipped = {f"top/{name}": text for name, text in tree.items()} | {"__MACOSX/top/._s.toml": "\0"}
     assert read_upload(write_zip(tmp_path / "zipped" / "a.zip", zipped)) == expected
     assert read_upload(write(tmp_path / "loose", flat | toml)) == expected
-    assert read_upload(write(tmp_path / "form", flat), "s", ["gfn2"]) == expected
-    assert read_upload(tmp_path / "loose", methods=["pm7"]).methods == ["pm7"]
+    assert read_upload(write(tmp_path / "form", flat), FORM) == expected
+    assert read_upload(tmp_path / "loose", {"methods": ["pm7"]}).methods == ["pm7"]
 
 
 def test_uploaded_structures_need_no_study_file(tmp_path):
-    submission = read_upload(write(tmp_path, {"a.xyz": scan("", ""), "README.md": "Hello"}), "s", ["gfn2"], "pm7")
+    submission = read_upload(
+        write(tmp_path, {"a.xyz": scan("", ""), "README.md": "Hello"}), FORM | {"reference": "pm7"}
+    )
     assert [task.name for task in submission.tasks] == ["a#2"]
 
 
@@ -184,24 +187,24 @@ def test_an_upload_reads_nothing_outside_its_folder(tmp_path, outside):
     for folder in (by_pattern, by_species):
         (folder / "link.xyz").symlink_to(tmp_path / "secret.xyz")
         with pytest.raises(InputError, match="no file"):
-            read_upload(folder, "s", ["gfn2"])
+            read_upload(folder, FORM)
 
 
 def test_an_archive_writes_nothing_outside(tmp_path):
     folder = write_zip(tmp_path / "in" / "a.zip", {f"{tmp_path}/a.xyz": scan(""), f"../..{tmp_path}/b.xyz": scan("")})
-    assert [item.name for item in read_upload(folder, "s", ["gfn2"]).structures] == ["a", "b"]
+    assert [item.name for item in read_upload(folder, FORM).structures] == ["a", "b"]
     assert not list(tmp_path.rglob("*.xyz"))
 
 
 def test_faults_in_uploads_name_the_users_file_alone(tmp_path, monkeypatch):
     folder = write_zip(tmp_path / "a.zip", {"set/a.xyz": "hello"})
     with pytest.raises(InputError, match=r"^set/a\.xyz, line 1"):
-        read_upload(folder, "s", ["gfn2"])
+        read_upload(folder, FORM)
     monkeypatch.setattr(archives, "MAX_UNPACKED_BYTES", 4)
     with pytest.raises(InputError, match=r"a\.zip.*limit"):
-        read_upload(folder, "s", ["gfn2"])
+        read_upload(folder, FORM)
     with pytest.raises(InputError, match=r"a\.zip.*not a zip"):
-        read_upload(write(tmp_path, {"a.zip": "hello"}), "s", ["gfn2"])
+        read_upload(write(tmp_path, {"a.zip": "hello"}), FORM)
 
 
 def faults_of(action):
@@ -303,10 +306,10 @@ def test_a_table_with_no_unit_has_one_fault_or_the_studys_unit(study):
 
 
 def test_a_table_with_a_zipped_folder_of_structures(tmp_path):
-    expected = read_upload(write(tmp_path / "flat", SPECIES | {"r.csv": TABLE}), "s", ["gfn2"])
+    expected = read_upload(write(tmp_path / "flat", SPECIES | {"r.csv": TABLE}), FORM)
     members = {f"set/xyz/{name}": text for name, text in SPECIES.items()} | {"set/times.csv": "a,b", "set/._h.xyz": ""}
     folder = write(write_zip(tmp_path / "zipped" / "set.zip", members), {"r.csv": TABLE})
-    assert read_upload(folder, "s", ["gfn2"]) == expected
+    assert read_upload(folder, FORM) == expected
     write(folder, {"s.toml": f'{METHODS}reactions = "r.csv"\nstructures = "set.zip"'})
     assert read_study(folder / "s.toml") == read_upload(folder) == expected
     write(folder, members | {"s.toml": f'{METHODS}reactions = "r.csv"\nstructures = "set"'})
@@ -316,12 +319,12 @@ def test_a_table_with_a_zipped_folder_of_structures(tmp_path):
 def test_a_species_in_two_folders_is_not_guessed(tmp_path):
     members = {f"{level}/{name}": text for name, text in SPECIES.items() for level in ("dft", "mp2")}
     with pytest.raises(InputError, match="'h' has a file in both dft and mp2"):
-        read_upload(write(write_zip(tmp_path / "a.zip", members), {"r.csv": TABLE}), "s", ["gfn2"])
+        read_upload(write(write_zip(tmp_path / "a.zip", members), {"r.csv": TABLE}), FORM)
 
 
 def test_species_in_folders_of_their_own_keep_their_charge_and_spin(tmp_path):
     members = {"h/struc.xyz": "1\n\nH 0 0 0", "h/.UHF": "1\n", "h2/struc.xyz": scan(""), "h2/.CHRG": "1\n"}
-    submission = read_upload(write(write_zip(tmp_path / "a.zip", members), {"r.csv": TABLE}), "s", ["gfn2"])
+    submission = read_upload(write(write_zip(tmp_path / "a.zip", members), {"r.csv": TABLE}), FORM)
     assert [(item.charge, item.multiplicity) for item in submission.structures] == [(0, 2), (1, None)]
 
 

@@ -66,7 +66,7 @@ def test_a_workbook_with_a_cover_sheet(ranked, tmp_path):
         (PLAIN, {"methods": "a,c"}, "no column 'c'"),
         (PLAIN, {"bound": "name"}, "line 2: unknown bound 'r1'"),
         (PLAIN, {"weight": "b"}, "line 3: column 'b' needs a weight"),
-        (PLAIN, {"epsilon": 0}, "epsilon: input should be greater"),
+        (PLAIN, {"epsilon": 0}, "epsilon: must be at least"),
         (PLAIN, {"unit": "debye"}, "or give epsilon in that unit"),
         ("name,ref\nx,1\n", {}, "no column of numbers"),
         ("ref,a\n,1\n,2\n", {}, "no reference value"),

@@ -26,7 +26,7 @@ def examples(tmp_path, monkeypatch):
         ("rank table.csv --reference reference --csv link.csv", "is also an input"),
         ("run torsion.toml --csv answer --report ./answer", "is also another output"),
         ("run torsion.toml --csv nowhere/answer.csv", "the folder of nowhere/answer.csv does not exist"),
-        ("run torsion.toml --epsilon -1", "epsilon: input should be greater"),
+        ("run torsion.toml --epsilon -1", "epsilon: must be at least"),
         ("run torsion.toml --detach --csv answer.csv", "--detach ranks nothing"),
     ],
 )

@@ -65,7 +65,7 @@ def test_help_comes_from_the_fields():
 
 
 def test_the_rules_are_those_of_the_model():
-    with pytest.raises(InputError, match="max_degree: input should be less than or equal to 10"):
+    with pytest.raises(InputError, match="max_degree: must be at most 10"):
         run("-m", "hf", "--max-degree", "11")
     with pytest.raises(click.MissingParameter):
         run()

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import pytest
 
+from qcassay.core.sets.source import SOURCE_VARIABLE
 from tests.conftest import running_service
 from tests.released.stored import IDS, live_database
 from tests.service.studies import scan
@@ -67,6 +68,9 @@ ROUTES = {
     **{f"GET /v1/{name}/{{}}/file": reads() for name in COLLECTIONS.keys() - {"loops", "races", "relaxations"}},
     **{f"PATCH /v1/{name}/{{}}": changes(json={"private": True}) for name in COLLECTIONS},
     **{f"DELETE /v1/{name}/{{}}": changes() for name in COLLECTIONS},
+    **{f"POST /v1/{name}/{{}}/cancel": changes() for name in ("loops", "plans", "quotes", "races", "relaxations")},
+    "GET /v1/sets": reads(),
+    "POST /v1/structures/draft": reads(),
     "GET /v1/studies": LOOKS,
     "POST /v1/studies": makes(),
     "POST /v1/studies/draft": makes(),
@@ -91,9 +95,11 @@ ROUTES = {
     "GET /v1/studies/{}/figures/structures": reads(),
     "GET /v1/studies/{}/figures/structure": reads(params=NAMED),
     "GET /v1/studies/{}/pair-potentials": reads(),
-    "POST /v1/studies/{}/pair-potentials": makes(json={"method": "gfn2"}),
+    "POST /v1/studies/{}/pair-potentials": changes(quick=False, json={"method": "gfn2"}),
     "POST /v1/studies/{}/plans": makes(json=scan(), params={"budget_cpu_seconds": 1}),
     "POST /v1/tables": makes(),
+    "GET /v1/tables/{}/outline": reads(),
+    "PUT /v1/tables/{}/options": changes(json=COLUMN),
     "GET /v1/tables/{}/ranking": reads(params=COLUMN),
     "GET /v1/tables/{}/ranking.csv": reads(params=COLUMN),
     "GET /v1/tables/{}/report": reads(params=COLUMN),
@@ -109,6 +115,7 @@ ROUTES = {
     "GET /v1/surfaces/{}/export": reads(),
     "GET /v1/surfaces/{}/figures": reads(),
     "GET /v1/surfaces/{}/figures/minimum": reads(),
+    "POST /v1/surfaces/{}/figures/scan": reads(json=SCAN),
     "POST /v1/surfaces/{}/minimize": reads(),
     "POST /v1/surfaces/{}/saddle": reads(),
     "POST /v1/surfaces/{}/frequencies": reads(),
@@ -123,6 +130,7 @@ ROUTES = {
     "GET /v1/races/{}/ranking": reads(),
     "GET /v1/races/{}/report": reads(),
     "GET /v1/races/{}/figures/answer": reads(),
+    "GET /v1/races/{}/figures/progress": reads(),
     "POST /v1/relaxations": makes(),
     "GET /v1/quotes/{}/estimate": reads(),
     "GET /v1/plans/{}/predictions": reads(),
@@ -190,7 +198,13 @@ class Scene:
 
 @pytest.fixture(scope="module")
 def scene(mongod, tmp_path_factory):
-    with running_service(mongod, tmp_path_factory.mktemp("data"), workers=0, uri=live_database(mongod)) as running:
+    data = tmp_path_factory.mktemp("data")
+    with (
+        running_service(mongod, data, workers=0, uri=live_database(mongod)) as running,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        # Or the benchmark sets would be downloaded.
+        patch.setenv(SOURCE_VARIABLE, str(data / "no sets"))
         yield Scene(running)
 
 

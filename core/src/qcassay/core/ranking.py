@@ -1,7 +1,7 @@
 """What a ranking holds. Values without a unit in their name are in the ranking's `unit`."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any, Literal
 
 from pydantic import TypeAdapter
@@ -159,12 +159,12 @@ class Race:
 
     A race is `settled` once its answer is known: that no method beats the `winner` by more than
     the `margin`, or that the winner is the cheapest to reach a wanted chance, if any does. It is `spent` if its budget
-    ended it. Costs are in CPU seconds, or in values for a table with no costs. `cost_share` is `cost` over
-    `whole_cost`, which for a study that was never run whole is an estimate.
+    ended it, and `stopped` if it was cancelled or failed. Costs are in CPU seconds, or in values for a table with no
+    costs. `cost_share` is `cost` over `whole_cost`, which for a study that was never run whole is an estimate.
     """
 
     winner: str | None
-    state: Literal["running", "settled", "spent"]
+    state: Literal["running", "settled", "spent", "stopped"]
     margin: float
     cost_share: float
     cost: float
@@ -180,7 +180,8 @@ class Ranking(Tabular, Mapping[str, Any]):
 
     `recommended` is None if no method will do, and `cautions` are reasons to doubt the whole answer. `shifted` are the
     methods that a constant shift improves. The chances rest on `tasks`, and `cpu_seconds` pays for `costed_tasks`.
-    The paper's measure rests on `scored_tasks`, whose weights add up to `effective_tasks` (Eq. 24).
+    The paper's measure rests on `scored_tasks`, whose weights add up to `effective_tasks` (Eq. 24). `settings` has the
+    options that were not left at their defaults.
 
     As a mapping it is its own JSON: `ranking["methods"]` holds dictionaries, and `dict(ranking)` can be dumped.
     """
@@ -210,6 +211,7 @@ class Ranking(Tabular, Mapping[str, Any]):
     want: Want | None = None
     plan: Plan | None = None
     race: Race | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
 
     @property
     def rows(self) -> list[MethodChance]:
@@ -227,6 +229,14 @@ class Ranking(Tabular, Mapping[str, Any]):
         """In CPU seconds."""
         return None if entry.cpu_seconds is None else entry.cpu_seconds / self.costed_tasks
 
+    def written_settings(self) -> str:
+        """All that it takes to get this ranking again from the same data, as `name=value; …`."""
+        budget = (
+            {"budget_cpu_seconds": self.plan.budget_cpu_seconds, "budget_tasks": self.plan.tasks} if self.plan else {}
+        )
+        settings = {"epsilon": self.epsilon, "unit": self.unit, "criterion": self.criterion} | self.settings | budget
+        return "; ".join(f"{name}={_written(value)}" for name, value in settings.items())
+
     def columns(self) -> dict[str, list[Any]]:
         return ranking_columns(self)
 
@@ -243,6 +253,12 @@ class Ranking(Tabular, Mapping[str, Any]):
 
     def __len__(self) -> int:
         return len(fields(self))
+
+
+def _written(value: object) -> str:
+    if isinstance(value, list):
+        return ",".join(value)
+    return str(value).lower().removesuffix(".0") if isinstance(value, bool | float) else str(value)
 
 
 def ranking_columns(ranking: Ranking) -> dict[str, list[Any]]:
@@ -272,7 +288,7 @@ def ranking_columns(ranking: Ranking) -> dict[str, list[Any]]:
 
 
 def ranking_csv(ranking: Ranking) -> bytes:
-    columns = ranking_columns(ranking)
+    columns = ranking_columns(ranking) | {"settings": [ranking.written_settings()] * len(ranking.rows)}
     return to_csv(list(columns), zip(*columns.values(), strict=True))
 
 

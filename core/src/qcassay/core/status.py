@@ -10,6 +10,9 @@ from qcassay.core.structure import Fragment, Vectors
 
 Role = Literal["read", "submit", "work", "admin"]
 
+# The `failure` of a job or a campaign that its owner has stopped.
+CANCELLED = "it was cancelled"
+
 
 class Owned(BaseModel):
     owner: str | None = Field(None, description="The user who made it; null if it was stored before there were users.")
@@ -41,6 +44,7 @@ class StudyStatus(Owned):
     counts: Counts
     seconds_left: float | None = Field(description="An estimate, while workers are on the study.")
     waiting_for: str | None = Field(description="What its next bundle needs, while no worker is on the study.")
+    workers: int | None = Field(None, description="With `waiting_for`, the connected workers that could take it.")
     obstacle: str | None = Field(
         None, description="Why it cannot go on: a missing or broken engine, or too small workers."
     )
@@ -53,7 +57,8 @@ class StudyStatus(Owned):
     dipoles: bool = False
     priority: int
     created: datetime
-    campaign: str | None = Field(None, description="The id of the loop, quote or plan that made it, if one did.")
+    campaign: str | None = Field(None, description="The id of the campaign that made it, if one did.")
+    surface: str | None = Field(None, description="The id of the surface whose scan it checks, if it checks one.")
 
 
 class StudyCalculation(BaseModel):
@@ -95,10 +100,12 @@ class Artifact(Owned):
     name: str
     state: Literal["waiting", "running", "finished", "failed"]
     created: datetime
+    first_name: str | None = Field(None, description="What it was called at first, if it has been renamed.")
     options: dict[str, Any]
     message: str = ""
     result: Any = None
     failure: str | None = None
+    workers: int | None = Field(None, description="Until its job ends, the connected workers that take jobs.")
 
 
 class WorkerStatus(BaseModel):

@@ -1,5 +1,6 @@
 """A study as it is submitted, and the checks that turn it into a `Study`."""
 
+import hashlib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -101,6 +102,10 @@ class Submission(StudySettings):
     def leaves_a_choice(self) -> bool:
         """Whether its methods or its reference are still to be chosen."""
         return not self.methods or self.reference == AUTOMATIC
+
+    def digest(self) -> str:
+        """The same for equal submissions, and so fit to be an idempotency key."""
+        return hashlib.sha256(self.model_dump_json(exclude_defaults=True).encode()).hexdigest()
 
     def as_it_stands(self) -> Self:
         """With its structures taken as they are."""

@@ -18,11 +18,24 @@ Model = TypeVar("Model")
 _adapter: Callable[[type], TypeAdapter[Any]] = cache(TypeAdapter)
 
 _UNKNOWN_KEY = ("extra_forbidden", "unexpected_keyword_argument")
-_CAUSES = {
-    "dataclass_type": "input should be an object with named fields",
-    "model_type": "input should be an object with named fields",
-    "tuple_type": "input should be a list",
-    "string_pattern_mismatch": "a name cannot hold line breaks, tabs or other control characters",
+# What a value must be, for each of pydantic's kinds of fault. The names in braces come from the fault's context.
+_DEMANDS = {
+    "greater_than": "be more than {gt}",
+    "greater_than_equal": "be at least {ge}",
+    "less_than": "be less than {lt}",
+    "less_than_equal": "be at most {le}",
+    "literal_error": "be {expected}",
+    "finite_number": "be a finite number",
+    "int_parsing_size": "be a smaller number",
+    "string_too_short": "have some text",
+    "string_too_long": "have at most {max_length} characters",
+    "string_pattern_mismatch": "be a name with no line break, tab or other special character",
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "be a whole number"),
+    **dict.fromkeys(("float_type", "float_parsing"), "be a number"),
+    **dict.fromkeys(("bool_type", "bool_parsing"), "be true or false"),
+    **dict.fromkeys(("string_type", "string_unicode"), "be text"),
+    **dict.fromkeys(("list_type", "tuple_type"), "be a list"),
+    **dict.fromkeys(("dict_type", "dataclass_type", "model_type", "model_attributes_type"), "have named fields"),
 }
 
 
@@ -64,27 +77,42 @@ def _described(error: ValidationError, model: type, data: object) -> Iterator[st
     suggested = set()
     for fault in sorted(error.errors(include_url=False), key=lambda fault: fault["type"] not in _UNKNOWN_KEY):
         *inside, key = fault["loc"] or ("",)
-        if fault["type"] in _UNKNOWN_KEY:
-            suggested |= {(*inside, close) for close in get_close_matches(str(key), _keys(model, tuple(inside)), n=1)}
+        known = _keys(model, tuple(inside)) if fault["type"] in _UNKNOWN_KEY else []
+        suggested |= {(*inside, close) for close in get_close_matches(str(key), known, n=1)}
         if not (fault["type"] == "missing" and fault["loc"] in suggested):
-            yield _describe(fault, model, data)
+            yield describe_fault(fault, data, known)
 
 
-def _describe(fault: ErrorDetails, model: type, data: object) -> str:
+def describe_fault(fault: ErrorDetails, data: object = None, known: Sequence[str] = ()) -> str:
+    """One of pydantic's faults in plain words. `data` gives the items' names, and `known` the keys that are allowed."""
     path, kind = fault["loc"], fault["type"]
     if kind in _UNKNOWN_KEY:
-        key, known = str(path[-1]), _keys(model, path[:-1])
-        path = path[:-1]
-        cause = f"unknown key {reprlib.repr(key)}{suggestion(key, known) or '; the keys are ' + ', '.join(known)}"
+        path, key = path[:-1], str(path[-1])
+        hint = suggestion(key, known) or (f"; the keys are {', '.join(known)}" if known else "")
+        cause = f"unknown key {reprlib.repr(key)}{hint}"
     elif kind == "missing":
         path, cause = path[:-1], f"{path[-1]!r} is missing" if isinstance(path[-1], str) else "too few values"
     else:
-        cause = _CAUSES.get(kind, fault["msg"][0].lower() + fault["msg"][1:]).replace(" after validation", "")
-        if kind in ("too_long", "too_short"):
-            cause = "input " + cause.partition(" ")[2]
-        else:
-            cause += f", not {reprlib.repr(fault['input'])}"
-    return f"{_place(path, data)}: {cause}" if path else cause
+        cause = _cause(fault)
+    return f"{place}: {cause}" if (place := _place(path, data)) else cause
+
+
+def _cause(fault: ErrorDetails) -> str:
+    kind, context = fault["type"], fault.get("ctx", {})
+    if kind == "value_error":
+        return fault["msg"].removeprefix("Value error, ")
+    if kind in ("too_short", "too_long"):
+        side, limit = ("least", context["min_length"]) if kind == "too_short" else ("most", context["max_length"])
+        given = "" if context["actual_length"] is None else f", not {context['actual_length']:,}"
+        return f"must have at {side} {limit:,} {'value' if limit == 1 else 'values'}{given}"
+    if kind not in _DEMANDS:
+        return fault["msg"][0].lower() + fault["msg"][1:]
+    demand = _DEMANDS[kind].format_map({name: _plain(value) for name, value in context.items()})
+    return f"must {demand}, not {reprlib.repr(fault['input'])}"
+
+
+def _plain(limit: object) -> str:
+    return f"{limit:,}".removesuffix(".0") if isinstance(limit, int | float) else str(limit)
 
 
 def _place(path: tuple[int | str, ...], data: Any) -> str:
@@ -92,7 +120,10 @@ def _place(path: tuple[int | str, ...], data: Any) -> str:
     place = ""
     for step in path:
         place += f"[{step}]" if isinstance(step, int) else f".{step}"
-        data = data.get(step) if isinstance(data, dict) else data[int(step)] if isinstance(data, list) else None
+        if isinstance(data, list) and isinstance(step, int):
+            data = data[step]
+        else:
+            data = data.get(step) if isinstance(data, dict) else None
         if isinstance(data, dict) and isinstance(data.get("name"), str):
             place += f" ({reprlib.repr(data['name'])})"
     return place.removeprefix(".")

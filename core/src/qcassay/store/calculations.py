@@ -54,6 +54,7 @@ class Summaries(NamedTuple):
 class Calculations:
     def __init__(self, database: Database) -> None:
         self._structures = database.structures
+        self._studies = database.studies
 
     def register(self, study_id: str, structures: Mapping[bytes, Structure]) -> dict[bytes, list[str]]:
         """Add the study to each structure. For those that were there already, the studies that came before it."""
@@ -83,6 +84,7 @@ class Calculations:
             singly = [[outcome] for group in groups if len(group) > 1 for outcome in group]
             if singly and written.matched_count < len(groups):
                 self._structures.bulk_write([_write(group, bundle_id) for group in singly], ordered=False)
+            self._tell_cancelled_studies(list(chain.from_iterable(groups)))
 
     def copy(self, identities: Sequence[bytes], source: str, target: str) -> None:
         """Energies under one key to another that has none."""
@@ -131,6 +133,14 @@ class Calculations:
         numbers[:, rows] = np.frombuffer(packed, "<f8").reshape(len(rows), len(keys), 3).transpose(2, 0, 1)
         energies, seconds, multiplicities = numbers
         return Summaries(energies, seconds, multiplicities, flag_values, provisional)
+
+    def _tell_cancelled_studies(self, outcomes: Sequence[Outcome]) -> None:
+        """No worker counts for them, so their `arrivals` say when to count again."""
+        wanting: Document = {"cancelled": True, "keys": {"$in": list({outcome.key for outcome in outcomes})}}
+        if self._studies.find_one(wanting, ["_id"]):
+            identities = list({bytes.fromhex(outcome.structure_id) for outcome in outcomes})
+            sharing = self._structures.distinct("studies", {"_id": {"$in": identities}})
+            self._studies.update_many(wanting | {"_id": {"$in": sharing}}, {"$inc": {"arrivals": 1}})
 
     def _insert_new(self, study_id: str, identities: list[bytes], structures: Mapping[bytes, Structure]) -> list[bytes]:
         """Returns the identities that were not new."""

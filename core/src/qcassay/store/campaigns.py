@@ -13,7 +13,7 @@ from qcassay.core.campaign import CampaignStatus
 from qcassay.core.errors import NotFoundError
 from qcassay.core.jsonable import to_json
 from qcassay.store import owners
-from qcassay.store.documents import Database, Document, now
+from qcassay.store.documents import Database, Document, named_like, now
 
 
 @dataclass(frozen=True)
@@ -85,9 +85,12 @@ class Campaigns:
     def get(self, kind: str, campaign_id: str) -> StoredCampaign:
         return _stored(self._get(kind, campaign_id))
 
-    def latest(self, kind: str, offset: int = 0, limit: int = 100, key: str | None = None) -> list[StoredCampaign]:
+    def latest(
+        self, kind: str, offset: int = 0, limit: int = 100, key: str | None = None, search: str = ""
+    ) -> list[StoredCampaign]:
         """With a `key`, those that the same request of the same user began."""
-        wanted = {"kind": kind, "live": True} | (owners.visible() if key is None else {"key": key} | owners.resumable())
+        wanted = {"kind": kind, "live": True} | named_like(search)
+        wanted |= owners.visible() if key is None else {"key": key} | owners.resumable()
         return list(map(_stored, self._campaigns.find(wanted, sort=[("created", -1)], skip=offset, limit=limit)))
 
     def own(self, kind: str, campaign_id: str) -> StoredCampaign:
@@ -100,6 +103,10 @@ class Campaigns:
         self._campaigns.update_one({"_id": campaign_id}, change)
         self._studies.update_many({"campaign": campaign_id}, change)
         self._artifacts.update_many({"$or": [{"campaign": campaign_id}, {"_id": {"$in": products}}]}, change)
+
+    def rename(self, kind: str, campaign_id: str, name: str) -> None:
+        self.own(kind, campaign_id)
+        self._campaigns.update_one({"_id": campaign_id}, {"$set": {"name": name}})
 
     def unsettled(self) -> list[StoredCampaign]:
         return list(map(_stored, self._campaigns.find({"settled": False})))

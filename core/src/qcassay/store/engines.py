@@ -36,13 +36,9 @@ class Engines:
             for status in self.registry().statuses()
         ]
 
-    def can_run(self, wanted: Sequence[tuple[str, Needs]]) -> bool:
-        """Whether a worker that is here can do any of this work, given as categories with their needs."""
-        return any(self._workers.can_run(*each) for each in wanted)
-
     def obstacle(self, wanted: Sequence[tuple[str, Needs]]) -> str | None:
         """Why no worker that is here can do any of this work; None if one can, or if there is no worker to judge by."""
-        if self.can_run(wanted):
+        if self._workers.count_able(wanted):
             return None
         for category, needs in wanted:
             if self._workers.can_run(category, Needs()):

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from qcassay.core.errors import NotFoundError
 from qcassay.core.jsonable import to_json
 from qcassay.core.queue import JOBS, MOST_ATTEMPTS, JobWork, Needs, Report
-from qcassay.core.status import Artifact
+from qcassay.core.status import CANCELLED, Artifact
 from qcassay.store import owners
 from qcassay.store.artifacts import Artifacts, as_artifact, shown
 from qcassay.store.documents import Database, Document, new_id
@@ -39,21 +39,31 @@ class Jobs:
         inputs: Mapping[str, bytes],
         job_id: str | None = None,
         campaign: str | None = None,
+        study: str | None = None,
     ) -> Artifact:
         """Queue `qcassay.workers.jobs.<kind>.run`. The inputs' names become file names on the worker.
 
-        With the `job_id` of an earlier attempt, only what that left undone is done.
+        With the `job_id` of an earlier attempt, only what that left undone is done. With a `study`, the artifact is a
+        part of that study's answer.
         """
         job_id = job_id or new_id()
-        if not (artifact := self._artifacts.find(job_id)):
+
+        def make(fields: Document) -> Artifact:
             input_ids = {input_name: f"{job_id}{number:02x}" for number, input_name in enumerate(inputs)}
             for input_name, content in inputs.items():
                 self._files.write(input_ids[input_name], content)
-            artifact = self._artifacts.insert(
-                job_id, kind, name, options, state="waiting", inputs=list(input_ids.items()), campaign=campaign
-            )
-        self._enqueue(job_id, artifact.owner)
+            waiting = {"state": "waiting", "inputs": list(input_ids.items()), "campaign": campaign, "study": study}
+            return self._artifacts.insert(job_id, kind, name, options, **waiting, **fields)
+
+        made_from = [to_json([kind, name, options, study]), *inputs.values()]
+        artifact = self._artifacts.find(job_id) or self._artifacts.make_once(made_from, make)
+        self._enqueue(artifact.id, artifact.owner)
         return artifact
+
+    def with_workers(self, artifact: Artifact) -> Artifact:
+        """One that has not ended says how many workers could run it."""
+        is_open = artifact.state in ("waiting", "running")
+        return artifact.model_copy(update={"workers": self._workers.count(JOBS)}) if is_open else artifact
 
     def open(self, offset: int = 0, limit: int = 100) -> list[Artifact]:
         """Those of every kind that wait or run, newest first."""
@@ -65,7 +75,7 @@ class Jobs:
         if not (job := self._jobs.find_one({"_id": job_id} | shown())):
             raise NotFoundError(f"there is no job {job_id!r}")
         owners.require_owner(job, job["kind"])
-        self._jobs.update_one({"_id": job_id, **_OPEN}, {"$set": _failed("it was cancelled")})
+        self._jobs.update_one({"_id": job_id, **_OPEN}, {"$set": _failed(CANCELLED)})
         self._artifacts.take_off_queue(job_id)
         return self._artifacts.get(job["kind"], job_id)
 

@@ -15,13 +15,17 @@ from qcassay.store.documents import Document
 
 @dataclass
 class Actor:
-    """On whose behalf the store is used. `keeps_private` applies to all that they make from now on."""
+    """On whose behalf the store is used. `keeps_private` applies to all that they make from now on.
+
+    Under one `idempotency_key`, an artifact that they ask for twice is made once.
+    """
 
     user: str | None
     is_admin: bool = False
     token_id: str | None = None
     keeps_private: bool = False
     is_writing: bool = False
+    idempotency_key: str | None = None
 
 
 _ACTOR: ContextVar[Actor | None] = ContextVar("actor", default=None)

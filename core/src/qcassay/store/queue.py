@@ -24,7 +24,7 @@ from qcassay.store.jobs import Jobs
 from qcassay.store.launchpad import Checkout, Fireworks
 from qcassay.store.shares import Shares
 from qcassay.store.study_file import split_identities
-from qcassay.store.workers import Workers
+from qcassay.store.workers import Workers, present_until
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -118,6 +118,7 @@ class StoreQueue:
             "started": now(),
             "beats": 0,
             "report_seconds": offer.report_seconds,
+            "until": present_until(offer.report_seconds),
         }
         work: BundleWork | JobWork | None
         if bundle := self._bundles.get(lease["work"]):
@@ -229,7 +230,7 @@ class StoreQueue:
         self._bundles.record(report)
         reported = [bytes.fromhex(outcome.structure_id) for outcome in report.outcomes]
         renewal: Document = {"$inc": {"beats": 1}, "$pull": {"structures": {"$in": reported}}}
-        renewal["$set"] = {"report_seconds": report.report_seconds}
+        renewal["$set"] = {"report_seconds": report.report_seconds, "until": present_until(report.report_seconds)}
         if report.starting:
             renewal["$set"]["suspect"] = bytes.fromhex(report.starting)
         if lease := self._leases.find_one_and_update({"_id": report.claim_id}, renewal):

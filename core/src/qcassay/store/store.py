@@ -42,7 +42,9 @@ class Store:
         self.workers = Workers(database)
         self.jobs = Jobs(database, self.fireworks, self.files, self.artifacts, self.workers)
         self.engines = Engines(database, self.workers)
-        self.studies = Studies(database, self.calculations, self.bundles, self.files, self.artifacts, self.engines)
+        self.studies = Studies(
+            database, self.calculations, self.bundles, self.files, self.artifacts, self.engines, self.workers
+        )
         self.campaigns = Campaigns(database)
         self.locks = Locks(database)
         self.tokens = Tokens(database)

@@ -22,13 +22,16 @@ from qcassay.store import owners, study_file
 from qcassay.store.artifacts import Artifacts
 from qcassay.store.bundles import Bundles
 from qcassay.store.calculations import GEOMETRY, Calculations, structure_of
-from qcassay.store.documents import Database, Document, new_id, now
+from qcassay.store.documents import Database, Document, named_like, new_id, now
 from qcassay.store.engines import Engines
 from qcassay.store.files import Files
 from qcassay.store.locks import Locks
 from qcassay.store.study_file import StudyFile
+from qcassay.store.workers import Workers
 
 _LONGEST_SUBMISSION = timedelta(minutes=30)
+# Counting a cancelled study reads all of its structures, so it is done at most once a second for so many of them.
+_RECOUNTED_A_SECOND = 5000
 
 
 class Studies:
@@ -42,6 +45,7 @@ class Studies:
         files: Files,
         artifacts: Artifacts,
         engines: Engines,
+        workers: Workers,
     ) -> None:
         self._studies = database.studies
         self._leases = database.leases
@@ -52,10 +56,12 @@ class Studies:
         self._files = files
         self._artifacts = artifacts
         self._engines = engines
+        self._workers = workers
 
     def prepare(self) -> None:
         self._studies.create_index("idempotency_key")
         self._studies.create_index("created")
+        self._studies.create_index(["cancelled", "keys"])
 
     def build(self, submission: Submission) -> Study:
         """Check a submission, whose methods may be those that only workers have."""
@@ -70,6 +76,7 @@ class Studies:
         imported: Iterable[Outcome] | None = None,
         study_id: str | None = None,
         campaign: str | None = None,
+        surface: str | None = None,
     ) -> Receipt:
         """Queue a study. Where this user has used the key before, that study is resumed in place of a new one."""
         notes = self._engines.missing([method.engine for method in study.methods])
@@ -82,7 +89,9 @@ class Studies:
             if idempotency_key and (earlier := self._resume(study, idempotency_key)):
                 return Receipt(id=earlier, calculations=size, reused=size, notes=notes)
             study_id = study_id or new_id()
-            reused = self._create(study, study_id, idempotency_key, imported, campaign)
+            reused = self._create(
+                study, study_id, idempotency_key, imported, {"campaign": campaign, "surface": surface}
+            )
         return Receipt(id=study_id, calculations=size, reused=reused, notes=notes)
 
     def _resume(self, study: Study, idempotency_key: str) -> str | None:
@@ -99,7 +108,7 @@ class Studies:
         study_id: str,
         idempotency_key: str | None,
         imported: Iterable[Outcome] | None,
-        campaign: str | None,
+        made_for: Document,
     ) -> int:
         """Returns how many of its calculations are reused."""
         # An import brings the files that it can, and may need no others.
@@ -113,7 +122,7 @@ class Studies:
             "cancelled": False,
             "created": now(),
             "idempotency_key": idempotency_key,
-            "campaign": campaign,
+            **made_for,
             "name": study.name,
             "methods": [method.name for method in study.methods],
             "keys": keys,
@@ -155,9 +164,9 @@ class Studies:
     def status(self, study_id: str) -> StudyStatus:
         return self._status(self._get(study_id))
 
-    def latest(self, offset: int = 0, limit: int = 100, campaigns: bool = True) -> list[StudyStatus]:
-        """Without `campaigns`, the studies that they made are left out."""
-        wanted: Document = {"live": True} if campaigns else {"live": True, "campaign": None}
+    def latest(self, offset: int = 0, limit: int = 100, campaigns: bool = True, search: str = "") -> list[StudyStatus]:
+        """Without `campaigns`, the studies that they made are left out, and so are those that check a scan."""
+        wanted = {"live": True} | named_like(search) | ({} if campaigns else {"campaign": None, "surface": None})
         found = self._studies.find(wanted | owners.visible(), sort=[("created", -1)], skip=offset, limit=limit)
         return [self._status(study) for study in found]
 
@@ -216,6 +225,15 @@ class Studies:
     def set_private(self, study_id: str, private: bool) -> None:
         owners.require_owner(self._get(study_id), "study")
         self._studies.update_one({"_id": study_id}, {"$set": {"private": private}})
+        self._artifacts.follow_privacy(study_id, private)
+
+    def rename(self, study_id: str, name: str) -> None:
+        self._to_steer(study_id)
+        self._studies.update_one({"_id": study_id}, {"$set": {"name": name}})
+
+    def require_steerable(self, study_id: str) -> None:
+        """For whatever would change the study's answer."""
+        self._to_steer(study_id)
 
     def prioritise(self, study_id: str, priority: int) -> None:
         self._to_steer(study_id)
@@ -227,7 +245,9 @@ class Studies:
         study = self._to_steer(study_id)
         status = self._status(study)
         if status.state != "finished":
-            self._studies.update_one({"_id": study_id}, {"$set": {"cancelled": True}})
+            # Other studies may have computed more of it than its own workers have counted.
+            count = {"done": status.counts.done, "failed": status.counts.failed, "arrivals": None, "at": now()}
+            self._studies.update_one({"_id": study_id}, {"$set": {"cancelled": True, "count": count}})
         if status.counts.done < status.counts.total:
             self._bundles.withdraw(study_id)
 
@@ -322,15 +342,28 @@ class Studies:
         return queued
 
     def _held(self, study_id: str) -> tuple[int, int]:
-        """The workers that are on the study, and the calculations that they hold."""
+        """The workers that are on the study and not gone, and the calculations that they hold."""
         sums = {"_id": None, "workers": {"$sum": 1}, "held": {"$sum": "$open"}}
-        found = self._leases.aggregate([{"$match": {"study": study_id}}, {"$group": sums}])
+        alive = {"study": study_id, "until": {"$not": {"$lte": now()}}}
+        found = self._leases.aggregate([{"$match": alive}, {"$group": sums}])
         return next(((each["workers"], each["held"]) for each in found), (0, 0))
+
+    def _count_cancelled(self, study: Document) -> tuple[int, int]:
+        """The done and the failed, with those that have come since: late, or through other studies."""
+        count, arrivals = study.get("count"), study.get("arrivals", 0)
+        pause = timedelta(seconds=study["structures"] // _RECOUNTED_A_SECOND)
+        if not count or (count["arrivals"] != arrivals and now() >= count["at"] + pause):
+            known = self._calculations.summaries(self._file(study).identities(), study["keys"])
+            count = {"done": int(known.done.sum()), "failed": int(known.failed.sum()), "arrivals": arrivals}
+            self._studies.update_one({"_id": study["_id"]}, {"$set": {"count": count | {"at": now()}}})
+        return count["done"], count["failed"]
 
     def _status(self, study: Document) -> StudyStatus:
         schedule = study["schedule"]
         tally = self._bundles.tally(schedule["id"])
         done, failed = schedule["done"] + tally.done, schedule["failed"] + tally.failed
+        if study["cancelled"]:
+            done, failed = self._count_cancelled(study)
         left = study["structures"] * len(study["methods"]) - done - failed
         if failed and not left and study["retries"] != self._retries() and not study["cancelled"]:
             self._reschedule(study)
@@ -340,10 +373,12 @@ class Studies:
         running = min(held, left)
         computed = schedule["needed"] - left
         seconds_left = left * tally.seconds / computed / workers if running and computed > 0 else None
-        started = "running" if workers or tally.seconds else "waiting"
         needs = self._bundles.needs(schedule["id"]) if (left or failed) and not workers else []
+        able = self._workers.count_able(needs) if needs else None
         # A provisional failure keeps the study open for as long as a worker that is here could mend it.
-        is_open = left or (failed and (workers or self._engines.can_run(needs)))
+        is_open = left or (failed and (workers or able))
+        # Between two of its bundles it is still running, unless no worker is left to take the next.
+        started = "running" if workers or (tally.seconds and able) else "waiting"
         wanted = (f"a {category} {each}" for category, each in needs if is_open)
         obstacle = self._engines.obstacle(needs) if left and needs else None
         return StudyStatus.model_validate(
@@ -354,6 +389,7 @@ class Studies:
                 "counts": Counts(waiting=left - running, running=running, done=done, failed=failed),
                 "seconds_left": seconds_left,
                 "waiting_for": next(wanted, None),
+                "workers": able if is_open else None,
                 "obstacle": obstacle,
                 "stuck": obstacle is not None and self._engines.are_final,
                 "gradients": "gradient" in study["properties"],

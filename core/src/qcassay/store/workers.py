@@ -1,6 +1,7 @@
 """The workers that have been heard from lately."""
 
-from datetime import timedelta
+from collections.abc import Sequence
+from datetime import datetime, timedelta
 
 from pymongo import WriteConcern
 
@@ -57,13 +58,11 @@ class Workers:
 
     def can_run(self, category: str, needs: Needs) -> bool:
         """Whether one that is present could, at its best."""
-        suits = {
-            "categories": category,
-            "most_memory_mb": {"$gte": needs.memory_mb},
-            "most_seconds": {"$gte": needs.seconds},
-            "node": {"$nin": needs.other_than},
-        }
-        return self._workers.find_one(_present() | suits, ["_id"]) is not None
+        return self._workers.find_one(_present() | _suited(category, needs), ["_id"]) is not None
+
+    def count_able(self, wanted: Sequence[tuple[str, Needs]]) -> int:
+        """Those that are present and could run any of this work."""
+        return self._workers.count_documents(_present() | {"$or": [_suited(*each) for each in wanted]})
 
     def fault(self, category: str) -> str | None:
         """Why one that is present cannot run this category, though it has it."""
@@ -83,9 +82,22 @@ class Workers:
         return workers
 
 
+def present_until(report_seconds: float) -> datetime:
+    """When a worker that is heard from now counts as gone."""
+    return now() + timedelta(seconds=max(_GONE_AFTER_SECONDS, _GONE_AFTER_REPORTS * report_seconds))
+
+
 def _heard(report_seconds: float) -> Document:
-    silence = timedelta(seconds=max(_GONE_AFTER_SECONDS, _GONE_AFTER_REPORTS * report_seconds))
-    return {"seen": now(), "until": now() + silence}
+    return {"seen": now(), "until": present_until(report_seconds)}
+
+
+def _suited(category: str, needs: Needs) -> Document:
+    return {
+        "categories": category,
+        "most_memory_mb": {"$gte": needs.memory_mb},
+        "most_seconds": {"$gte": needs.seconds},
+        "node": {"$nin": needs.other_than},
+    }
 
 
 def _present() -> Document:

@@ -97,7 +97,13 @@ def _actor(request: Request, token: TokenInfo) -> owners.Actor:
     private = request.headers.get(PRIVATE_HEADER, "false").lower()
     if private not in ("true", "false"):
         raise HTTPException(422, f"the header {PRIVATE_HEADER} is `true` or `false`")
-    return owners.Actor(token.user, is_admin="admin" in token.roles, token_id=token.id, keeps_private=private == "true")
+    return owners.Actor(
+        token.user,
+        is_admin="admin" in token.roles,
+        token_id=token.id,
+        keeps_private=private == "true",
+        idempotency_key=request.headers.get("Idempotency-Key"),
+    )
 
 
 def _limited(request: Request, limit: int) -> Request:

@@ -11,8 +11,8 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 
 from qcassay.core.errors import AccessError, BusyError, ConflictError, NotFoundError, QcassayError, UnavailableError
-from qcassay.core.submission import Submission
-from qcassay.server import routes
+from qcassay.core.validation import describe_fault
+from qcassay.server import routes, schemas
 from qcassay.server.access import Threads
 from qcassay.store import DatabaseError, Store
 
@@ -29,11 +29,10 @@ _STATUS: dict[type, int] = {
 
 class _App(FastAPI):
     def openapi(self) -> dict[str, Any]:
-        """Adds what the routes handle themselves: the token, and the body of a study."""
+        """Adds what the routes handle themselves: the token, and some bodies."""
         document = super().openapi()
-        submission = Submission.model_json_schema(ref_template="#/components/schemas/{model}")
         components = document["components"]
-        components["schemas"] |= submission.pop("$defs") | {"Submission": submission}
+        components["schemas"] = schemas.definitions() | components["schemas"]
         components["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
         return document
 
@@ -47,6 +46,7 @@ def create_app(store: Store) -> FastAPI:
         description="Each route's `x-role` is the role that its token needs. A refusal has one message, in `detail`.",
         docs_url=None,
         redoc_url=None,
+        responses={"4XX": {"model": schemas.Refusal, "description": "A refusal"}},
     )
     app.state.store = store
     app.state.threads = Threads()
@@ -61,10 +61,7 @@ def create_app(store: Store) -> FastAPI:
 
 async def _refuse(request: Request, error: Exception) -> JSONResponse:
     if isinstance(error, RequestValidationError):
-        fault = error.errors()[0]
-        # The first step, such as `query`, means nothing to the user of a command or a form.
-        place = ".".join(map(str, fault["loc"][1:] or fault["loc"]))
-        status, message = 422, f"{place}: {fault['msg']}"
+        status, message = 422, _first_fault(error)
     elif isinstance(error, DatabaseError):
         log.warning("The database failed a request: %s", error)
         status, message = 503, "the database does not answer"
@@ -72,3 +69,12 @@ async def _refuse(request: Request, error: Exception) -> JSONResponse:
         status, message = _STATUS.get(type(error), 422), str(error)
     headers = {"Retry-After": "1"} if isinstance(error, BusyError) else None
     return JSONResponse({"detail": message.encode(errors="replace").decode()}, status, headers)
+
+
+def _first_fault(error: RequestValidationError) -> str:
+    fault = error.errors()[0]
+    if fault["type"] == "json_invalid":
+        return f"the body is not JSON: {fault['ctx']['error']}"
+    # The first step, such as `query`, means nothing to the user of a command or a form.
+    place = fault["loc"][1:] or (() if fault["type"] == "value_error" else fault["loc"])
+    return describe_fault(fault | {"loc": place})

@@ -2,32 +2,44 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
-from fastapi import Body, Depends, Query, Request, Response
+from fastapi import Depends, Query, Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, model_validator
 from starlette.concurrency import run_in_threadpool
 
 from qcassay.core.errors import InputError
 from qcassay.core.jsonable import to_json
-from qcassay.core.limits import MAX_BODY_BYTES, MAX_JSON_VALUES
+from qcassay.core.limits import MAX_BODY_BYTES, MAX_JSON_VALUES, MAX_NAME_LENGTH
 from qcassay.core.submission import Submission, parse_submission
+from qcassay.core.task import Name
 from qcassay.server.access import needs
+from qcassay.server.schemas import json_of
 
 Model = TypeVar("Model", bound=BaseModel)
 
 Offset = Annotated[int, Query(ge=0, le=2**31)]
 Limit = Annotated[int, Query(ge=1, le=1000)]
-Private = Annotated[bool, Body(embed=True, strict=True, description="Hide it from other users.")]
+Search = Annotated[str, Query(max_length=MAX_NAME_LENGTH, description="Only those with these words in their name.")]
 
 # The `openapi_extra` of a route that takes a `SubmissionBody`.
 TAKES_SUBMISSION: dict[str, Any] = needs("submit", MAX_BODY_BYTES) | {
-    "requestBody": {
-        "required": True,
-        "content": {"application/json": {"schema": {"$ref": "#/components/schemas/Submission"}}},
-    }
+    "requestBody": {"required": True, "content": json_of(Submission)}
 }
+
+
+class Change(BaseModel):
+    """What is left out stays as it is."""
+
+    name: Name | None = None
+    private: bool | None = Field(None, strict=True, description="Hide it from other users.")
+
+    @model_validator(mode="after")
+    def _changes_something(self) -> Self:
+        if not self.model_dump(exclude_none=True):
+            raise ValueError(f"give at least one of {', '.join(type(self).model_fields)}")
+        return self
 
 
 async def _submission(request: Request) -> Submission:

@@ -17,7 +17,7 @@ from qcassay.analysis.selection.error_models import Floats
 from qcassay.analysis.selection.from_study import compare_study
 from qcassay.analysis.selection.likelihood import Indices
 from qcassay.analysis.selection.options import RaceOptions, check_raceable
-from qcassay.analysis.selection.race.outcome import race_ranking, summary
+from qcassay.analysis.selection.race.outcome import race_ranking, rankings_after, summary
 from qcassay.analysis.selection.race.rounds import next_round
 from qcassay.analysis.selection.race.standings import Standings
 from qcassay.core.campaign import CampaignStatus
@@ -127,6 +127,16 @@ def ranking(state: RaceState, options: RaceOptions, results: CampaignResults) ->
     progress = _Progress.of(state, results)
     drawn = progress.comparison(options)
     return race_ranking(state.race, lambda count: drawn.take(np.arange(count)), progress.weights, options)
+
+
+def history(state: RaceState, options: RaceOptions, results: CampaignResults) -> dict[int, Ranking]:
+    """The ranking after 2, 4, 8… tasks, and after the last of each method."""
+    if not state.rounds:
+        return {}
+    progress = _Progress.of(state, results)
+    drawn, ends = progress.comparison(options), set(state.race.tasks_run.values()) - {0}
+    counts = sorted(ends | {2**power for power in range(1, max(ends).bit_length())})
+    return rankings_after(counts, state.race, lambda count: drawn.take(np.arange(count)), progress.weights, options)
 
 
 def _record(study: Study, methods: list[Method], seed: int) -> RaceRecord:

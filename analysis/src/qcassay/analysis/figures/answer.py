@@ -1,6 +1,5 @@
 """A ranking's answer: its sentences, cost against success (Fig. 8 of the model-selection paper), and its table."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from qcassay.analysis.figures import Axis, Figure, Series, chart
+from qcassay.analysis.figures.labels import short_names
 from qcassay.analysis.figures.table import Table, rounded, table
 from qcassay.analysis.figures.theme import BLUE, GREEN, GREY, PALE_BLUE, VERMILION
 from qcassay.analysis.selection.advice import details, evidence, remarks, standing
@@ -21,7 +21,7 @@ _MEASURE = "The paper's measure, exp(−score/m) (%)"
 
 @dataclass(frozen=True)
 class Costs:
-    """The budgets worth trying run from the cheapest method's CPU seconds for one task to the dearest's."""
+    """The budgets worth trying run from the cheapest method's CPU seconds for one task to the costliest's."""
 
     figure: Figure
     tasks: int
@@ -101,7 +101,7 @@ def _costs(ranking: Ranking) -> Costs | None:
         Series("Best for their cost", *place(best), "points", BLUE, **_hovering(best)),
         Series("Others", *place(beaten), "points", GREY, **_hovering(beaten)),
         Series("No calculation", y=place(ranking.baselines[:1])[1], mark="level", colour=GREY),
-        Series("", *place(best + beaten), "labels", tips=_short_names(best + beaten)),
+        Series("", *place(best + beaten), "labels", tips=short_names([entry.method for entry in best + beaten])),
     ]
     if (plan := ranking.plan) and plan.chance is not None:
         spent, height = [plan.cpu_seconds / plan.tasks], [100 * (plan.success_probability if by_score else plan.chance)]
@@ -109,7 +109,7 @@ def _costs(ranking: Ranking) -> Costs | None:
         series.append(Series("Within the budget", spent, height, "points", VERMILION, tips=[plan.recommendation]))
     figure = chart(
         "Cost and success",
-        "The curve is the convex hull: the most that a method, or a mixture of two, can reach at each cost.",
+        "The curve is the most that a method, or a mixture of two, can reach at each cost.",
         Axis("Cost of a task (CPU seconds)", log=True),
         Axis(_MEASURE if by_score else _CHANCE, (0, 1.12 * max(place(costed + ranking.baselines)[1]))),
         series,
@@ -139,7 +139,7 @@ def _chances(ranking: Ranking) -> Figure:
         "How sure the ranking is",
         "Each bar is a 95% interval of the chance. Tied methods cannot be told apart on these tasks.",
         Axis(_CHANCE, (0, min(100, 1.08 * max([*highs, *wanted])))),
-        Axis("", names=_short_names(entries)),
+        Axis("", names=[entry.method for entry in entries]),
         series,
         height=max(min(56 * len(entries), 440), 20 * len(entries)),
     )
@@ -164,6 +164,7 @@ def _chance_table(ranking: Ranking) -> Table:
             "Standing": ("", [standing(ranking, entry) for entry in rows]),
         },
         list(map(_target, rows)),
+        settings=ranking.written_settings(),
     )
 
 
@@ -181,12 +182,8 @@ def _score_table(ranking: Ranking) -> Table:
             f"RMSD ({ranking.unit})": (rounded, [entry.rmsd for entry in entries]),
         },
         list(map(_target, entries)),
+        settings=ranking.written_settings(),
     )
-
-
-def _short_names(entries: Sequence[MethodChance]) -> list[str]:
-    """The ids of pair potentials and surfaces would crowd a figure."""
-    return [re.sub(r"(:[0-9a-f]{4})[0-9a-f]{12}", r"\1…", entry.method) for entry in entries]
 
 
 def _percents(entries: Sequence[MethodChance]) -> list[float]:

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from qcassay.analysis.figures.labels import short_names
+
 Spec = dict[str, Any]
 
 
@@ -38,13 +40,14 @@ class Axis:
         low, high = self._linear(self.domain or ())
         return (self._linear(values) - low) / (high - low)
 
-    def scales(self, name: str) -> list[Spec]:
+    def scales(self, name: str, whole_names: bool = False) -> list[Spec]:
         scale = {"name": name, "range": "width" if name == "x" else "height"}
         if self.names:
             places = list(range(len(self.names)))
+            names = list(self.names) if whole_names else short_names(self.names)
             return [
                 scale | {"type": "point", "domain": places, "padding": 0.6},
-                {"name": "names", "type": "ordinal", "domain": places, "range": list(self.names)},
+                {"name": "names", "type": "ordinal", "domain": places, "range": names},
             ]
         return [scale | {"type": "log" if self.log else "linear", "domain": self.domain, "zero": False}]
 

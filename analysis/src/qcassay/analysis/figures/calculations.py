@@ -1,10 +1,13 @@
 """From a flag or an outlier down to its calculation: tables of flags and calculations, one task, and one structure."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from qcassay.analysis.figures.failures import Cause, cause_of
 from qcassay.analysis.figures.molecule import Molecule, describe_molecule
 from qcassay.analysis.figures.table import Columns, Table, precise, rounded, table
 from qcassay.analysis.selection.comparison import Comparison, listed
@@ -32,7 +35,8 @@ class TaskView:
 class StructureView:
     """`measures` says what the value of each of its flags is, and `xyz` is the structure as a file.
 
-    `shown_method` names the calculation that stands behind the method that was asked for.
+    `shown_method` names the calculation that stands behind the method that was asked for. `advice` says, for each
+    method that failed, what to do.
     """
 
     structure: StudyStructure
@@ -42,20 +46,35 @@ class StructureView:
     measures: dict[str, str]
     xyz: str
     shown_method: str | None
+    advice: dict[str, str]
 
 
-def flag_table(counts: FlagCounts) -> Table:
-    rows = ({"failed": counts.failed} if counts.failed else {}) | counts.flags
+class _Doubt(NamedTuple):
+    kind: str
+    by_method: Counter[str]
+    advice: str
+    show: str
+
+
+def flag_table(counts: FlagCounts, failures: Iterable[tuple[str, str]]) -> Table:
+    """`failures` are the method and the message of failed calculations. They may be only the first of those counted."""
+    by_cause: defaultdict[Cause, Counter[str]] = defaultdict(Counter)
+    for method, failure in failures:
+        by_cause[cause_of(failure)][method] += 1
+    rows = [_Doubt(f"failed: {cause.name}", each, cause.advice, "failed") for cause, each in by_cause.items()]
+    if unread := Counter(counts.failed) - sum(by_cause.values(), Counter[str]()):
+        rows.append(_Doubt("failed: others", unread, "Each one's page says why, and what to do.", "failed"))
+    rows += [_Doubt(_words(name), Counter(each), RULES[name].advice, name) for name, each in counts.flags.items()]
     return table(
         "Failures and flags",
         "A flag is a reason to doubt a calculation. A failed calculation has no energy.",
         {
-            "Kind": ("", [_words(name) for name in rows]),
-            "Calculations": (",", [sum(each.values()) for each in rows.values()]),
-            "Methods": ("", [listed(sorted(each, key=each.__getitem__, reverse=True), 3) for each in rows.values()]),
-            "What to do": ("", [RULES[name].advice if name in RULES else "Read why, then retry." for name in rows]),
+            "Kind": ("", [row.kind for row in rows]),
+            "Calculations": (",", [row.by_method.total() for row in rows]),
+            "Methods": ("", [listed([method for method, _ in row.by_method.most_common()], 3) for row in rows]),
+            "What to do": ("", [row.advice for row in rows]),
         },
-        [{"show": name} for name in rows],
+        [{"show": row.show} for row in rows],
     )
 
 
@@ -79,6 +98,7 @@ def describe_structure(structure: StudyStructure, method: str | None = None) -> 
         {flag.name: RULES[flag.name].measures for each in calculations for flag in each.flags},
         format_frame(structure.symbols, structure.coordinates_angstrom, None, None, name=structure.name, **state),
         method if method is None or method in computed else uncorrected(method),
+        {each.method: cause_of(each.failure).advice for each in calculations if each.failure},
     )
 
 

@@ -11,14 +11,18 @@ from numpy.typing import ArrayLike
 
 from qcassay.analysis.figures.axes import Axis, Spec
 from qcassay.analysis.figures.figure import Figure
-from qcassay.analysis.figures.labels import anchor, place_labels
+from qcassay.analysis.figures.labels import LETTER_PIXELS, anchor, place_labels, short_names
 from qcassay.analysis.figures.theme import COLOURS, DASHES, INK, SHAPES, THEME
 
-Mark = Literal["line", "dashed", "points", "cloud", "labels", "bars", "density", "intervals", "level", "limit", "band"]
+Mark = Literal[
+    "line", "dashed", "points", "cloud", "labels", "bars", "density", "intervals", "ribbon", "level", "limit", "band"
+]
 
 _LEGEND_CHANNELS = ("fill", "stroke", "shape", "strokeDash")
 # Labels are laid out for a plot on a phone, in a saved figure and on a laptop.
 _WIDTHS = (260, 480, 630)
+# A saved figure grows wider for a long title or long names.
+_SAVED_WIDTH, _PLOT_BESIDE_NAMES, _TITLE_LETTER_PIXELS = 560, 400, 8
 
 
 @dataclass(frozen=True)
@@ -27,8 +31,8 @@ class Series:
 
     line, dashed, points, cloud (many small points) and labels take an `x` for each `y`; a NaN breaks a line.
     bars and density (a shade behind the rest, on a scale of its own) take the edges of the bins as `x`.
-    intervals run from `x` to `x_end`. level is a horizontal line at each `y`, limit a vertical one at each `x`,
-    and band shades the range between two `x`. `tips` show on hovering, or are the text of labels.
+    intervals run from `x` to `x_end`, and a ribbon from `y` to `y_end`. level is a horizontal line at each `y`, limit a
+    vertical one at each `x`, and band shades the range between two `x`. `tips` show on hovering, or are labels' text.
     `targets` say what the dashboard opens when a point is clicked.
     """
 
@@ -40,6 +44,7 @@ class Series:
     x_end: ArrayLike = ()
     tips: Sequence[str] = ()
     targets: Sequence[Spec] = ()
+    y_end: ArrayLike = ()
 
 
 def chart(title: str, caption: str, x: Axis, y: Axis, series: Sequence[Series], height: int = 280) -> Figure:
@@ -56,35 +61,44 @@ def chart(title: str, caption: str, x: Axis, y: Axis, series: Sequence[Series], 
             _lay_out(points, x, y, height)
         if each.label and points:
             legend.setdefault(each.label, style)
+
+    def layout(whole_names: bool) -> Spec:
+        labels = list(legend) if whole_names else short_names(list(legend))
+        styles = {name: [style[name] for style in legend.values()] for name in _LEGEND_CHANNELS}
+        return {
+            "scales": [
+                *x.scales("x", whole_names),
+                *y.scales("y", whole_names),
+                {"name": "density", "domain": [0, 3 * peak or 1], "range": "height"},
+                *({"name": name, "type": "ordinal", "domain": labels, "range": styles[name]} for name in styles),
+            ],
+            "legends": [_legend(labels)] if len(labels) > 1 else [],
+        }
+
     spec = {
         "$schema": "https://vega.github.io/schema/vega/v6.json",
-        "width": 560,
+        "width": _SAVED_WIDTH,
         "height": height,
         "config": THEME,
         # Vega narrows `width` to make room for the axis, too late for the legend to gain a row.
         "signals": [{"name": "room", "init": "width - 60"}],
         "data": [{"name": f"series{index}", "values": points} for index, (_, points, _) in enumerate(drawn)],
-        "scales": [
-            *x.scales("x"),
-            *y.scales("y"),
-            {"name": "density", "domain": [0, 3 * peak or 1], "range": "height"},
-            *(
-                {"name": name, "type": "ordinal", "domain": [*legend], "range": [s[name] for s in legend.values()]}
-                for name in _LEGEND_CHANNELS
-            ),
-        ],
         "axes": [x.guide("x"), y.guide("y")],
         "marks": [_mark(f"series{index}", each, style) for index, (each, _, style) in enumerate(drawn)],
-        "legends": [_legend(list(legend))] if len(legend) > 1 else [],
+        **layout(whole_names=False),
     }
-    return Figure(title, caption, spec)
+    beside = _PLOT_BESIDE_NAMES + LETTER_PIXELS * max(map(len, y.names), default=0)
+    across = _TITLE_LETTER_PIXELS * max(map(len, [title, *legend]))
+    saved = {"title": {"text": title}, "width": max(_SAVED_WIDTH, beside, across), **layout(whole_names=True)}
+    return Figure(title, caption, spec, {key: value for key, value in saved.items() if value != spec.get(key)})
 
 
 def _points(series: Series) -> list[Spec]:
-    x, y, x_end = map(_numbers, (series.x, series.y, series.x_end))
+    x, y, x_end, y_end = map(_numbers, (series.x, series.y, series.x_end, series.y_end))
     if series.mark in ("bars", "density", "band"):
         x, x_end = x[:-1], x[1:]
-    columns: dict[str, Sequence] = {"x": x, "y": y, "x2": x_end, "tip": series.tips, "target": series.targets}
+    columns: dict[str, Sequence] = {"x": x, "y": y, "x2": x_end, "y2": y_end}
+    columns |= {"tip": series.tips, "target": series.targets}
     given = {key: values for key, values in columns.items() if len(values)}
     points = [dict(zip(given, values, strict=True)) for values in zip(*given.values(), strict=True)]
     if series.mark in ("line", "dashed"):
@@ -115,7 +129,7 @@ def _styles(series: Sequence[Series]) -> list[Spec]:
         style: Spec = {"fill": colour, "stroke": "transparent", "shape": "square", "strokeDash": [1, 0]}
         if each.mark in ("points", "cloud"):
             style["shape"] = next(shapes)
-        elif each.mark in ("density", "band"):
+        elif each.mark in ("density", "band", "ribbon"):
             style["fill"] += "22"
         elif each.mark != "bars":
             style |= {"shape": "stroke", "stroke": colour}
@@ -126,7 +140,7 @@ def _styles(series: Sequence[Series]) -> list[Spec]:
 
 
 def _mark(source: str, series: Series, style: Spec) -> Spec:
-    x, x2, y = ({"scale": field[0], "field": field} for field in ("x", "x2", "y"))
+    x, x2, y, y2 = ({"scale": field[0], "field": field} for field in ("x", "x2", "y", "y2"))
     start, bottom, right = {"value": 0}, {"signal": "height"}, {"signal": "width"}
     fill = {"fill": {"value": style["fill"]}}
     stroke = {name: {"value": style[name]} for name in ("stroke", "strokeDash")}
@@ -144,6 +158,7 @@ def _mark(source: str, series: Series, style: Spec) -> Spec:
         "density": ("rect", {"x": x, "x2": x2, "y": y | {"scale": "density"}, "y2": bottom, **fill}),
         "band": ("rect", {"x": x, "x2": x2, "y": start, "y2": bottom, **fill}),
         "intervals": ("rule", {"x": x, "x2": x2, "y": y, "strokeWidth": {"value": 4}, **stroke}),
+        "ribbon": ("area", {"x": x, "y": y, "y2": y2, **fill}),
         "level": ("rule", {"x": start, "x2": right, "y": y, **stroke}),
         "limit": ("rule", {"x": x, "y": start, "y2": bottom, **stroke}),
     }
@@ -161,6 +176,6 @@ def _mark(source: str, series: Series, style: Spec) -> Spec:
 
 def _legend(labels: list[str]) -> Spec:
     """In one row where the width has room for it, and otherwise in as many columns as it has."""
-    widths = [34 + 6 * min(len(label), 40) for label in labels]
+    widths = [34 + LETTER_PIXELS * len(label) for label in labels]
     columns = f"room > {sum(widths)} ? {len(labels)} : max(1, floor(room / {max(widths) - 15}))"
     return {channel: channel for channel in _LEGEND_CHANNELS} | {"columns": {"signal": columns}}

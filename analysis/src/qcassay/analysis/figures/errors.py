@@ -57,7 +57,7 @@ def describe_errors(ranking: Ranking, comparison: Comparison, choice: ErrorChoic
         _histogram(_Sample.of(comparison, entry.method, group), entry, ranking)
         for entry, group in panels[choice.panel :][:PANELS_ON_A_PAGE]
     ]
-    largest = _largest(_Sample.of(comparison, panels[0][0].method, choice.in_group), ranking.unit, choice)
+    largest = _largest(_Sample.of(comparison, panels[0][0].method, choice.in_group), ranking, choice)
     return ErrorView(list(entries), groups[:MOST_GROUPS_LISTED], figures, len(panels), PANELS_ON_A_PAGE, largest)
 
 
@@ -176,9 +176,9 @@ def _moments(errors: Floats) -> str:
     return f"mean {rounded(errors.mean())}, standard deviation {rounded(errors.std())}"
 
 
-def _largest(sample: _Sample, unit: str, page: Page) -> Table:
+def _largest(sample: _Sample, ranking: Ranking, page: Page) -> Table:
     picks = sample.worst(page.offset + page.limit)[page.offset :]
-    comparison, places = sample.comparison, sample.places[picks]
+    comparison, places, unit = sample.comparison, sample.places[picks], ranking.unit
     groups = [comparison.group_names[group] for group in comparison.groups[places]]
     return table(
         f"Largest errors of {sample.method}",
@@ -193,4 +193,5 @@ def _largest(sample: _Sample, unit: str, page: Page) -> Table:
         },
         sample.targets(picks),
         more=page.offset + page.limit < len(sample.errors),
+        settings=ranking.written_settings(),
     )

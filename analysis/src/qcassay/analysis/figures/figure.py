@@ -1,6 +1,6 @@
 """A described figure, and its picture."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,16 +11,21 @@ _SUFFIXES = (".svg", ".png", ".pdf")
 
 @dataclass(frozen=True)
 class Figure:
-    """`spec` is a Vega specification that holds its own data. `caption` says in words what the picture shows."""
+    """`spec` is a Vega specification that holds its own data. `caption` says in words what the picture shows.
+
+    A picture that is saved stands alone, so `saved` replaces keys of `spec` to give it a title and its names in full.
+    """
 
     title: str
     caption: str
     spec: dict[str, Any]
+    saved: dict[str, Any] = field(default_factory=dict)
 
-    def svg(self) -> str:
+    def svg(self, titled: bool = True) -> str:
         import vl_convert
 
-        return vl_convert.vega_to_svg(self.spec, allowed_base_urls=[])
+        spec = {key: value for key, value in (self.spec | self.saved).items() if titled or key != "title"}
+        return vl_convert.vega_to_svg(spec, allowed_base_urls=[])
 
     def save(self, path: str | Path) -> None:
         """The suffix chooses the format."""

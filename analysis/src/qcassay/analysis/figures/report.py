@@ -20,6 +20,7 @@ def report_html(name: str, ranking: Ranking, comparison: Comparison) -> str:
     return environment.get_template("report.html").render(
         name=name,
         advised=advised,
+        settings=ranking.written_settings(),
         answer=describe_answer(ranking),
         by_method=by_method,
         by_group=by_group,

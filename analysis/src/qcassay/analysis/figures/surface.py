@@ -28,11 +28,12 @@ _ERRORS: dict[str, tuple[Format, str]] = {
 
 @dataclass(frozen=True)
 class SurfaceView:
-    """`molecule` is the lowest frame of the data."""
+    """`molecule` is the lowest frame of the data. `doubts` are what the user should look into."""
 
     errors: Table
     figures: list[Figure]
     molecule: Molecule
+    doubts: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -86,7 +87,7 @@ def describe_fit(surface: "Surface") -> SurfaceView:
         )
     errors = table("Errors", caption if report.validation else "", {"Set": ("", list(sets)), **columns})
     lowest = describe_molecule(surface.symbols, surface.domain.lowest_frame_angstrom)
-    return SurfaceView(errors, figures, lowest)
+    return SurfaceView(errors, figures, lowest, report.doubts)
 
 
 def _correlation(sample: Sample, field: str, title: str, quantity: str) -> Figure:

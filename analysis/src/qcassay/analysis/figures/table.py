@@ -38,12 +38,17 @@ def table(
     columns: Columns,
     targets: Sequence[dict[str, Any]] = (),
     more: bool = False,
+    settings: str = "",
 ) -> Table:
-    """Each column is a format, which is empty for text, and its values. One with no value at all is left out."""
+    """Each column is a format, which is empty for text, and its values. One with no value at all is left out.
+
+    The `settings` behind the values are a last column of the CSV, which is read away from the page that shows them.
+    """
     texts = {name: [_text(value, style) for value in values] for name, (style, values) in columns.items()}
     kept = [name for name in columns if any(texts[name])]
     rows = [list(row) for row in zip(*(texts[name] for name in kept), strict=True)]
-    csv = to_csv(kept, zip(*(columns[name][1] for name in kept), strict=True)).decode()
+    saved = {name: columns[name][1] for name in kept} | ({"Settings": [settings] * len(rows)} if settings else {})
+    csv = to_csv(list(saved), zip(*saved.values(), strict=True)).decode()
     numeric = [bool(columns[name][0]) for name in kept]
     return Table(title, caption, kept, numeric, rows, targets, more, csv)
 

@@ -27,7 +27,7 @@ THEME = {
         "tickColor": GREY,
         "labelOverlap": "greedy",
         "labelSeparation": 4,
-        "labelLimit": 160,
+        "labelLimit": 0,
     },
     "legend": _LABELS
     | {
@@ -35,12 +35,13 @@ THEME = {
         "direction": "horizontal",
         "offset": 10,
         "columnPadding": 14,
-        "labelLimit": 240,
+        "labelLimit": 0,
         "symbolSize": 130,
         "symbolStrokeWidth": 2,
     },
+    "title": {"font": _FONT, "fontSize": 14, "color": INK, "anchor": "start", "offset": 8},
     "line": {"strokeWidth": 2, "strokeJoin": "round"},
     "rule": {"strokeWidth": 1.25},
     "symbol": {"strokeWidth": 1},
-    "text": {"font": _FONT, "fontSize": 12, "baseline": "middle", "limit": 170},
+    "text": {"font": _FONT, "fontSize": 12, "baseline": "middle"},
 }

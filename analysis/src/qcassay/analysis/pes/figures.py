@@ -25,10 +25,15 @@ def scan_figure(scan: Scan, under: Sequence[Series] = ()) -> Figure:
         series.append(Series("Hole", x[scan.in_hole], energies[scan.in_hole], "points"))
     if scan.highest_training_cm1 < top:
         series.append(Series("Highest training energy", y=[scan.highest_training_cm1], mark="level"))
+    low, highest = energies.min(), energies.max()
     if scan.reference:
-        series.append(Series(scan.reference.method, x, scan.reference.energies_cm1, "points"))
-    low = energies.min()
-    domain = (low - 0.04 * (top - low), top) if low < top < energies.max() else None
+        theirs = scan.reference.energies_cm1
+        beside = theirs[(energies <= top) & ~np.isnan(theirs)]
+        low, top = beside.min(initial=low), beside.max(initial=top)
+        # Points are not clipped to the chart, so those beside the wall that is cut off are left out.
+        shown = (low <= theirs) & (theirs <= top) | (top >= highest)
+        series.append(Series(scan.reference.method, x[shown], theirs[shown], "points"))
+    domain = (low - 0.04 * (top - low), top) if low < top < highest else None
     others = "relaxed" if scan.relaxed else "held fixed"
     return chart(
         f"Scan of {scan.name}",

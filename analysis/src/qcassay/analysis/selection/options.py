@@ -1,6 +1,6 @@
 """What a user may ask of a ranking. The same models serve Python, the command line and REST queries."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -72,6 +72,12 @@ class RankingOptions(ErrorOptions):
         "gaussian", description="The shape of the errors in the score. With auto, the score picks shape and pooling."
     )
     penalty: Literal["tic", "aic"] = Field("tic", description="The score's charge for fitted parameters.")
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Those that shape a ranking and are not at their defaults. Only in a race does the budget do so."""
+        apart = {"costs", *(() if getattr(self, "race", False) else Budget.model_fields)}
+        return self.model_dump(exclude_defaults=True, exclude=apart)
 
     @model_validator(mode="after")
     def _screen_has_room(self) -> Self:

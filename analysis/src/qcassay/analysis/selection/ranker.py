@@ -68,6 +68,7 @@ def rank(comparison: Comparison, options: RankingOptions | None = None) -> Ranki
         notes=list(dict.fromkeys(card.tasks.notes)),
         score_notes=card.notes(),
         want=want,
+        settings=options.settings,
     )
     return replace(ranking, recommendation=recommend(ranking, contenders, options))
 

@@ -24,7 +24,7 @@ from qcassay.core.campaign import CampaignStatus
 from qcassay.core.errors import CalculationError, ConflictError, InputError, NotFoundError, UnavailableError
 from qcassay.core.jsonable import to_json
 from qcassay.core.results import Results
-from qcassay.core.status import Artifact
+from qcassay.core.status import CANCELLED, Artifact
 from qcassay.core.study import Study
 from qcassay.core.training import TrainingData
 from qcassay.store import DatabaseError, Store, owners
@@ -60,6 +60,14 @@ def delete(store: Store, kind: str, campaign_id: str) -> None:
     stored = store.campaigns.own(kind, campaign_id)
     store.campaigns.hide(campaign_id)
     with store.locks.hold(stored.key):
+        _clear_leftovers(store, campaign_id)
+
+
+def cancel(store: Store, kind: str, campaign_id: str) -> None:
+    """It fails with that reason, unless it has ended, and keeps its result so far."""
+    with store.locks.hold(store.campaigns.own(kind, campaign_id).key):
+        if (stored := store.campaigns.get(kind, campaign_id)).is_running:
+            store.campaigns.record_failure(stored, CANCELLED)
         _clear_leftovers(store, campaign_id)
 
 
@@ -146,7 +154,9 @@ def _progress(store: Store, work: Work) -> str | None:
         return None
     ended = sum(study.counts.done + study.counts.failed for study in studies)
     count = f" {ended:,} of {sum(study.counts.total for study in studies):,}" if studies else ""
-    delay = next((study.obstacle for study in studies if study.obstacle), "waiting for a worker")
+    has_workers = any(study.workers for study in studies) or any(store.jobs.with_workers(job).workers for job in jobs)
+    waiting = "waiting for a free worker" if has_workers else "waiting for a worker; none is connected"
+    delay = next((study.obstacle for study in studies if study.obstacle), waiting)
     return f"{work.activity}{count}{'' if 'running' in states else f', {delay}'}"
 
 

@@ -20,6 +20,7 @@ from qcassay.store import Store
 
 # Beyond these, a random sample of the structures gives the same histograms much sooner.
 _MOST_STRUCTURES, _MOST_DISTANCES = 3000, 1_000_000
+_MOST_FAILURES_READ = 5000
 
 
 class CalculationChoice(Page):
@@ -48,7 +49,9 @@ def calculations_view(store: Store, study_id: str, choice: CalculationChoice) ->
     wanted = CalculationFilter(method=choice.method, offset=choice.offset, limit=choice.limit + 1, **kind)
     found = [StudyCalculation(**fields) for fields in select_calculations(store, study_id, wanted)]
     listed = calculation_table(found[: choice.limit], more=len(found) > choice.limit)
-    return CalculationsView(flag_table(count_flags(store, study_id)), listed)
+    failed = select_calculations(store, study_id, CalculationFilter(failed=True, limit=_MOST_FAILURES_READ))
+    failures = ((each["method"], each["failure"]) for each in failed)
+    return CalculationsView(flag_table(count_flags(store, study_id), failures), listed)
 
 
 def structures_view(store: Store, study_id: str, group: str | None) -> StructuresView:

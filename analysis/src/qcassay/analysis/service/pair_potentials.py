@@ -6,6 +6,7 @@ from qcassay.analysis.pairs.report import PairFit, as_pair_fit
 from qcassay.analysis.pairs.tasks import PairTasks
 from qcassay.analysis.service.calculations import study_results
 from qcassay.core.errors import ConflictError
+from qcassay.core.limits import MAX_NAME_LENGTH
 from qcassay.core.status import Artifact
 from qcassay.store import Store
 
@@ -13,8 +14,10 @@ PAIR_POTENTIAL = "pair_potential"
 
 
 def submit_fit(store: Store, study_id: str, options: PairOptions) -> Artifact:
+    store.studies.require_steerable(study_id)
     tasks = PairTasks.of(study_results(store, study_id), options)
-    return store.jobs.submit(PAIR_POTENTIAL, _job_name(study_id), options, {"tasks.npz": tasks.to_bytes()})
+    name = f"{options.method} on {store.studies.status(study_id).name}"[:MAX_NAME_LENGTH]
+    return store.jobs.submit(PAIR_POTENTIAL, name, options, {"tasks.npz": tasks.to_bytes()}, study=study_id)
 
 
 def keep_pair_potential(store: Store, content: bytes) -> Artifact:
@@ -22,21 +25,12 @@ def keep_pair_potential(store: Store, content: bytes) -> Artifact:
     return store.artifacts.add(PAIR_POTENTIAL, "uploaded", potential.to_bytes(), options={"method": potential.method})
 
 
-def jobs_of_study(store: Store, study_id: str) -> list[Artifact]:
-    """Newest first, in any state."""
-    return store.artifacts.latest(PAIR_POTENTIAL, limit=0, name=_job_name(study_id))
-
-
 def fits_of_study(store: Store, study_id: str) -> tuple[str, ...]:
     """The ids of its finished fits, oldest first."""
-    return tuple(job.id for job in reversed(jobs_of_study(store, study_id)) if job.state == "finished")
+    return tuple(job.id for job in reversed(store.artifacts.part_of(study_id)) if job.state == "finished")
 
 
 def load_fit(store: Store, fit_id: str) -> PairFit:
     if not (result := store.artifacts.get(PAIR_POTENTIAL, fit_id).result):
         raise ConflictError(f"the pair potential {fit_id} was uploaded, or its fit has not finished")
     return as_pair_fit(result)
-
-
-def _job_name(study_id: str) -> str:
-    return f"study {study_id}"

@@ -1,6 +1,5 @@
 """Stored surfaces at work."""
 
-import hashlib
 import io
 from functools import lru_cache
 
@@ -34,7 +33,7 @@ def reference_scan(store: Store, surface_id: str, request: ReferenceRequest) -> 
     result = pes.scan(molecule, request)
     submission = pes.reference_study(molecule.potential, result, request.method)
     study = store.studies.build(submission)
-    study_id = store.studies.submit(study, hashlib.sha256(submission.model_dump_json().encode()).hexdigest()).id
+    study_id = store.studies.submit(study, submission.digest(), surface=surface_id).id
     energies = store.studies.results(study_id).energies_hartree[:, 0]
     return pes.with_reference(result, study.methods[0].name, study_id, energies)
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from qcassay.analysis.campaigns import race
 from qcassay.analysis.campaigns.relaxation import RelaxationCampaign
+from qcassay.analysis.figures.race import RaceView, describe_race
 from qcassay.analysis.selection.comparison import Comparison
 from qcassay.analysis.selection.options import RaceOptions
 from qcassay.analysis.service.campaign_driver import StoredResults, start, typed_status
@@ -37,8 +38,12 @@ def start_race(store: Store, submission: Submission, options: RaceOptions) -> Ca
 
 
 def race_ranking(store: Store, race_id: str) -> tuple[Ranking, Comparison]:
-    status = typed_status(store.campaigns.get(race.RaceCampaign.kind, race_id))
-    return race.ranking(status.result, status.options, StoredResults(store, race_id))
+    return race.ranking(*_stored_race(store, race_id), StoredResults(store, race_id))
+
+
+def race_view(store: Store, race_id: str) -> RaceView:
+    state, options = _stored_race(store, race_id)
+    return describe_race(state.race, race.history(state, options, StoredResults(store, race_id)), options.want)
 
 
 def start_relaxation(store: Store, submission: Submission) -> CampaignStatus:
@@ -57,6 +62,14 @@ def start_relaxation(store: Store, submission: Submission) -> CampaignStatus:
     campaign = RelaxationCampaign(new_id(), submission.name, Options())
     request = submission.model_dump(exclude_defaults=True), method.key()
     return start(store, campaign, campaign.begin(submission, relaxing.structures, method, files), request)
+
+
+def _stored_race(store: Store, race_id: str) -> tuple[race.RaceState, RaceOptions]:
+    status = typed_status(store.campaigns.get(race.RaceCampaign.kind, race_id))
+    state = status.result
+    if status.state == "failed":
+        state = replace(state, race=replace(state.race, state="stopped"))
+    return state, status.options
 
 
 def _among(study: Study, options: RaceOptions, store: Store) -> Study:

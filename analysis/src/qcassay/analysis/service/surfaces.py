@@ -25,13 +25,15 @@ KIND = "surface"
 _READ_AT_ONCE_BYTES = 32 * 2**20
 
 
-def fit_file(store: Store, name: str, content: bytes, options: FitOptions, conventions: DataConventions) -> Artifact:
+def fit_file(
+    store: Store, name: str, file: str, content: bytes, options: FitOptions, conventions: DataConventions
+) -> Artifact:
     with tempfile.TemporaryDirectory(prefix="qcassay-") as folder:
         path = Path(folder, "data")
         path.write_bytes(content)
         if unpacked_bytes(path) <= _READ_AT_ONCE_BYTES:
             read_training_data(path, conventions, "the data")
-    return _submit(store, name, content, options, conventions=conventions)
+    return _submit(store, name, content, options, conventions=conventions, file=file)
 
 
 def fit_study(store: Store, name: str | None, study_id: str, method: str, options: FitOptions) -> Artifact:

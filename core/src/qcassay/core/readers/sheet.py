@@ -51,6 +51,7 @@ class Sheet:
     """Cells are stripped, and empty rows are left out, so a step in `lines` is a gap in the file.
 
     `read_texts` gives a column's cells. `parsed` has the columns that are already known to be all numbers.
+    `sheets` names all those of its workbook.
     """
 
     source: str
@@ -59,6 +60,7 @@ class Sheet:
     read_texts: Callable[[int], list[str]]
     parsed: Mapping[int, NDArray[np.float64]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    sheets: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -126,6 +126,7 @@ def _workbook_sheet(content: bytes, source: str, name: str | None) -> Sheet:
     except (CalamineError, zipfile.BadZipFile) as error:
         raise InputError(f"{source} cannot be read as a workbook: {error}") from None
     table = _sheet_of((Row(line, list(map(_cell_text, row))) for line, row in enumerate(cells, 1)), source)
+    table = replace(table, sheets=tuple(workbook.sheet_names))
     if len(names) == 1:
         return table
     return replace(table, notes=(f"Of the {len(names)} sheets of {source}, the largest is read: {sheet.name}.",))

@@ -12,7 +12,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Protocol
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationError, field_validator
 
 from qcassay.core.errors import InputError
 from qcassay.core.faults import Faults
@@ -42,22 +42,25 @@ SOURCES = ("reactions", "structures", "smiles", "sets", "clusters")
 
 _RELAXES_SMILES = "gfn2"
 _MOST_FILES_NAMED = 5
+# For faulty settings whose absence would be blamed on every task.
+_STAND_INS = {"name": "study", "reference": AUTOMATIC, "energy_unit": "hartree"}
 
 
 class StudyFile(StudySettings):
-    """With `reactions`, `structures` says where the species are. Without, `charge` and `multiplicity` override theirs.
+    """The keys of a study file."""
 
-    `energy_unit` is that of the files' energies where they name none. A SMILES gives at most so many `conformers`.
-    """
-
-    reactions: str | None = Field(None, min_length=1)
-    structures: list[str] = Field([], max_length=MAX_STUDY_STRUCTURES)
-    smiles: list[str] = Field([], max_length=MAX_SMILES)
-    conformers: int = Field(CONFORMERS, strict=True, ge=2, le=MAX_CONFORMERS)
-    sets: list[str] = Field([], max_length=MAX_STUDY_STRUCTURES)
-    charge: int | None = Field(None, strict=True)
-    multiplicity: int | None = Field(None, strict=True, ge=1)
-    energy_unit: str | None = Field(None, max_length=20)
+    reactions: str | None = Field(None, min_length=1, description="The reaction table.")
+    structures: list[str] = Field(
+        [], max_length=MAX_STUDY_STRUCTURES, description="Structure files; with `reactions`, where its species are."
+    )
+    smiles: list[str] = Field([], max_length=MAX_SMILES, description="Molecules or reactions.")
+    conformers: int = Field(
+        CONFORMERS, strict=True, ge=2, le=MAX_CONFORMERS, description="The most conformers that a SMILES gives."
+    )
+    sets: list[str] = Field([], max_length=MAX_STUDY_STRUCTURES, description="Benchmark sets, or single tasks of them.")
+    charge: int | None = Field(None, strict=True, description="In place of that of each structure file.")
+    multiplicity: int | None = Field(None, strict=True, ge=1, description="In place of that of each structure file.")
+    energy_unit: str | None = Field(None, max_length=20, description="Of the files' energies, where they name none.")
 
     @field_validator("methods", "structures", "smiles", "sets", mode="before")
     @classmethod
@@ -198,34 +201,51 @@ def to_submission(
 
 
 def _parse_settings(settings: dict[str, Any], source: str, faults: Faults) -> StudyFile:
-    """A misspelt or misplaced key is a fault, but is taken as it was meant, so that the check can go on."""
+    """A faulty key is taken as it was meant, or else left out, so that the check can go on to the files."""
     place, known = f"{source}: ", StudyFile.model_fields
     if isinstance(clusters := settings.get("clusters"), dict) and (late := sorted(clusters.keys() & known)):
         faults.add(f"{place}move {late[0]!r} above the [clusters] line; every key below it belongs to clusters")
         settings = settings | {key: clusters.pop(key) for key in late}
+    study = None
     with faults.gathering(place):
-        return _consistent(validated_whole(StudyFile, settings))
+        study = validated_whole(StudyFile, settings)
+    if study is None:
+        study = _as_meant(settings)
+        if not any(getattr(study, key) for key in SOURCES):
+            raise faults.error()
+    with faults.gathering(place):
+        return _consistent(study, lambda fault: faults.add(place + fault))
+    raise faults.error()
+
+
+def _as_meant(settings: dict[str, Any]) -> StudyFile:
+    known = StudyFile.model_fields
     meant = {close: value for key, value in settings.items() for close in get_close_matches(key, known, n=1)}
     try:
-        return _consistent(validated_whole(StudyFile, meant))
-    except InputError:
-        raise faults.error() from None
+        return StudyFile.model_validate(meant, strict=False)
+    except ValidationError as error:
+        wrong = {fault["loc"][0] for fault in error.errors()}
+    kept = {key: value for key, value in meant.items() if key not in wrong}
+    return StudyFile.model_validate(kept | {key: _STAND_INS[key] for key in _STAND_INS if key in wrong}, strict=False)
 
 
-def _consistent(study: StudyFile) -> StudyFile:
+def _consistent(study: StudyFile, fault: Note) -> StudyFile:
+    """Raises only what leaves no files to check."""
     given = [key for key in SOURCES if getattr(study, key)]
     if len(given) != 1 and given not in (["reactions", "structures"], ["structures", "smiles"]):
         raise InputError(
             f"give one of reactions, structures, smiles, sets or [clusters], not {' and '.join(given) or 'none'}"
         )
     if study.sets and (study.optimise or study.solvent) and not _reference_method(study):
-        raise InputError(
-            "a set's values are for its own geometries in vacuum; with optimise or solvent, give a reference"
-        )
+        fault("a set's values are for its own geometries in vacuum; with optimise or solvent, give a reference")
     if given != ["structures"] and (study.charge is not None or study.multiplicity is not None):
-        raise InputError("charge and multiplicity go with structures alone; a reaction's species each state their own")
-    if study.energy_unit:
-        units_per_hartree(study.energy_unit)
+        fault("charge and multiplicity go with structures alone; a reaction's species each state their own")
+        study = study.model_copy(update={"charge": None, "multiplicity": None})
+    try:
+        units_per_hartree(study.energy_unit or _STAND_INS["energy_unit"])
+    except InputError as error:
+        fault(str(error))
+        study = study.model_copy(update={"energy_unit": _STAND_INS["energy_unit"]})
     return study
 
 

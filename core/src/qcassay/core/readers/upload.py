@@ -7,7 +7,7 @@ then looked up in the list of those copies, so no text of theirs ever becomes a 
 import posixpath
 import shutil
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -22,19 +22,11 @@ from qcassay.core.submission import Submission
 _TABLE_SUFFIXES = (".csv", ".tsv", *WORKBOOK_SUFFIXES)
 
 
-def read_upload(
-    folder: Path,
-    name: str | None = None,
-    methods: Sequence[str] | None = None,
-    reference: str | None = None,
-    note: Note = ignore,
-    solvent: str | None = None,
-) -> Submission:
-    """The arguments override a study file's. With no such file, a table gives reactions and the rest are structures."""
-    form = {"name": name, "methods": list(methods or ()), "reference": reference, "solvent": solvent}
+def read_upload(folder: Path, given: Mapping[str, Any] | None = None, note: Note = ignore) -> Submission:
+    """`given` overrides a study file's keys. With no such file, a table gives reactions and the rest are structures."""
     with scratch_folder(note) as (scratch, note):
         upload = _Upload(folder, scratch)
-        settings = upload.settings() | {key: value for key, value in form.items() if value}
+        settings = upload.settings(given or {})
         return to_submission(settings, upload.study_file.name if upload.study_file else "the upload", upload, note)
 
 
@@ -61,17 +53,19 @@ class _Upload:
             self._by_last_part[path.name].append(path)
         self._structures = {name: path for name, path in self._named.items() if is_structure_file(path)}
 
-    def settings(self) -> dict[str, Any]:
-        settings = (
-            {"name": self.study_file.stem, **read_toml(self.study_file)} if self.study_file else {"name": "study"}
-        )
-        if settings.keys() & set(SOURCES):
-            return settings
+    def settings(self, given: Mapping[str, Any]) -> dict[str, Any]:
+        written = {"name": self.study_file.stem, **read_toml(self.study_file)} if self.study_file else {}
+        settings = written | dict(given)
+        if not (written.keys() & set(SOURCES) or given.keys() & {"reactions", "structures"}):
+            settings |= self._sources()
+        if not settings.keys() & set(SOURCES):
+            raise InputError("upload a study file, a reaction table with its species, or structure files")
+        return {"name": "study"} | settings
+
+    def _sources(self) -> dict[str, Any]:
         if table := self._only(list(self._named.values()), _TABLE_SUFFIXES, "tables"):
-            return settings | {"reactions": f"/{self._name(table)}"}
-        if self._structures:
-            return settings | {"structures": [f"/{name}" for name in self._structures]}
-        raise InputError("upload a study file, a reaction table with its species, or structure files")
+            return {"reactions": f"/{self._name(table)}"}
+        return {"structures": [f"/{name}" for name in self._structures]} if self._structures else {}
 
     def find(self, pattern: str) -> list[Path]:
         """As the pattern says if the folders were kept, and otherwise by its last part, since browsers drop them."""

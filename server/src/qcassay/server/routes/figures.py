@@ -11,6 +11,7 @@ from qcassay.analysis.figures.calculations import StructureView, TaskView, descr
 from qcassay.analysis.figures.errors import ErrorChoice, ErrorView, describe_errors
 from qcassay.analysis.figures.pair_potential import PairView, describe_pair_fit, pair_figures
 from qcassay.analysis.figures.report import report_html
+from qcassay.analysis.figures.scan import ScanView
 from qcassay.analysis.figures.surface import MinimumView, SurfaceView, describe_fit, describe_minimum
 from qcassay.analysis.pes.requests import Start
 from qcassay.analysis.selection.options import StudyQuery
@@ -19,8 +20,11 @@ from qcassay.analysis.service.calculations import find_structure, study_results
 from qcassay.analysis.service.pair_potentials import PAIR_POTENTIAL, load_fit
 from qcassay.analysis.service.pes import placed, stored_surface
 from qcassay.analysis.service.rankings import TableQuery
-from qcassay.server.access import TheStore, api_router
+from qcassay.analysis.service.scans import ScanChoice, scan_view
+from qcassay.analysis.service.tables import TABLE
+from qcassay.server.access import TheStore, api_router, needs
 from qcassay.server.bodies import download, part_of
+from qcassay.server.schemas import file_of
 
 router = api_router("figures")
 
@@ -79,7 +83,7 @@ def study_structure(store: TheStore, study_id: str, name: str, method: str | Non
     return describe_structure(find_structure(store, study_id, name), method)
 
 
-@router.get("/studies/{study_id}/report", response_class=Response)
+@router.get("/studies/{study_id}/report", response_class=file_of("text/html"))
 def study_report(store: TheStore, study_id: str, query: Annotated[StudyQuery, Query()]) -> Response:
     """The answer and its evidence as one HTML file."""
     source, name = (store, study_id, query), store.studies.status(study_id).name
@@ -98,9 +102,9 @@ def table_errors(store: TheStore, table_id: str, query: Annotated[TableErrorsQue
     return describe_errors(rankings.table_ranking(*source), rankings.table_comparison(*source), query)
 
 
-@router.get("/tables/{table_id}/report", response_class=Response)
+@router.get("/tables/{table_id}/report", response_class=file_of("text/html"))
 def table_report(store: TheStore, table_id: str, query: Annotated[TableQuery, Query()]) -> Response:
-    source, name = (store, table_id, query), store.artifacts.get(rankings.TABLE, table_id).name
+    source, name = (store, table_id, query), store.artifacts.get(TABLE, table_id).name
     html = report_html(name, rankings.table_ranking(*source), rankings.table_comparison(*source))
     return download(html, "report.html", "text/html")
 
@@ -127,3 +131,9 @@ def surface_figures(store: TheStore, surface_id: str) -> SurfaceView:
 def surface_minimum(store: TheStore, surface_id: str) -> MinimumView:
     """The minimum below the lowest frame of the data, and its frequencies."""
     return describe_minimum(pes.minimize(placed(store, surface_id, Start())))
+
+
+@router.post("/surfaces/{surface_id}/figures/scan", openapi_extra=needs("read"))
+def surface_scan(store: TheStore, surface_id: str, choice: ScanChoice) -> ScanView:
+    """A scan, with its levels and with what a study has computed of it so far."""
+    return scan_view(store, surface_id, choice)

@@ -5,6 +5,7 @@ from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, Pro
 
 from qcassay.core.errors import UnavailableError
 from qcassay.server.access import QUICK, TheStore, api_router
+from qcassay.server.schemas import file_of
 
 router = APIRouter(tags=["monitoring"])
 _with_token = api_router("monitoring", prefix="")
@@ -19,7 +20,7 @@ def health(store: TheStore, request: Request) -> dict[str, str]:
     return {"status": "ok"}
 
 
-@_with_token.get("/metrics", response_class=Response, openapi_extra=QUICK)
+@_with_token.get("/metrics", response_class=file_of("text/plain"), openapi_extra=QUICK)
 def metrics(store: TheStore) -> Response:
     """Read from the database at each scrape, so that they cover workers that bypass this server too."""
     registry = CollectorRegistry()

@@ -6,6 +6,7 @@ from fastapi import Query, Response
 
 from qcassay.analysis.campaigns.race import RaceCampaign, RaceStatus
 from qcassay.analysis.figures.answer import Answer, describe_answer
+from qcassay.analysis.figures.race import RaceView
 from qcassay.analysis.figures.report import report_html
 from qcassay.analysis.selection.options import RaceOptions
 from qcassay.analysis.service import races
@@ -14,6 +15,7 @@ from qcassay.core.ranking import Ranking
 from qcassay.server.access import TheStore, api_router
 from qcassay.server.bodies import TAKES_SUBMISSION, SubmissionBody, download, json_response
 from qcassay.server.campaign_routes import add_campaign_routes
+from qcassay.server.schemas import file_of
 
 router = api_router("races")
 add_campaign_routes(router, "races", RaceCampaign, has_record=False)
@@ -36,7 +38,13 @@ def race_answer(store: TheStore, race_id: str) -> Answer:
     return describe_answer(races.race_ranking(store, race_id)[0])
 
 
-@router.get("/races/{race_id}/report", response_class=Response)
+@router.get("/races/{race_id}/figures/progress")
+def race_progress(store: TheStore, race_id: str) -> RaceView:
+    """Each method's interval as its tasks grow, its standing, and the saving."""
+    return races.race_view(store, race_id)
+
+
+@router.get("/races/{race_id}/report", response_class=file_of("text/html"))
 def race_report(store: TheStore, race_id: str) -> Response:
     """The answer and its evidence as one HTML file."""
     name = store.campaigns.get(RaceCampaign.kind, race_id).status.name

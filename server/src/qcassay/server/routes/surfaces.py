@@ -15,6 +15,7 @@ from qcassay.core.task import Name
 from qcassay.server.access import TheStore, api_router
 from qcassay.server.artifact_routes import add_artifact_routes
 from qcassay.server.bodies import download, part_of
+from qcassay.server.schemas import file_of
 
 router = api_router("surfaces")
 
@@ -26,7 +27,7 @@ class FileFit(FitOptions, DataConventions):
 
 class StudyFit(FitOptions):
     study: str = Field(max_length=MAX_NAME_LENGTH, description="The id of a study whose structures are one molecule.")
-    method: str = Field(max_length=MAX_NAME_LENGTH)
+    method: str = Field(max_length=MAX_NAME_LENGTH, description="Whose energies and gradients to fit.")
     name: Name | None = None
 
 
@@ -34,7 +35,8 @@ class StudyFit(FitOptions):
 def fit_file(store: TheStore, form: Annotated[FileFit, File()]) -> Artifact:
     """Start a fit to uploaded data. The finished job's result holds the terms and the errors."""
     options, conventions = part_of(form, FitOptions), part_of(form, DataConventions)
-    return surfaces.fit_file(store, _name(form.name, form.file), form.file.file.read(), options, conventions)
+    name, file_name = _name(form.name, form.file), _name(None, form.file)
+    return surfaces.fit_file(store, name, file_name, form.file.file.read(), options, conventions)
 
 
 @router.post("/surfaces/from-study", status_code=202)
@@ -55,7 +57,7 @@ def surface_sample(store: TheStore, surface_id: str) -> Sample:
     return surfaces.surface_sample(store, surface_id)
 
 
-@router.get("/studies/{study_id}/training-data", response_class=Response)
+@router.get("/studies/{study_id}/training-data", response_class=file_of("chemical/x-xyz"))
 def study_training_data(store: TheStore, study_id: str, method: Annotated[str, Query()]) -> Response:
     """One method's calculations as extended XYZ, for `qcassay pip fit`."""
     content = surfaces.data_file(surfaces.study_data(store, study_id, method), ".xyz")

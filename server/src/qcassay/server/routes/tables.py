@@ -4,12 +4,14 @@ from typing import Annotated
 
 from fastapi import Query, Response, UploadFile
 
-from qcassay.analysis.service.rankings import TABLE, TableQuery, keep_table, table_ranking
+from qcassay.analysis.service.rankings import TableQuery, table_ranking
+from qcassay.analysis.service.tables import TABLE, Outline, keep_table, table_outline
 from qcassay.core.ranking import Ranking, ranking_csv
 from qcassay.core.status import Artifact
-from qcassay.server.access import TheStore, api_router
+from qcassay.server.access import QUICK, TheStore, api_router
 from qcassay.server.artifact_routes import add_artifact_routes
 from qcassay.server.bodies import download, json_response
+from qcassay.server.schemas import file_of
 
 router = api_router("tables")
 add_artifact_routes(router, "tables", TABLE, "")
@@ -24,11 +26,24 @@ def upload_table(store: TheStore, file: UploadFile) -> Artifact:
     return keep_table(store, file.filename or "", file.file.read())
 
 
+@router.get("/tables/{table_id}/outline")
+def outline(store: TheStore, table_id: str, sheet: str | None = None) -> Outline:
+    """The rows and the columns of a sheet, by default the largest."""
+    return table_outline(store, table_id, sheet)
+
+
+@router.put("/tables/{table_id}/options", openapi_extra=QUICK)
+def remember_options(store: TheStore, table_id: str, query: TableQuery) -> Artifact:
+    """Keep these as its `options`, with which the dashboard opens it. A ranking takes only those of its own query."""
+    store.artifacts.set_options(TABLE, table_id, query.model_dump(exclude_defaults=True))
+    return store.artifacts.get(TABLE, table_id)
+
+
 @router.get("/tables/{table_id}/ranking", response_model=Ranking)
 def rank_table(store: TheStore, table_id: str, query: Annotated[TableQuery, Query()]) -> Response:
     return json_response(table_ranking(store, table_id, query))
 
 
-@router.get("/tables/{table_id}/ranking.csv", response_class=Response)
+@router.get("/tables/{table_id}/ranking.csv", response_class=file_of("text/csv"))
 def rank_table_as_csv(store: TheStore, table_id: str, query: Annotated[TableQuery, Query()]) -> Response:
     return download(ranking_csv(table_ranking(store, table_id, query)), "ranking.csv", "text/csv")

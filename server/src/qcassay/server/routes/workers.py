@@ -5,6 +5,7 @@ from fastapi import Response, UploadFile
 from qcassay.core.queue import Claim, Demand, EngineOffer, Offer, Report
 from qcassay.core.status import QueueStatus
 from qcassay.server.access import QUICK, TheStore, api_router, needs
+from qcassay.server.schemas import file_of
 
 router = api_router("workers")
 
@@ -56,7 +57,7 @@ def finish(store: TheStore, report: Report) -> None:
     store.queue.finish(report)
 
 
-@router.get("/queue/files/{file_id}", response_class=Response, openapi_extra=_FILES)
+@router.get("/queue/files/{file_id}", response_class=file_of("application/octet-stream"), openapi_extra=_FILES)
 def read_file(store: TheStore, file_id: str) -> Response:
     """Only a file that a claim of this token needs."""
     return Response(store.queue.read_file(file_id), media_type="application/octet-stream")

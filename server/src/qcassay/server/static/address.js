@@ -27,3 +27,15 @@ export function go(address) {
 export const redraw = () => dispatchEvent(new Event("hashchange"));
 
 export const pick = (query, ...names) => Object.fromEntries(names.map((name) => [name, query[name]]));
+
+export const omit = (query, ...names) =>
+  Object.fromEntries(Object.entries(query).filter(([name]) => !names.includes(name)));
+
+/** Changes the query without a redraw, in the address and in the page's links to other views under `path`. */
+export function amend(path, changes) {
+  history.replaceState(null, "", hrefWith(changes));
+  for (const link of document.querySelectorAll(`main a[href^="#${CSS.escape(path)}"]`)) {
+    const [to, search] = link.hash.slice(1).split("?");
+    link.href = href(to, { ...Object.fromEntries(new URLSearchParams(search)), ...changes });
+  }
+}

@@ -1,55 +1,46 @@
-// The REST API, and the token that opens it.
+// The REST API.
 
 import { redraw, withQuery } from "./address.js";
-import { save } from "./dom.js";
+import { requireUnchanged, save } from "./files.js";
+import { forgetToken, token } from "./token.js";
 
-const TOKEN = "qcassay token";
-
-export const token = () => sessionStorage.getItem(TOKEN) ?? localStorage.getItem(TOKEN);
-
-export async function signIn(secret, remember) {
-  await request("/tokens/current", { secret });
-  forgetToken();
-  (remember ? localStorage : sessionStorage).setItem(TOKEN, secret);
-}
-
-/** Trades the code of a one-time link for a token that expires, and so can be kept for other tabs. */
-export async function redeem(code) {
-  const response = await request("/sessions", { method: "POST", secret: code });
-  await signIn((await response.json()).token, true);
-}
-
-/** The server revokes a token that a sign-in link made. If it cannot be reached, the token is still forgotten. */
-export async function signOut() {
-  await request("/sessions/current", { method: "DELETE", secret: token() }).catch(() => {});
-  forgetToken();
-}
-
-function forgetToken() {
-  sessionStorage.removeItem(TOKEN);
-  localStorage.removeItem(TOKEN);
-}
+// The idempotency key of each path's latest POST, for as long as it is not known what became of that.
+const unanswered = new Map();
 
 export const get = async (path, query) => (await request(withQuery(path, query))).json();
 
-/** The body is form data, or a value to send as JSON. */
-export async function post(path, body) {
-  const json = !(body instanceof FormData) && { body: JSON.stringify(body), type: "application/json" };
-  return (await request(path, { method: "POST", body, ...json })).json();
+/** The body is form data, or a value to send as JSON. If the reply is lost, posting again makes nothing twice. */
+export async function post(path, body, key) {
+  if (!unanswered.has(path)) unanswered.set(path, crypto.getRandomValues(new Uint32Array(4)).join("-"));
+  const reply = await send("POST", path, body, { "Idempotency-Key": key ?? unanswered.get(path) });
+  unanswered.delete(path);
+  return reply;
 }
+
+export const patch = (path, body) => send("PATCH", path, body);
+
+export const put = (path, body) => send("PUT", path, body);
 
 export const remove = (path) => request(path, { method: "DELETE" });
 
 export const download = async (path, query, fileName) =>
   save(await (await request(withQuery(path, query))).blob(), fileName);
 
-async function request(path, { method, body, type, secret } = {}) {
-  const headers = { Authorization: `Bearer ${encodeURI(secret ?? token())}`, ...(type && { "Content-Type": type }) };
-  const response = await fetch(`v1${path}`, { method, body, headers }).catch(() => {
+async function send(method, path, body, headers = {}) {
+  if (body instanceof FormData) await requireUnchanged([...body.values()].filter((value) => value instanceof File));
+  else [body, headers] = [JSON.stringify(body), { ...headers, "Content-Type": "application/json" }];
+  return (await request(path, { method, body, headers })).json();
+}
+
+/** With a `secret`, in place of the token that is kept. */
+export async function request(path, { method, body, headers, secret } = {}) {
+  const used = secret ?? token();
+  const authorised = { Authorization: `Bearer ${encodeURI(used)}`, ...headers };
+  const response = await fetch(`v1${path}`, { method, body, headers: authorised }).catch(() => {
     throw new Error("The server does not answer.");
   });
   if (response.ok) return response;
-  if (response.status === 401 && secret == null && token()) {
+  if (response.status === 401 && used && used === token()) {
     forgetToken();
     redraw();
   }

@@ -1,9 +1,10 @@
 // Shows the view of the current address.
 
 import { here, redraw } from "./address.js";
-import { redeem, signOut, token } from "./api.js";
 import { empty, eventually, failure, loading } from "./components/states.js";
 import { fill, h } from "./dom.js";
+import { identify, redeem, signOut } from "./session.js";
+import { token } from "./token.js";
 import { apiView } from "./views/api.js";
 import { newStudyView } from "./views/new_study.js";
 import { newSurfaceView } from "./views/new_surface.js";
@@ -35,7 +36,7 @@ const ROUTES = [
 ];
 
 const main = document.querySelector("main");
-const signOutButton = document.querySelector("#sign-out");
+const account = document.querySelector("#account");
 let visit = new AbortController();
 let shownPath;
 
@@ -49,13 +50,19 @@ async function show() {
 
   for (const link of document.querySelectorAll(".top nav a"))
     link.ariaCurrent = `#${path}`.startsWith(link.hash) ? "page" : null;
-  signOutButton.hidden = !token();
+  account.hidden = !token();
+  document.querySelector("dialog")?.close();
   main.ariaBusy = "true";
   // A view that comes quickly replaces the last one without a flash.
   const timer = setTimeout(() => signal.aborted || path === shownPath || fill(main, loading()), 250);
   // When only the query changes, the old content stays until the new is whole, and with it the focus and the scroll.
   const slowly = path === shownPath ? (part) => part.catch(failure) : eventually;
-  const content = await view({ ...pattern.exec(path).groups, query, signal, slowly, refusal }).catch(failure);
+  const content = await identify()
+    .then(({ user, roles }) => {
+      fill(account.firstChild, user, roles?.join() === "read" && " (read only)");
+      return view({ ...pattern.exec(path).groups, query, signal, slowly, refusal });
+    })
+    .catch(failure);
   clearTimeout(timer);
   if (signal.aborted) return;
 
@@ -76,7 +83,7 @@ async function followSignInLink() {
 
 const notFoundView = async () => empty("There is no such page", h("a", { href: "#/studies" }, "Go to the studies"));
 
-signOutButton.addEventListener("click", async () => {
+account.querySelector("button").addEventListener("click", async () => {
   await signOut();
   redraw();
 });

@@ -10,20 +10,20 @@ export const h = (selector, ...rest) => {
 
 export const svg = (tag, ...rest) => build(document.createElementNS("http://www.w3.org/2000/svg", tag), ...rest);
 
-/** Replaces an element's children. Whatever had the keyboard's focus passes it to its like among the new ones. */
+/** Replaces an element's children. The keyboard's focus, and what was unfolded, pass to their like among the new. */
 export function fill(element, ...children) {
+  const all = (selector) => [...element.querySelectorAll(selector)];
   const focused = element.contains(document.activeElement) && identity(document.activeElement);
+  const unfolded = all("details[open]:not(.menu) > summary").map(identity);
   element.replaceChildren(...nodes(children));
-  const controls = focused ? [...element.querySelectorAll("a, button, input, select")] : [];
+  for (const summary of all("summary")) summary.parentElement.open ||= unfolded.includes(identity(summary));
+  const controls = focused ? all("a, button, input, select, summary") : [];
   controls.find((control) => identity(control) === focused)?.focus({ preventScroll: true });
   return element;
 }
 
-export function save(content, fileName) {
-  const href = URL.createObjectURL(new Blob([content]));
-  h("a", { href, download: fileName.replace(/[^\p{L}\p{N}.+()-]+/gu, "-") }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
-}
+/** Text in which `backticks` mark code. */
+export const prose = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
 
 function build(element, ...children) {
   const attributes = children[0]?.constructor === Object ? children.shift() : {};

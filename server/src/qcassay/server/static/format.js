@@ -8,7 +8,18 @@ export const rounded = (number) => number.toLocaleString("en", { maximumSignific
 
 export const words = (name) => name.replaceAll("_", " ");
 
-export const formula = (hill) => hill.replace(/\d/g, (digit) => "₀₁₂₃₄₅₆₇₈₉"[digit]);
+export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
+const inScript = (text, digits) => text.replace(/\d/g, (digit) => digits[digit]);
+
+export function formula(hill, charge = 0) {
+  const size = Math.abs(charge) > 1 ? inScript(String(Math.abs(charge)), "⁰¹²³⁴⁵⁶⁷⁸⁹") : "";
+  return `${inScript(hill, "₀₁₂₃₄₅₆₇₈₉")}${size}${charge > 0 ? "⁺" : charge < 0 ? "⁻" : ""}`;
+}
+
+/** A molecule with all that decides its electronic state. */
+export const species = ({ formula: hill, charge, multiplicity }) =>
+  `${formula(hill, charge)}, charge ${rounded(charge)}, ${multiplicity ? `multiplicity ${multiplicity}` : "lowest spin state"}`;
 
 export const moment = (time) => new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
 

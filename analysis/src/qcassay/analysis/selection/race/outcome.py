@@ -1,6 +1,6 @@
 """A race as a ranking, in which each method is judged on the tasks that it ran."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import replace
 
@@ -41,22 +41,29 @@ def summary(
     )
 
 
+def rankings_after(
+    counts: Iterable[int], race: Race, first_tasks: FirstTasks, weights: Floats, options: RankingOptions
+) -> dict[int, Ranking]:
+    """For each count of tasks that can be ranked, the ranking of the methods that ran so many."""
+    plain = options.model_copy(update={"want": None})
+    rankings = {}
+    for count in counts:
+        with suppress(InputError):
+            tasks = first_tasks(count)
+            ran = {name: values for name, values in tasks.predictions.items() if race.tasks_run[name] >= count}
+            # A heavy task is drawn sooner, so it stands for fewer.
+            stands_for = 1 / inclusion_chances(tasks.weights, weights, count)
+            rankings[count] = rank(replace(tasks, predictions=ran, stands_for=stands_for), plain)
+    return rankings
+
+
 def race_ranking(
     race: Race, first_tasks: FirstTasks, weights: Floats, options: RankingOptions
 ) -> tuple[Ranking, Comparison]:
     """Also the tasks that were drawn, with the values that were paid for. `weights` are those of all tasks."""
-
-    def stage(count: int) -> Comparison:
-        tasks = first_tasks(count)
-        ran = {name: values for name, values in tasks.predictions.items() if race.tasks_run[name] >= count}
-        # A heavy task is drawn sooner, so it stands for fewer.
-        return replace(tasks, predictions=ran, stands_for=1 / inclusion_chances(tasks.weights, weights, count))
-
-    plain = options.model_copy(update={"want": None})
-    stages: dict[int, Ranking] = {}
-    for count in sorted(set(race.tasks_run.values()) - {0}, reverse=True):
-        with suppress(InputError):
-            stages[count] = rank(stage(count), plain)
+    stages = rankings_after(
+        sorted(set(race.tasks_run.values()) - {0}, reverse=True), race, first_tasks, weights, options
+    )
     if not stages:
         raise InputError("no task of the race has both a reference value and a method's")
     entries = {
@@ -80,6 +87,7 @@ def race_ranking(
         epsilon_sweep=[] if len(main.methods) < len(methods) else main.epsilon_sweep,
         without_flagged=None,
         race=race,
+        settings=options.settings,
     )
     if lost := [name for name, count in race.tasks_run.items() if count and name not in entries]:
         ranking = replace(ranking, notes=[*ranking.notes, f"Failed on every task that they ran: {listed(lost, 100)}."])
@@ -132,6 +140,7 @@ def _account(race: Race, ranking: Ranking) -> str:
         "running": f"The race is still running, {progress}.",
         "settled": f"The race ended {progress}.",
         "spent": f"The race reached its budget before it was settled, {progress}.",
+        "stopped": f"The race was stopped before it was settled, {progress}.",
     }[race.state]
     if ranking.want:
         untried = [name for name, count in race.tasks_run.items() if not count]

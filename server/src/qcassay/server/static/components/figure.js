@@ -1,7 +1,8 @@
 // Draws the figures that the server describes, and saves them.
 
 import { go } from "../address.js";
-import { fill, h, save } from "../dom.js";
+import { fill, h } from "../dom.js";
+import { save } from "../files.js";
 import { action } from "./controls.js";
 import { cardHeading } from "./layout.js";
 import { problem } from "./states.js";
@@ -35,9 +36,9 @@ export function figureCard(figure, link, ...below) {
     draw();
   }).observe(plot);
 
-  // A saved figure has the described width, whatever the window's.
+  // A saved figure has its title, its names in full, and the described width, whatever the window's.
   const saver = (suffix, render) => async () => {
-    const { view } = await embed(h("div"), figure.spec);
+    const { view } = await embed(h("div"), { ...figure.spec, ...figure.saved });
     save(await render(view), `${figure.title}.${suffix}`);
     view.finalize();
   };

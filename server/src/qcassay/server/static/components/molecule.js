@@ -1,6 +1,7 @@
 // A ball-and-stick model that turns with the pointer or the arrow keys.
 
-import { fill, h, save, svg } from "../dom.js";
+import { fill, h, svg } from "../dom.js";
+import { save } from "../files.js";
 import { action } from "./controls.js";
 import { cardHeading } from "./layout.js";
 

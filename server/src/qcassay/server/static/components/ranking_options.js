@@ -1,34 +1,52 @@
-// The options of a ranking, which stay in the address from one of its views to the next.
+// The options of a ranking. They stay in the address from one of its views to the next, and show wherever they act.
 
-import { here, pick } from "../address.js";
+import { go, here, href, omit } from "../address.js";
 import { download } from "../api.js";
-import { action, field, filters, number, select } from "./controls.js";
+import { h } from "../dom.js";
+import { action, onEdit } from "./controls.js";
+import { foldedOptions, named, optionField } from "./option_fields.js";
 
-const OPTIONS = [
-  ...["epsilon", "unit", "criterion", "want", "rank_by", "error_model", "failures", "drop_flags", "methods"],
-  ...["reference", "group", "bound", "weight", "relative", "negate", "costs", "cost_names", "race", "seed"],
-];
+// These say what one view shows. All the rest of the query belongs to the ranking.
+const OF_A_VIEW = ["method", "in_group", "panel", "offset", "task", "structure", "show", "fit"];
+const BUDGET = ["budget_cpu_seconds", "budget_tasks"];
+const FIRST = ["criterion", "epsilon", "want", "failures", "drop_flags"];
 
-export const rankingOptions = (query) => pick(query, ...OPTIONS);
+/** What is kept from view to view. */
+export const kept = (query) => omit(query, ...OF_A_VIEW);
 
-export const withBudget = (query) => pick(query, ...OPTIONS, "budget_cpu_seconds", "budget_tasks");
+export const withBudget = (query) => omit(kept(query), "partial");
 
-export function rankingControls(query, ...more) {
-  const criteria = { "": "A small error", order: "The right order", screen: "A hit in a screen" };
-  const models = { "": "Normal", laplace: "Laplace", student: "Student", auto: "Best fit" };
-  const failures = { "": "Count as misses", drop: "Drop their tasks", count: "Count in the score too" };
-  const tolerance = number("epsilon", { value: query.epsilon, min: 1e-12, placeholder: "1 kcal/mol" });
-  const want = number("want", { value: query.want, min: 0.001, max: 0.9999, placeholder: "such as 0.9" });
-  const orders = { "": "Chance", score: "The paper's score" };
-  return filters(
-    field("Success is", select("criterion", criteria, query.criterion)),
-    field(`Tolerance (${query.unit ?? "kcal/mol"})`, tolerance),
-    field("Wanted chance", want),
-    field("Missing values", select("failures", failures, query.failures)),
-    more,
-    field("Rank by", select("rank_by", orders, query.rank_by)),
-    (query.rank_by || query.error_model) &&
-      field("Shape of the errors", select("error_model", models, query.error_model)),
+/** A budget makes a plan, which only the answer shows. In a race it limits the ranking itself. */
+export const rankingQuery = (query) => (query.race ? withBudget(query) : omit(withBudget(query), ...BUDGET));
+
+/** For `optionsOf`. The budget has a control of its own. */
+export const rankingAdjustments = (query) => ({
+  criterion: {
+    label: "Success is",
+    choices: { "": "A small error", order: "The right order", screen: "A hit in a screen" },
+  },
+  epsilon: { label: `Tolerance (${query.unit ?? "kcal/mol"})`, placeholder: "1 kcal/mol" },
+  want: { placeholder: "such as 0.9" },
+  failures: { choices: { "": "Count as misses", drop: "Drop their tasks", count: "Count in the score too" } },
+  drop_flags: { label: "Flagged tasks", choices: { "": "Keep them", any: "Leave them out" } },
+  rank_by: { choices: { "": "Chance", score: "The paper's score" } },
+  penalty: { choices: { "": "TIC", aic: "AIC" } },
+  unit: { choices: [["", "kcal/mol"], "kJ/mol", "eV", "meV", "hartree", "cm-1"] },
+  budget_tasks: null,
+  budget_cpu_seconds: query.race ? {} : null,
+});
+
+/** The method or the group that a view was showing may not outlive a change of the ranking, so they are let go. */
+export const rankingAddress = (changes) => href(here().path, { ...kept(here().query), ...changes });
+
+export function rankingControls(options, query) {
+  const first = named(options, FIRST).map((option) => optionField({ ...option, hint: null }, query[option.name]));
+  const rest = options.filter(({ name }) => !FIRST.includes(name));
+  // These never take a method or a group out of the ranking.
+  const stays = (name) =>
+    ["epsilon", "want", "unit"].includes(name) && { method: query.method, in_group: query.in_group };
+  return onEdit([h("div.filters", first), foldedOptions("More options", rest, query)], (name, text) =>
+    go(rankingAddress({ ...stays(name), [name]: text })),
   );
 }
 

@@ -1,10 +1,8 @@
-// Loading, empty and failed, and content that keeps itself up to date.
+// Loading, empty, failed, and how far work has come.
 
-import { redraw } from "../address.js";
+import { here, href, redraw } from "../address.js";
 import { fill, h } from "../dom.js";
-import { count, duration } from "../format.js";
-
-const POLL_MILLISECONDS = 1000;
+import { capitalised, count, duration } from "../format.js";
 
 export const loading = (text = "Loading…") => h("p.loading", { role: "status" }, text);
 
@@ -15,10 +13,22 @@ export const empty = (title, ...help) =>
     help.map((line) => h("p", line)),
   );
 
+export const onlyReading = () => empty("This token can only read", "To start work, sign in with one that can submit.");
+
 export const problem = (message) => h("p.problem", { role: "alert" }, message);
 
-export const failure = (error) =>
-  empty("This cannot be shown", problem(error.message), h("button", { onclick: redraw }, "Try again"));
+/** The view's settings may be the cause, so there is a way to leave them behind. */
+export function failure(error) {
+  const { path, query } = here();
+  const reset = Object.keys(query).length > 0 && h("a.button", { href: href(path) }, "Reset this view");
+  return empty(
+    "This cannot be shown",
+    problem(error.message),
+    h("span.row", h("button", { onclick: redraw }, "Try again"), reset),
+  );
+}
+
+export const cautions = (lines) => lines.map((line) => h("p.flag", line));
 
 /** A place that shows `waiting` until its content comes, or the error if it does not. */
 export function eventually(content, waiting = loading()) {
@@ -27,46 +37,35 @@ export function eventually(content, waiting = loading()) {
   return place;
 }
 
-/** Draws what `load` gives, and again whenever that changes, until the reader leaves or the value is `settled`. */
-export async function live(signal, load, draw, settled = () => false) {
-  let value = await load();
-  const [trouble, content] = [h("div"), h("div.stack", draw(value))];
-  (async () => {
-    while (!settled(value)) {
-      await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
-      if (signal.aborted) return;
-      if (document.hidden) continue;
-      try {
-        const before = JSON.stringify(value);
-        value = await load();
-        fill(trouble);
-        if (!signal.aborted && JSON.stringify(value) !== before) fill(content, draw(value));
-      } catch (error) {
-        if (!trouble.firstChild) fill(trouble, problem(`${error.message} This may be out of date; trying again.`));
-      }
-    }
-  })();
-  return h("div.stack", trouble, content);
-}
-
 export const hasEnded = ({ state }) => state !== "waiting" && state !== "running";
+
+const isCancelled = ({ failure }) => failure === "it was cancelled";
 
 export const badge = (state) => h("span.badge", { "data-state": state }, state);
 
-/** What a job that has not finished is doing, or why it failed. */
+/** Of a study, a job or a campaign. */
+export const stateBadge = (thing) => badge(isCancelled(thing) ? "cancelled" : thing.state);
+
+const availability = (workers) =>
+  workers === 0 ? "none is connected" : `${count(workers)} ${workers === 1 ? "is" : "are"} connected`;
+
+/** What a job or a campaign that has not finished is doing, or why it failed. */
 export function jobProgress(job) {
-  if (job.state === "failed") return problem(job.failure);
-  return loading(job.state === "waiting" ? "Waiting for a worker…" : job.message || "Running…");
+  if (isCancelled(job)) return h("p.quiet", "It was cancelled.");
+  if (job.state === "failed") return problem(capitalised(job.failure));
+  if (job.workers === 0 || job.state === "waiting")
+    return loading(`${capitalised(job.message || "waiting for a worker")}; ${availability(job.workers)}.`);
+  return loading(capitalised(job.message || "running…"));
 }
 
-export function studyProgress({ counts, seconds_left, waiting_for }) {
+export function studyProgress({ counts, seconds_left, waiting_for, workers, obstacle }) {
   const ended = counts.done + counts.failed;
   const total = ended + counts.waiting + counts.running;
   const facts = [
     `${count(counts.done)} of ${count(total)} calculations`,
     counts.failed > 0 && `${count(counts.failed)} failed`,
     seconds_left != null && `about ${duration(Math.max(seconds_left, 2))} left`,
-    waiting_for && `waiting for ${waiting_for}`,
+    obstacle ?? (waiting_for && `waiting for ${waiting_for}; ${availability(workers)}`),
   ];
   return h(
     "div.progress",

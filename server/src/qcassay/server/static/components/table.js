@@ -1,6 +1,7 @@
 // Tables.
 
-import { h, save } from "../dom.js";
+import { h } from "../dom.js";
+import { save } from "../files.js";
 import { action } from "./controls.js";
 import { cardHeading, pager } from "./layout.js";
 
@@ -33,16 +34,6 @@ export function table(header, rows, numeric = []) {
     ),
   );
 }
-
-/** One page of the service's studies or artifacts, from a list that has one more if another page follows. */
-export const listCard = (header, items, cells) =>
-  h(
-    "section.card.list",
-    table(header, items.slice(0, PAGE_ROWS).map(cells)),
-    pager(PAGE_ROWS, items.length > PAGE_ROWS),
-  );
-
-export const listPage = (query) => ({ offset: query.offset, limit: PAGE_ROWS + 1 });
 
 /**
  * A table that the server described. `link` turns a row's target into an address.

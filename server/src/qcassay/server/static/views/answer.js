@@ -1,15 +1,20 @@
 // The answer of a study or a table.
 
+import { hrefWith } from "../address.js";
 import { get } from "../api.js";
-import { budgetCard } from "../components/budget.js";
+import { budgetCard, NO_BUDGET } from "../components/budget.js";
 import { figureCard } from "../components/figure.js";
 import { bullets, card, facts } from "../components/layout.js";
-import { rankingOptions } from "../components/ranking_options.js";
+import { rankingQuery } from "../components/ranking_options.js";
+import { cautions } from "../components/states.js";
 import { tableCard } from "../components/table.js";
 import { h } from "../dom.js";
 
-export async function answerView({ path, query, signal, link, isRace }) {
-  const answer = await get(`${path}/figures/answer`, rankingOptions(query));
+/** `link` gives the address of another of its views. `evidence` goes between the recommendation and the figures. */
+export async function answerView({ path, query, signal, link, isRace, evidence }) {
+  const answer = await get(`${path}/figures/answer`, rankingQuery(query));
+  // With no costs there is no control for a budget, so none may stay in force.
+  if (!answer.costs && !isRace && query.budget_cpu_seconds && !signal.aborted) location.replace(hrefWith(NO_BUDGET));
   const toErrors = (target) => link("/errors", target);
   const grounds = [...answer.evidence, ...answer.remarks];
   return [
@@ -19,11 +24,14 @@ export async function answerView({ path, query, signal, link, isRace }) {
       h("p", answer.recommendation),
       facts(answer.headline, "tiles"),
     ),
-    answer.cautions.map((caution) => h("p.flag", caution)),
+    cautions(answer.cautions),
+    evidence,
     h(
       "div.columns.wide-first",
       answer.costs &&
-        (isRace ? figureCard(answer.costs.figure, toErrors) : budgetCard(answer.costs, toErrors, { path, query, signal })),
+        (isRace
+          ? figureCard(answer.costs.figure, toErrors)
+          : budgetCard(answer.costs, toErrors, { path, query, signal })),
       figureCard(answer.chances, toErrors),
     ),
     tableCard(answer.ranking, { link: toErrors }),

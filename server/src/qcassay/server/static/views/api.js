@@ -1,11 +1,14 @@
 // The REST API's reference, drawn from its OpenAPI document.
 
+import { switcher } from "../components/controls.js";
 import { card, heading } from "../components/layout.js";
 import { table } from "../components/table.js";
-import { fill, h } from "../dom.js";
+import { fill, h, prose } from "../dom.js";
+import { capitalised } from "../format.js";
+import { openApi } from "../options.js";
 
 export async function apiView() {
-  const { info, paths, components } = await (await fetch("openapi.json")).json();
+  const { info, paths, components } = await openApi();
   const operations = Object.entries(paths).flatMap(([path, verbs]) =>
     Object.entries(verbs).map(([verb, operation]) => ({ path, verb: verb.toUpperCase(), ...operation })),
   );
@@ -13,7 +16,8 @@ export async function apiView() {
   const about = prose(`Send \`Authorization: Bearer <token>\`. ${info.description}`);
   return [
     heading("REST API", about, h("a.button", { href: "openapi.json" }, "OpenAPI document")),
-    [...groups].map(([tag, group]) => card(tag[0].toUpperCase() + tag.slice(1), h("div", group.map(operationOf)))),
+    firstCall(components.schemas.Submission.examples[0]),
+    [...groups].map(([tag, group]) => card(capitalised(tag), h("div", group.map(operationOf)))),
   ];
 
   function operationOf({ verb, path, summary, description, parameters = [], requestBody, responses, "x-role": role }) {
@@ -46,8 +50,9 @@ export async function apiView() {
 
   function typeOf(schema = {}) {
     if (schema.anyOf) return schema.anyOf.map((each, index) => [index > 0 && " or ", typeOf(each)]);
+    if (schema.allOf) return schema.allOf.map((each, index) => [index > 0 && " and ", typeOf(each)]);
     if (schema.enum) return schema.enum.join(", ");
-    if (schema.items) return ["list of ", typeOf(schema.items)];
+    if (schema.items) return ["list of ", typeOf(schema.items) ?? "values"];
     if (!schema.$ref) return schema.type;
     const name = schema.$ref.split("/").pop();
     const { description = "", properties = {}, required = [] } = components.schemas[name];
@@ -62,4 +67,33 @@ function folded(title, content) {
   return h("details.folded", { ontoggle: () => body.firstChild || fill(body, content()) }, h("summary", title), body);
 }
 
-const prose = (text) => text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
+function firstCall(study) {
+  const server = new URL(".", location).href.replace(/\/$/, "");
+  const lines = Object.entries(study).map(([key, value]) => `  "${key}": ${JSON.stringify(value)}`);
+  const body = `{\n${lines.join(",\n")}\n}`;
+  const curl = [
+    `curl ${server}/v1/studies \\`,
+    `  --header @<(echo "Authorization: Bearer $QCASSAY_TOKEN") \\`,
+    `  --header 'Content-Type: application/json' --data '${body}'`,
+  ];
+  const python = [
+    "from qcassay.client import Client",
+    "",
+    `study = ${body}`,
+    `with Client("${server}") as client:`,
+    "    receipt = client.studies.submit(study)",
+    "    client.studies.wait(receipt.id)",
+    "    print(client.rankings.of_study(receipt.id).recommendation)",
+  ];
+  const code = (text) => h("pre", { tabindex: 0 }, text.join("\n"));
+  return card(
+    "A first call",
+    h(
+      "p",
+      prose(
+        "With your token in `QCASSAY_TOKEN`, this submits a study and gives its `id`. Once it has finished, `GET /v1/studies/{id}/ranking` has the answer.",
+      ),
+    ),
+    switcher("Language", { curl: code(curl), Python: code(python) }),
+  );
+}

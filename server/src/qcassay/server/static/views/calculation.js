@@ -4,23 +4,22 @@ import { hrefWith } from "../address.js";
 import { get } from "../api.js";
 import { card, facts } from "../components/layout.js";
 import { moleculeCard } from "../components/molecule.js";
-import { rankingOptions } from "../components/ranking_options.js";
 import { problem } from "../components/states.js";
 import { tableCard } from "../components/table.js";
 import { h } from "../dom.js";
-import { formula, rounded, words } from "../format.js";
+import { rounded, species, words } from "../format.js";
 
 export async function calculationView({ path, query }) {
   const { method } = query;
-  const task =
-    query.task && (await get(`${path}/figures/tasks/${Number(query.task)}`, { ...rankingOptions(query), method }));
+  // No filter of the ranking acts here. Its unit does, and shows in the titles.
+  const task = query.task && (await get(`${path}/figures/tasks/${Number(query.task)}`, { unit: query.unit, method }));
   const view = await get(`${path}/figures/structure`, { name: query.structure ?? task?.suspect, method });
   const { name, calculations } = view.structure;
   const calculation = calculations.find((each) => each.method === view.shown_method) ?? calculations[0];
   const link = (target) => hrefWith({ structure: name, ...target });
   return [
     task && taskCard(task, name),
-    h("div.columns", structureCard(view), calculation && calculationCard(calculation, view.measures)),
+    h("div.columns", structureCard(view), calculation && calculationCard(calculation, view)),
     h(
       "div.columns",
       task && tableCard(task.values, { link }),
@@ -38,12 +37,14 @@ function taskCard({ name, group, terms }, current) {
 }
 
 function structureCard(view) {
-  const { name, charge, multiplicity } = view.structure;
-  const state = `${formula(view.formula)}, charge ${rounded(charge)}, multiplicity ${multiplicity ?? "searched for"}.`;
-  return moleculeCard(`Structure ${name}`, view, state);
+  const { structure, formula } = view;
+  return moleculeCard(`Structure ${structure.name}`, view, `${species({ ...structure, formula })}.`);
 }
 
-function calculationCard({ method, energy_hartree, multiplicity, cpu_seconds, failure, flags, provenance }, measures) {
+function calculationCard(
+  { method, energy_hartree, multiplicity, cpu_seconds, failure, flags, provenance },
+  { measures, advice },
+) {
   const flagNote = ({ name, value, threshold, advice }) =>
     h(
       "div.flag",
@@ -59,7 +60,7 @@ function calculationCard({ method, energy_hartree, multiplicity, cpu_seconds, fa
       : value;
   return card(
     `Calculation by ${method}`,
-    failure && problem(`It failed: ${failure}`),
+    failure && [problem(`It failed: ${failure}`), h("p.flag", advice[method])],
     flags.map(flagNote),
     facts({
       Energy: energy_hartree == null ? null : `${energy_hartree.toFixed(8).replace("-", "−")} hartree`,

@@ -5,11 +5,11 @@ import { get } from "../api.js";
 import { field, filters, select } from "../components/controls.js";
 import { figureGrid } from "../components/figure.js";
 import { pager } from "../components/layout.js";
-import { rankingOptions } from "../components/ranking_options.js";
+import { rankingQuery } from "../components/ranking_options.js";
 import { MOST_CSV_ROWS, PAGE_ROWS, tableCard } from "../components/table.js";
 
 export async function errorsView({ path, study, query, link }) {
-  const choice = { ...rankingOptions(query), ...pick(query, "method", "in_group", "panel") };
+  const choice = { ...rankingQuery(query), ...pick(query, "method", "in_group", "panel") };
   const load = (page) => get(`${path}/figures/errors`, { ...choice, ...page });
   const { methods, groups, figures, panels, panels_on_a_page, largest } = await load({
     offset: query.offset,

@@ -1,67 +1,66 @@
+// A new surface: fitted to a file or to a study, or one that was fitted elsewhere.
+
 import { go } from "../address.js";
-import { get, post } from "../api.js";
-import { field, filters, form, input, number, select } from "../components/controls.js";
-import { card, heading } from "../components/layout.js";
-import { h } from "../dom.js";
+import { post } from "../api.js";
+import { select, switcher } from "../components/controls.js";
+import { heading } from "../components/layout.js";
+import { picker } from "../components/lists.js";
+import { requestForm } from "../components/option_fields.js";
+import { onlyReading } from "../components/states.js";
+import { fill, h } from "../dom.js";
+import { optionsOf } from "../options.js";
+import { maySubmit } from "../session.js";
+
+const AS_STATED = ["", "As the file has it"];
+const ENERGY_UNITS = { choices: [AS_STATED, "hartree", "eV", "meV", "kcal/mol", "kJ/mol", "cm-1"] };
+const BASE = { hint: "Fit only a correction to this method, or to a surface named as `pip:ID`." };
 
 export async function newSurfaceView({ query }) {
-  const studies = (await get("/studies")).filter((study) => study.state === "finished");
+  if (!maySubmit()) return onlyReading();
+  const [fromFile, fromStudy, imported] = await Promise.all([fileForm(), studyForm(query.study), importForm()]);
+  const panels = { "From a file": fromFile, "From a study": fromStudy, "Fitted elsewhere": imported };
   return [
     heading("New surface", "The symmetry and the basis are chosen from the data, unless you give them."),
-    h("div.columns", card("From a file", fromFile()), card("From a study", fromStudy(studies, query))),
+    h("section.card", switcher("Data", panels, query.study ? "From a study" : undefined)),
   ];
 }
 
-const open = (job) => go(`#/surfaces/${job.id}`);
+const start = (path) => async (body) => go(`#/surfaces/${(await post(path, body)).id}`);
 
-function fromFile() {
-  const asStated = ["", "As the file has it"];
-  return form(
-    "Fit to the file",
-    async (data) => open(await post("/surfaces", data)),
-    field(
-      "Frames",
-      input("file", { type: "file", required: true }),
-      "Extended XYZ, Bowman points (also zipped), or rMD17 npz.",
-    ),
-    h(
-      "div.filters",
-      field("Energy unit", select("energy_unit", [asStated, "hartree", "eV", "kcal/mol", "kJ/mol", "cm-1"])),
-      field("Derivatives", select("derivatives", [asStated, "forces", "gradients", "none"])),
-    ),
-    fitFields(),
-  );
+async function fileForm() {
+  const options = await optionsOf("POST /surfaces", {
+    file: { label: "Frames" },
+    energy_unit: { ...ENERGY_UNITS, hint: "Also that of the derivatives." },
+    derivative_energy_unit: ENERGY_UNITS,
+    charge: { hint: "An ion needs it, unless the file gives it." },
+    base: BASE,
+  });
+  const first = ["name", "charge", "multiplicity", "energy_unit", "length_unit", "derivatives"];
+  return requestForm("Fit to the file", options, start("/surfaces"), { first });
 }
 
-function fromStudy(studies, query) {
-  const study = studies.find(({ id }) => id === query.study) ?? studies[0];
-  if (!study) return h("p.quiet", "No study has finished yet.");
-  const chosen = select(
-    "study",
-    studies.map(({ id, name }) => [id, name]),
-    study.id,
-  );
-  return form(
-    "Fit to the study",
-    async (data) => open(await post("/surfaces/from-study", Object.fromEntries(data))),
-    filters(field("Study", chosen, "Its structures must all be one molecule.")),
-    field("Method", select("method", study.methods, study.reference)),
-    fitFields(),
-  );
+async function studyForm(chosen) {
+  const method = select("method", []);
+  const study = await picker("study", "/studies", {
+    chosen,
+    none: "Choose…",
+    query: { campaigns: false },
+    suits: ({ state }) => state === "finished" || state === "cancelled",
+    onPick(picked) {
+      fill(method, [...select("method", picked?.methods ?? []).children]);
+      if (picked?.reference) method.value = picked.reference;
+    },
+  });
+  study[0].required = true;
+  const options = await optionsOf("POST /surfaces/from-study", {
+    study: { control: () => study, hint: "Its structures must all be one molecule." },
+    method: { control: () => method },
+    base: BASE,
+  });
+  return requestForm("Fit to the study", options, start("/surfaces/from-study"), { first: ["name"] });
 }
 
-const fitFields = () => [
-  field("Name", input("name", { maxlength: 200 })),
-  h(
-    "details",
-    h("summary", "Choose the basis"),
-    h(
-      "div.filters",
-      field("Prior", input("prior", { placeholder: "gfn2, or none" })),
-      field("Base", input("base", { placeholder: "a method, or pip:ID" })),
-      field("Symmetry", input("symmetry", { placeholder: "such as 3 2 1 1" })),
-      field("Order", number("order", { min: 1, step: 1 })),
-      field("Terms", number("terms", { min: 2, step: 1 })),
-    ),
-  ),
-];
+async function importForm() {
+  const options = await optionsOf("POST /surfaces/import", { file: { label: "Surface file" } });
+  return requestForm("Upload the surface", options, start("/surfaces/import"), { first: ["name"] });
+}

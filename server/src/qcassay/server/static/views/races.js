@@ -1,75 +1,85 @@
 // The list of races, and one race: how far each method has come, and the answer so far.
 
-import { go } from "../address.js";
-import { download, get, remove } from "../api.js";
-import { action } from "../components/controls.js";
-import { card, heading } from "../components/layout.js";
-import { badge, empty, eventually, hasEnded, jobProgress, live } from "../components/states.js";
-import { listCard, listPage, table } from "../components/table.js";
+import { href } from "../address.js";
+import { download, get } from "../api.js";
+import { action, filters } from "../components/controls.js";
+import { figureCard } from "../components/figure.js";
+import { facts, heading } from "../components/layout.js";
+import { liveList, searchField } from "../components/lists.js";
+import { follow } from "../components/live.js";
+import { manageMenu, ownership, stopButton } from "../components/manage.js";
+import { empty, failure, hasEnded, jobProgress, stateBadge } from "../components/states.js";
+import { tableCard } from "../components/table.js";
 import { h } from "../dom.js";
-import { count, counted, moment } from "../format.js";
+import { count, counted } from "../format.js";
+import { maySubmit } from "../session.js";
 import { answerView } from "./answer.js";
 
-const drawn = (race) => Math.max(...Object.values(race.tasks_run));
-
 export async function racesView({ query, signal }) {
-  const start = h("a.button.primary", { href: "#/studies/new" }, "New race");
+  const start = maySubmit() && h("a.button.primary", { href: "#/studies/new" }, "New race");
+  const drawn = ({ tasks_run, tasks }) => `${count(Math.max(...Object.values(tasks_run)))} of ${count(tasks)}`;
   return [
     heading("Races", "Studies that stop each method as soon as it cannot change the answer.", start),
-    await live(signal, () => get("/races", listPage(query)), list),
+    filters(searchField(query)),
+    await liveList("/races", {
+      query,
+      signal,
+      title: "Race",
+      columns: {
+        State: stateBadge,
+        Leader: ({ result }) => result.race.winner,
+        "Tasks drawn": ({ result }) => drawn(result.race),
+      },
+      none: empty("No races yet", "Check a new study, and then choose Race."),
+    }),
   ];
-}
-
-function list(races) {
-  if (!races.length) return empty("No races yet", "Check a new study's files, and then choose Race.");
-  return listCard(["Race", "State", "Leader", "Tasks drawn", "Started"], races, ({ id, name, state, created, result }) => [
-    h("a", { href: `#/races/${id}` }, name),
-    badge(state),
-    result.race.winner ?? "",
-    `${count(drawn(result.race))} of ${count(result.race.tasks)}`,
-    moment(created),
-  ]);
 }
 
 export async function raceView({ id, signal }) {
   const path = `/races/${id}`;
-  let answer, answered;
-
-  function draw(status) {
-    const { race, reference, rounds, studies } = status.result;
-    // A method's latest study has its errors and its calculations.
-    const link = (to, target) => `#/studies/${studies[target?.method] ?? Object.values(studies)[0]}${to}`;
-    if (rounds > 0 && answered !== rounds) answer = eventually(answerView({ path, query: {}, signal, link, isRace: true }));
-    answered = rounds;
-    const about = [counted(race.tasks, "task"), counted(rounds, "round"), reference && `reference ${reference}`];
-    return [
-      heading(
-        status.name,
-        [badge(status.state), about.filter(Boolean).join(" · ")],
-        !hasEnded(status) && action("Stop and delete", () => remove(path).then(() => go("#/races"))),
-        rounds > 0 && action("Download report", () => download(`${path}/report`, {}, `${status.name}.html`)),
-      ),
-      status.state !== "finished" && jobProgress(status),
-      answer,
-      card("How far each method ran", lanes(race, studies)),
-    ];
-  }
-  return live(signal, () => get(path), draw, hasEnded);
+  const race = await follow(signal, () => get(path), hasEnded);
+  return [
+    race.trouble,
+    await race.show(
+      (status) => header(path, status),
+      ({ state, result }) => [state, result.rounds > 0],
+    ),
+    await race.show((status) => status.state !== "finished" && h("div.brief", jobProgress(status))),
+    await race.show(
+      (status) => standing(path, status, signal),
+      ({ state, result }) => [state, result.rounds],
+    ),
+  ];
 }
 
-function lanes(race, studies) {
-  function standing(method, tasks) {
-    if (method === race.winner) return race.state === "settled" ? "winner" : "leader";
-    if (race.running.includes(method)) return race.state === "running" ? "running" : "not settled";
-    return tasks > 0 ? "stopped" : "not tried";
-  }
-  const rows = Object.entries(race.tasks_run)
-    .sort(([, first], [, second]) => second - first)
-    .map(([method, tasks]) => [
-      studies[method] ? h("a", { href: `#/studies/${studies[method]}/calculations` }, method) : method,
-      h("progress", { value: tasks, max: race.tasks, "aria-label": `Tasks that ${method} has run` }),
-      count(tasks),
-      standing(method, tasks),
-    ]);
-  return table(["Method", "Share of the study", "Tasks", "Standing"], rows, [false, false, true]);
+function header(path, status) {
+  const { race, reference, rounds } = status.result;
+  const about = [counted(race.tasks, "task"), reference && `reference ${reference}`, ownership(status)];
+  return heading(
+    status.name,
+    [stateBadge(status), about.filter(Boolean).join(" · ")],
+    stopButton(path, status),
+    rounds > 0 && action("Download report", () => download(`${path}/report`, {}, `${status.name}.html`)),
+    manageMenu(path, status, { after: "#/races", lost: "What it has computed stays, for other studies to reuse." }),
+  );
+}
+
+async function standing(path, { result }, signal) {
+  const { studies, rounds } = result;
+  // A method's latest study has its errors and its calculations.
+  const link = (to, target) => href(`/studies/${studies[target.method] ?? Object.values(studies)[0]}${to}`, target);
+  const { headline, figure, standings } = await get(`${path}/figures/progress`);
+  const evidence = [
+    h("section.card", facts(headline, "tiles")),
+    h(
+      "div.columns.wide-first",
+      figure && figureCard(figure),
+      tableCard(standings, { link: (target) => link("/calculations", target) }),
+    ),
+  ];
+  if (rounds === 0) return evidence;
+  return answerView({ path, query: {}, signal, link, isRace: true, evidence }).catch((error) => [
+    evidence,
+    failure(error),
+  ]);
 }

@@ -1,8 +1,8 @@
 import { redraw } from "../address.js";
-import { signIn } from "../api.js";
 import { checkbox, field, form, input } from "../components/controls.js";
 import { problem } from "../components/states.js";
 import { h } from "../dom.js";
+import { signIn } from "../session.js";
 
 export async function signInView({ refusal }) {
   async function submit(data) {

@@ -1,13 +1,19 @@
 // What all of a study's views share: its name, its progress, its actions and its tabs.
 
-import { href, hrefWith, redraw } from "../address.js";
-import { get, post } from "../api.js";
-import { action, field, select } from "../components/controls.js";
+import { here, href, hrefWith, redraw } from "../address.js";
+import { download, get, patch } from "../api.js";
+import { action } from "../components/controls.js";
 import { heading, tabs } from "../components/layout.js";
-import { rankingControls, rankingOptions, reportButton } from "../components/ranking_options.js";
-import { badge, empty, hasEnded, live, studyProgress } from "../components/states.js";
+import { follow } from "../components/live.js";
+import { ask, manageMenu, ownership } from "../components/manage.js";
+import { optionGrid, withPageWords } from "../components/option_fields.js";
+import { kept, rankingAdjustments, rankingControls, reportButton } from "../components/ranking_options.js";
+import { empty, hasEnded, stateBadge, studyProgress } from "../components/states.js";
+import { steeringButtons } from "../components/steering.js";
 import { h } from "../dom.js";
 import { counted } from "../format.js";
+import { optionsOf, typed } from "../options.js";
+import { maySteer, maySubmit } from "../session.js";
 import { answerView } from "./answer.js";
 import { calculationView } from "./calculation.js";
 import { calculationsView } from "./calculations.js";
@@ -23,28 +29,35 @@ const VIEWS = new Map([
   ["structures", structuresView],
   ["corrections", correctionsView],
 ]);
-const RANKED = [answerView, errorsView, correctionsView];
+const RANKED = [answerView, errorsView];
 
 export async function studyView({ id, tab, query, signal, slowly }) {
   const path = `/studies/${id}`;
   const view = VIEWS.get(tab);
   if (!view) throw new Error(`A study has no view named ${tab}.`);
 
-  let study;
-  function draw(status) {
-    if (study && hasEnded(status)) redraw();
-    study ??= status;
-    return header(path, status);
-  }
-  const top = await live(signal, () => get(path), draw, hasEnded);
+  // A cancelled study may still gain results, late or through another study.
+  const [followed, options] = await Promise.all([
+    follow(
+      signal,
+      () => get(path),
+      ({ state }) => state === "finished",
+    ),
+    RANKED.includes(view) ? optionsOf("GET /studies/{}/figures/answer", rankingAdjustments(query)) : [],
+  ]);
+  const study = followed.value;
+  followed.watch(redraw, (status) => hasEnded(status) && status.state);
 
-  const kept = { ...rankingOptions(query), partial: query.partial };
-  const link = (to, more) => href(path + to, { ...kept, ...more });
-  const flagged = select("drop_flags", { "": "Keep them", any: "Leave them out" }, query.drop_flags);
-  const controls = rankingControls(query, field("Flagged tasks", flagged));
-  const obstacle = RANKED.includes(view) && whyNoRanking(study, query, link);
+  const link = (to, more) => href(path + to, { ...kept(here().query), ...more });
+  const obstacle = [...RANKED, correctionsView].includes(view) && whyNoRanking(study, query, link);
+  const report = view === answerView && !obstacle && reportButton(path, study.name);
   return [
-    top,
+    followed.trouble,
+    await followed.show(
+      (status) => header(path, status, report),
+      ({ state }) => state,
+    ),
+    await followed.show((status) => status.state !== "finished" && studyProgress(status)),
     tabs(
       {
         Answer: link(""),
@@ -55,31 +68,43 @@ export async function studyView({ id, tab, query, signal, slowly }) {
       },
       view === calculationView ? `${path}/calculations` : undefined,
     ),
-    obstacle || [view === answerView && controls, await slowly(view({ path, study, query, signal, link }))],
+    obstacle || [
+      RANKED.includes(view) && rankingControls(options, query),
+      await slowly(withPageWords(options, view)({ path, study, followed, query, signal, link })),
+    ],
   ];
 }
 
-function header(path, study) {
-  const steer = (verb) => () => post(`${path}/${verb}`).then(redraw);
+function header(path, study, report) {
   const about = [
     counted(study.structures, "structure"),
     counted(study.tasks, "task"),
     counted(study.methods.length, "method"),
+    study.reference && `reference ${study.reference}`,
+    study.priority !== 0 && `priority ${study.priority}`,
+    ownership(study),
   ];
-  if (study.reference) about.push(`reference ${study.reference}`);
-  return [
-    heading(
-      study.name,
-      [badge(study.state), about.join(" · ")],
-      !hasEnded(study) && action("Cancel", steer("cancel")),
-      study.state === "cancelled" && action("Resume", steer("retry")),
-      study.state === "finished" &&
-        study.counts.failed > 0 &&
-        action(`Retry ${study.counts.failed} failed`, steer("retry")),
-      study.state === "finished" && study.tasks > 0 && reportButton(path, study.name),
+  async function prioritise() {
+    const options = await optionsOf("PATCH /studies/{}", { name: null, private: null, priority: { required: true } });
+    const change = (data) => patch(path, typed(options, Object.fromEntries(data))).then(redraw);
+    ask("Set the priority", change, optionGrid(options, study));
+  }
+  return heading(
+    study.name,
+    [stateBadge(study), about.filter(Boolean).join(" · ")],
+    steeringButtons(path, study),
+    report,
+    manageMenu(
+      path,
+      study,
+      { after: "#/studies", lost: "Its calculations go too, unless another study shares them." },
+      action("Export", () => download(`${path}/export`, {}, `${study.name}.jsonl.gz`)),
+      hasEnded(study) &&
+        maySubmit() &&
+        h("a.button", { href: href("/surfaces/new", { study: study.id }) }, "Fit a surface"),
+      !hasEnded(study) && maySteer(study) && action("Set the priority…", prioritise),
     ),
-    study.state !== "finished" && studyProgress(study),
-  ];
+  );
 }
 
 function whyNoRanking(study, query, link) {

@@ -1,54 +1,101 @@
 // An uploaded table: which column is which, and then the same answer and errors as a study's.
 
-import { href } from "../address.js";
-import { get } from "../api.js";
-import { field, filters, input, select } from "../components/controls.js";
+import { go, here, href, pick } from "../address.js";
+import { get, put } from "../api.js";
+import { onEdit } from "../components/controls.js";
 import { bullets, card, heading, tabs } from "../components/layout.js";
-import { rankingControls, rankingOptions, reportButton } from "../components/ranking_options.js";
+import { picker } from "../components/lists.js";
+import { manageMenu, ownership } from "../components/manage.js";
+import { foldedOptions, named, optionField, withPageWords } from "../components/option_fields.js";
+import {
+  kept,
+  rankingAddress,
+  rankingAdjustments,
+  rankingControls,
+  reportButton,
+} from "../components/ranking_options.js";
 import { empty } from "../components/states.js";
+import { h } from "../dom.js";
 import { counted } from "../format.js";
+import { optionsOf } from "../options.js";
+import { maySteer } from "../session.js";
 import { answerView } from "./answer.js";
 import { errorsView } from "./errors.js";
 
-const UNITS = [["", "kcal/mol"], "kJ/mol", "eV", "meV", "hartree", "cm-1"];
+// The options that say how the table is to be read. It remembers them.
+const FIRST = ["sheet", "reference", "unit", "group", "relative", "costs"];
+const FOLDED = ["methods", "bound", "weight", "negate", "cost_names"];
+const READING = [...FIRST, ...FOLDED];
+const OF_A_RACE = ["seed", "margin", "round_tasks"];
 
 export async function tableView({ id, tab, query, signal, slowly }) {
   const path = `/tables/${id}`;
-  const [{ name, result }, tables] = await Promise.all([get(path), get("/tables")]);
-  const link = (to, more) => href(path + to, { ...rankingOptions(query), ...more });
-  const view = tab === "errors" ? errorsView : answerView;
+  const [table, outline] = await Promise.all([get(path), get(`${path}/outline`, pick(query, "sheet"))]);
+  // A table made from programs' outputs knows from the start how it is to be read.
+  const remembered = href(here().path, table.options.reference ? table.options : table.result.options);
+  if (Object.keys(query).length === 0 && remembered.includes("?") && !signal.aborted)
+    return location.replace(remembered);
 
-  const named = (columns) => columns.map((column) => column.name).filter(Boolean);
-  const [any, numeric] = [named(result.columns), named(result.columns.filter((column) => column.numeric))];
-  const others = tables.filter((table) => table.id !== id).map((table) => [table.id, table.name]);
-  const choose = (label, option, choices) => field(label, select(option, choices, query[option]));
-  const type = (label, option, placeholder) => field(label, input(option, { value: query[option], placeholder }));
-  const columns = filters(
-    choose("Reference", "reference", [["", "Choose…"], ...numeric]),
-    choose("Unit", "unit", UNITS),
-    choose("Group", "group", [["", "None"], ...any]),
-    choose("Compare", "relative", { "": "Values", true: "Within each group" }),
-    choose("Bound", "bound", [["", "None"], ...any]),
-    choose("Weight", "weight", [["", "None"], ...numeric]),
-    type("Methods", "methods", "all, or A,B"),
-    type("Negate", "negate", "auto, none, or A,B"),
-    choose("Table of costs", "costs", [["", "None"], ...others]),
-    query.costs && type("Cost names", "cost_names", "A=X,B=Y"),
-    choose("Tasks", "race", { "": "All", true: "Replay a race" }),
+  const options = await tableOptions(id, outline, query);
+  async function reread(name, text) {
+    // Another sheet has other columns.
+    const others = name === "sheet" && Object.fromEntries(READING.map((each) => [each, null]));
+    const changes = { ...others, ...(name === "costs" && { cost_names: null }), [name]: text };
+    const reading = Object.entries({ ...pick(query, ...READING), ...changes }).filter(([, value]) => value);
+    const address = rankingAddress(changes);
+    // If that fails, the view says why as it loads.
+    if (maySteer(table) && reading.some(([each]) => each === "reference"))
+      await put(`${path}/options`, Object.fromEntries(reading)).catch(() => {});
+    go(address);
+  }
+  const first = named(options, FIRST).map((option) => optionField({ ...option, hint: null }, query[option.name]));
+  const columns = onEdit(
+    [h("div.filters", first), foldedOptions("More columns", named(options, FOLDED), query)],
+    reread,
   );
+
+  const view = tab === "errors" ? errorsView : answerView;
+  const link = (to, more) => href(path + to, { ...kept(here().query), ...more });
+  const about = [counted(outline.rows, "row"), counted(outline.columns.length, "column"), ownership(table)];
   return [
     heading(
-      name,
-      `${counted(result.rows, "row")} · ${counted(any.length, "column")}`,
-      query.reference && reportButton(path, name),
+      table.name,
+      about.filter(Boolean).join(" · "),
+      query.reference && view === answerView && reportButton(path, table.name),
+      manageMenu(path, table, { after: "#/tables", lost: "The file on your own disk stays." }),
     ),
-    card("Columns", columns, bullets(result.notes ?? [])),
+    card("Columns", columns, bullets(outline.notes)),
     query.reference
       ? [
           tabs({ Answer: link(""), Errors: link("/errors") }),
-          view === answerView && rankingControls(query),
-          await slowly(view({ path, query, signal, link, isRace: query.race })),
+          rankingControls(
+            options.filter(({ name }) => !READING.includes(name)),
+            query,
+          ),
+          await slowly(withPageWords(options, view)({ path, query, signal, link, isRace: query.race })),
         ]
       : empty("Choose the reference column", "Every other column of numbers is then ranked against it."),
   ];
+}
+
+async function tableOptions(id, { columns, sheets }, query) {
+  const names = (some) => some.map((column) => column.name).filter(Boolean);
+  const [any, numeric] = [names(columns), names(columns.filter((column) => column.numeric))];
+  const costs = await picker("costs", "/tables", {
+    chosen: query.costs,
+    none: "None",
+    suits: (other) => other.id !== id,
+  });
+  return optionsOf("GET /tables/{}/figures/answer", {
+    ...rankingAdjustments(query),
+    ...Object.fromEntries(OF_A_RACE.map((name) => [name, query.race || query[name] ? {} : null])),
+    sheet: sheets.length > 1 ? { choices: [["", "The largest"], ...sheets] } : null,
+    reference: { choices: query.reference ? numeric : [["", "Choose…"], ...numeric] },
+    group: { choices: [["", "None"], ...any] },
+    bound: { choices: [["", "None"], ...any] },
+    weight: { choices: [["", "None"], ...numeric] },
+    relative: { label: "Compare", choices: { "": "Values", true: "Within each group" } },
+    costs: { label: "Table of costs", control: () => costs },
+    race: { label: "Replay a race" },
+  });
 }

@@ -1,6 +1,7 @@
 import { get } from "../api.js";
 import { card, facts, heading } from "../components/layout.js";
-import { badge, empty, live } from "../components/states.js";
+import { live } from "../components/live.js";
+import { badge, empty, problem } from "../components/states.js";
 import { table } from "../components/table.js";
 import { h } from "../dom.js";
 import { count, moment, rounded } from "../format.js";
@@ -17,7 +18,12 @@ function draw({ workers, waiting }) {
   const queued = Object.values(waiting).reduce((sum, each) => sum + each, 0);
   const rows = workers.map((worker) => [
     worker.name,
-    [badge(worker.state), worker.study && h("a", { href: `#/studies/${worker.study}` }, "its study"), worker.message],
+    [
+      badge(worker.state),
+      worker.study && h("a", { href: `#/studies/${worker.study}` }, "its study"),
+      worker.message,
+      Object.values(worker.broken).map(problem),
+    ],
     worker.categories.join(", "),
     `${rounded(worker.memory_mb / 1000)} GB`,
     moment(worker.seen),
@@ -34,6 +40,10 @@ function draw({ workers, waiting }) {
     rows.length > 0
       ? h("section.card.list", table(["Worker", "State", "Takes", "Memory", "Last heard from"], rows))
       : empty("No worker has connected", ["Start one with ", command]),
-    card("Bundles waiting, by kind", facts(waiting, "tiles")),
+    queued > 0 &&
+      card(
+        "Bundles waiting, by engine",
+        facts(Object.fromEntries(Object.entries(waiting).filter(([, bundles]) => bundles)), "tiles"),
+      ),
   ];
 }

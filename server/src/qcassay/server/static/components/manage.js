@@ -1,0 +1,57 @@
+// Renaming, hiding, sharing and deleting: the same for a study, a race, a table and a fit.
+
+import { go, redraw } from "../address.js";
+import { patch, post, remove } from "../api.js";
+import { h } from "../dom.js";
+import { isMine, mayChange, maySteer } from "../session.js";
+import { action, field, form, input } from "./controls.js";
+import { hasEnded } from "./states.js";
+
+/**
+ * A menu of what this token may do to the `thing` at `path`, after the `more` that anyone may.
+ * Deleting asks first, saying what is `lost`, and then leads to the address `after`.
+ */
+export function manageMenu(path, thing, { after, lost }, ...more) {
+  const change = (values) => patch(path, values).then(redraw);
+  const rename = () =>
+    ask(
+      "Rename",
+      (data) => change({ name: data.get("name") }),
+      field("Name", input("name", { value: thing.name, required: true, maxlength: 200 })),
+    );
+  const confirmDeletion = () =>
+    ask("Delete", () => remove(path).then(() => go(after)), h("p", `Delete “${thing.name}” for good? ${lost}`));
+  const items = [
+    ...more,
+    maySteer(thing) && action("Rename…", rename),
+    mayChange(thing) && [
+      action(thing.private ? "Share with all users" : "Hide from other users", () =>
+        change({ private: !thing.private }),
+      ),
+      action("Delete…", confirmDeletion, "danger"),
+    ],
+  ].filter(Boolean);
+  return items.length > 0 && h("details.menu", h("summary.button", "More"), h("div", items));
+}
+
+/** For a job or a campaign, whose `path` has a route that cancels it. */
+export const stopButton = (path, thing, label = "Stop", then = redraw) =>
+  !hasEnded(thing) && mayChange(thing) && action(label, () => post(`${path}/cancel`).then(then));
+
+/** Nothing for the reader's own, unless it is hidden. */
+export const ownership = (thing) =>
+  [!isMine(thing) && thing.owner && `by ${thing.owner}`, thing.private && "private"].filter(Boolean).join(", ");
+
+/** A form in a dialog, which the next redraw closes. */
+export function ask(verb, submit, ...fields) {
+  const dialog = h("dialog.card", { "aria-label": verb, onclose: () => dialog.remove() }, h("h2", verb));
+  const asked = form(verb, submit, fields);
+  asked.lastChild.append(h("button", { type: "button", onclick: () => dialog.close() }, "Go back"));
+  dialog.append(asked);
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
+addEventListener("click", ({ target }) => {
+  for (const menu of document.querySelectorAll(".menu[open]")) if (!menu.contains(target)) menu.open = false;
+});
