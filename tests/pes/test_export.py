@@ -21,11 +21,11 @@ def reciprocal(methanol):
     return fit(data, FitOptions(variables="reciprocal", terms=100))
 
 
-@pytest.mark.parametrize("which", ["methanol", "ammonia", "morse_surface", "reciprocal"])
+@pytest.mark.parametrize("which", ["methanol", "ammonia", "morse_surface", "reciprocal", "water"])
 def test_the_c_file_agrees_with_python_inside_and_outside_the_training_range(which, request, tmp_path):
     surface = request.getfixturevalue(which)
     (tmp_path / "pes.c").write_text(pes.c_source(surface, "mine"))
-    strict = "-O1", "-std=c11", "-pedantic", "-Wall", "-Werror"
+    strict = "-O2", "-std=c11", "-pedantic", "-Wall", "-Werror"
     subprocess.run(["gcc", *strict, "-shared", "-fPIC", "pes.c", "-o", "pes.so", "-lm"], cwd=tmp_path, check=True)
     library = ctypes.CDLL(tmp_path / "pes.so")
     geometries = distorted(pes.place(surface).xyz, 200, (0.01, 0.6), np.random.default_rng(0))
@@ -37,6 +37,9 @@ def test_the_c_file_agrees_with_python_inside_and_outside_the_training_range(whi
         assert own_energy[0] == pytest.approx(energy, abs=1e-10)
         assert own_gradient == pytest.approx(gradient, abs=1e-9)
         assert outside[0] == pytest.approx(surface.outside(xyz), abs=1e-12)
+        if surface.dipole_surface:
+            library.mine_dipole(xyz.ctypes, (dipole := np.empty(3)).ctypes)
+            assert dipole == pytest.approx(surface.dipole(xyz), abs=1e-9)
 
 
 @pytest.mark.skipif(not shutil.which("gfortran"), reason="gfortran is absent")
