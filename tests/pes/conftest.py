@@ -7,6 +7,7 @@ from ase.build import molecule as ase_molecule
 from qcassay.analysis.pes.holes import distorted
 from qcassay.analysis.pip import FitOptions, fit
 from qcassay.analysis.pip.guard import open_guard
+from qcassay.analysis.potential.distances import distances
 from qcassay.core.structure import Structure
 from qcassay.core.training import TrainingData
 from qcassay.core.units import ANGSTROM_PER_BOHR, CM1_PER_HARTREE
@@ -114,3 +115,39 @@ def saved(tmp_path_factory):
         return path
 
     return save
+
+
+def _triatomic(symbols, lengths, degrees):
+    """With a dipole, over these ranges of its two bonds and their angle."""
+    random, xyz = np.random.default_rng(0), np.zeros((300, 3, 3))
+    (xyz[:, 1, 0], second), angles = random.uniform(*lengths, (2, 300)), np.radians(random.uniform(*degrees, 300))
+    xyz[:, 2, 0], xyz[:, 2, 1] = second * np.cos(angles), second * np.sin(angles)
+    done = [
+        calculate(Structure.checked(symbols, each), [parse_method("gfn1")], ["gradient", "dipole"])[0] for each in xyz
+    ]
+    labels = [(each.energy_hartree, each.gradient_hartree_per_angstrom, each.dipole_debye) for each in done]
+    energies, gradients, dipoles = map(np.array, zip(*labels, strict=True))
+    data = TrainingData(tuple(symbols), xyz, energies, gradients, dipoles_debye=dipoles)
+    return fit(data, FitOptions(prior="none", terms=120))
+
+
+@pytest.fixture(scope="session")
+def water():
+    return _triatomic("OHH", (0.7, 1.35), (60, 155))
+
+
+@pytest.fixture(scope="session")
+def wide_carbon_dioxide():
+    return _triatomic("COO", (1.0, 1.33), (145, 180))
+
+
+@pytest.fixture(scope="session")
+def bridge():
+    """A model of a proton between two oxygens that a carbon holds together. Its barrier is 0.012 hartree."""
+    random = np.random.default_rng(0)
+    xyz = np.array([[-1.3, 0, 0], [1.3, 0, 0], [0, 0.4, 0], [0, 0.1, 1.1]]) + random.normal(0, 0.1, (1500, 4, 3))
+    xyz[:, 2, 0] += random.uniform(-0.45, 0.45, len(xyz))
+    oo, oh, oc, other_oh, other_oc, hc = distances(xyz).T
+    held = (oo - 2.6) ** 2 + (oc - 1.71) ** 2 + (other_oc - 1.71) ** 2 + (hc - 1.2) ** 2 + (oh + other_oh - 2.8) ** 2
+    energies = 0.8 * held + 0.012 * (((oh - other_oh) / 0.6) ** 2 - 1) ** 2
+    return fit(TrainingData(tuple("OOHC"), xyz, energies), FitOptions(symmetry="2 1 1", order=4, range_bohr=100))

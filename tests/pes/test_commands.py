@@ -41,6 +41,10 @@ def test_a_scans_file_opens_in_ase_and_starts_a_search(cli, cli_json, surface, t
         ("scan --atoms 1-2", "Å outside"),
         ("levels --atoms 1,2 --figure figure.svg", "Fundamental"),
         ("holes --picoseconds 0.2 --walkers 64 --steps 500 --distortions 100", "Zero-point energy"),
+        ("saddle --all all.xyz", "inversion at N1"),
+        ("md --picoseconds 0.1 --trajectories 2 -o run.xyz", "401 frames in run-1.xyz to run-2.xyz"),
+        ("spectrum --dynamics --picoseconds 0.5 --csv modes.csv --curves curves.csv", "no intensities"),
+        ("dmc --walkers 64 --steps 1500 -o walkers.xyz", "Tunnelling splitting: under"),
         ("export -o pes.c", "surface_evaluate"),
     ],
 )
@@ -60,6 +64,11 @@ def test_each_command_prints_for_a_person(cli, surface, words, shown, tmp_path, 
         ("minimize --isotope N=D", "not an isotope of N"),
         ("minimize -o nowhere/a.xyz", "does not exist"),
         ("holes --kelvin nan", "kelvin"),
+        ("md --step-fs 2", "take at most 1.2"),
+        ("spectrum --dynamics --kelvin 0", "does not move"),
+        ("spectrum --dynamics --picoseconds 0.01", "at least 0.1 ps"),
+        ("dmc --saddle 9", "no saddle point 9"),
+        ("dmc --steps 500", "at least 1,400 steps"),
     ],
 )
 def test_a_mistake_is_one_message(cli, surface, words, cause):

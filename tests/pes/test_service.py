@@ -32,6 +32,29 @@ def test_the_routes_give_what_python_gives(served, stored, ammonia):
     assert api.export(stored) == pes.c_source(ammonia)
 
 
+def test_long_work_is_done_as_jobs_that_give_what_python_gives(served, water, saved):
+    api, molecule, stored = served.client.pes, pes.place(water), served.client.surfaces.upload(saved(water)).id
+    brief = {"picoseconds": 0.2, "trajectories": 2}
+    measured = {"wavenumbers_cm1": [1595, 3756], "absorbances": [1, 0.6]}
+    run, curve = api.md(stored, **brief), api.dynamic_spectrum(stored, measured=measured, **brief)
+    walk = api.dmc(stored, walkers=64, steps=500)
+
+    at_once = api.spectrum(stored, measured=measured)
+    assert at_once["intensities_km_mol"] == pytest.approx(pes.spectrum(molecule).intensities_km_mol)
+    assert "Measured" in str(at_once["figures"])
+    assert api.trajectories.wait(run.id).result == pytest.approx(
+        vars(pes.molecular_dynamics(molecule, pes.MdOptions(**brief))), rel=1e-4
+    )
+    assert api.trajectories.download(run.id).count(b"time_ps=0.200000") == 2
+    assert api.spectra.wait(curve.id).result["dynamics"]["steps"] == 800
+    assert b"dynamics_km_mol_per_cm1" in api.spectra.download(curve.id)
+    assert api.ground_states.wait(walk.id).result["zero_point_energy_cm1"] == pytest.approx(
+        sum(at_once["harmonic_cm1"]) / 2, rel=0.03
+    )
+    with pytest.raises(InputError, match="longer time between frames"):
+        api.md(stored, picoseconds=10_000, frame_fs=1)
+
+
 def test_a_request_that_cannot_be_met_is_refused(served, stored):
     with pytest.raises(InputError, match="another molecule"):
         served.client.pes.holes(stored, structure=HF)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import pytest
 
+from qcassay.analysis.service.pes import JOBS
 from qcassay.core.sets.source import SOURCE_VARIABLE
 from tests.conftest import running_service
 from tests.released.stored import IDS, live_database
@@ -55,6 +56,9 @@ COLLECTIONS = {
     "tables": IDS["table"],
     "pair-potentials": IDS["pair_fit"],
     "hole-searches": "0123456789abcdef",
+    "trajectories": "a123456789abcdef",
+    "spectra": "b123456789abcdef",
+    "ground-states": "c123456789abcdef",
     "loops": IDS["finished_loop"],
     "plans": IDS["plan"],
     "quotes": IDS["quote"],
@@ -124,6 +128,10 @@ ROUTES = {
     "POST /v1/surfaces/{}/levels": reads(json=SCAN),
     "POST /v1/surfaces/{}/reference-scan": makes(json=SCAN | {"method": "gfn2"}),
     "POST /v1/surfaces/{}/holes": makes(),
+    "POST /v1/surfaces/{}/spectrum": reads(),
+    "POST /v1/surfaces/{}/dynamic-spectrum": makes(),
+    "POST /v1/surfaces/{}/md": makes(),
+    "POST /v1/surfaces/{}/dmc": makes(),
     "POST /v1/loops": makes(),
     "POST /v1/quotes": makes(),
     "POST /v1/races": makes(),
@@ -165,7 +173,8 @@ class Scene:
         }
         running.store.artifacts.add("relaxed_study", "study", b"", artifact_id=COLLECTIONS["relaxed-studies"])
         self.database.campaigns.update_many({}, {"$set": {"settled": True}})
-        running.store.artifacts.add("hole_search", "holes", b"", artifact_id=COLLECTIONS["hole-searches"])
+        for kind, (collection, _) in JOBS.items():
+            running.store.artifacts.add(kind, collection, b"", artifact_id=COLLECTIONS[collection])
         self.database.artifacts.update_many({}, {"$set": {"state": "waiting"}, "$unset": {"result": ""}})
         self.ids = COLLECTIONS | made | {"studies": running.client.studies.submit(scan(2)).id, "jobs": IDS["surface"]}
         for name in OWNED:

@@ -1,6 +1,7 @@
 """Printing: results go to standard output, and progress to standard error."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import click
@@ -36,6 +37,17 @@ def log_to_stderr() -> None:
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", datefmt="%Y-%m-%d %H:%M:%S")
     logging.getLogger("qcassay").setLevel(logging.INFO)
+
+
+@contextmanager
+def stage_progress(shown: bool = True) -> Iterator[Callable[[str, int, int], None] | None]:
+    """A bar for work that tells its stage, the work done and the whole work."""
+    if not shown:
+        yield None
+        return
+    with progress_bars() as bars:
+        bar = bars.add_task("Starting", total=None)
+        yield lambda stage, done, total: bars.update(bar, description=stage, completed=done, total=total)
 
 
 def progress_bars() -> "Progress":

@@ -12,10 +12,14 @@ from qcassay.cli.output import note
 from qcassay.core.errors import InputError
 
 if TYPE_CHECKING:
+    from qcassay.analysis.pes import Molecule
     from qcassay.core.structure import Structure
 
 Command = Callable[..., None]
 
+OPTIONS = "qcassay.analysis.pes.options"
+
+product_option = click.option("--product", type=INPUT_FILE, help="Search on the way to the structure in this file.")
 frame_option = click.option("--frame", type=click.IntRange(1), help="Which of FILE's structures, counted from 1.")
 
 
@@ -80,6 +84,13 @@ def with_molecule_or_method(command: Command) -> Command:
 
     next(each for each in on_surface.__click_params__ if each.name == "surface").type = click.STRING
     return placed
+
+
+def read_product(file: Path | None, molecule: "Molecule") -> "Structure | None":
+    """Of a file with several structures, such as a path or a trajectory, the last."""
+    from qcassay.core.readers.structures import read_structures
+
+    return one_structure(file, len(read_structures(file)), usual_charge=molecule.potential.charge) if file else None
 
 
 def one_structure(

@@ -17,12 +17,14 @@ if TYPE_CHECKING:
     from qcassay.analysis.pes.dvr import Levels
     from qcassay.analysis.pes.holes import HoleReport
     from qcassay.analysis.pes.paths import ReactionPath
+    from qcassay.analysis.pes.saddles import Saddle
     from qcassay.analysis.pes.scans import Scan
     from qcassay.analysis.pes.stationary import Frequencies, Stationary
     from qcassay.analysis.potential.distances import Floats
     from qcassay.core.campaign import CampaignStatus
 
-_STATIONARY_GRADIENT = 1e-3
+
+_KCAL_MOL_PER_CM1 = KCAL_MOL_PER_HARTREE / CM1_PER_HARTREE
 
 
 def save(molecule: "Molecule", geometries: Iterable["Floats"], output: Path | None) -> None:
@@ -31,7 +33,7 @@ def save(molecule: "Molecule", geometries: Iterable["Floats"], output: Path | No
 
 
 def stationary(point: "Stationary", as_json: bool) -> None:
-    _warn_outside(point.outside_angstrom)
+    warn_outside(point.outside_angstrom)
     if as_json:
         return print_json(point)
     barriers = getattr(point, "barriers_cm1", None)
@@ -44,9 +46,33 @@ def stationary(point: "Stationary", as_json: bool) -> None:
     return _print_frequencies(point.frequencies_cm1)
 
 
+def saddles(found: "list[Saddle]", as_json: bool) -> None:
+    from qcassay.analysis.pes.saddles import Saddles
+
+    if as_json:
+        warn_outside(found[0].outside_angstrom)
+        return print_json(Saddles.of(found))
+    stationary(found[0], as_json)
+    rows = [
+        (
+            number,
+            *(known(saddle.barrier_cm1 * unit) for unit in (1, _KCAL_MOL_PER_CM1)),
+            -saddle.frequencies_cm1[0],
+            saddle.change,
+        )
+        for number, saddle in enumerate(found, 1)
+    ]
+    click.echo()
+    return print_table(
+        ["pass", "barrier, cm⁻¹", "kcal/mol", "imaginary, cm⁻¹", "what changes"], rows, ["g", ",.1f", ".2f", ".0f"]
+    )
+
+
 def frequencies(result: "Frequencies", as_json: bool) -> None:
-    _warn_outside(result.outside_angstrom)
-    if (largest := abs(result.gradient_hartree_per_angstrom).max()) > _STATIONARY_GRADIENT:
+    from qcassay.analysis.pes.stationary import STATIONARY_GRADIENT
+
+    warn_outside(result.outside_angstrom)
+    if (largest := abs(result.gradient_hartree_per_angstrom).max()) > STATIONARY_GRADIENT:
         note(f"Warning: the gradient reaches {largest:.2g} hartree/Å, so this is no minimum or saddle point.")
     if as_json:
         return print_json(result)
@@ -55,7 +81,7 @@ def frequencies(result: "Frequencies", as_json: bool) -> None:
 
 
 def reaction_path(path: "ReactionPath", as_json: bool) -> None:
-    _warn_outside(path.outside_angstrom.max())
+    warn_outside(path.outside_angstrom.max())
     if as_json:
         return print_json(path)
     click.echo(f"Saddle point at {path.saddle.energy_hartree:.8f} hartree, {-path.saddle.frequencies_cm1[0]:.1f}i cm⁻¹")
@@ -80,7 +106,7 @@ def scan(result: "Scan", as_json: bool) -> None:
         "hole" if hole else f"{far:.2f} Å outside" if far else ""
         for hole, far in zip(result.in_hole, result.outside_angstrom, strict=True)
     ]
-    rows = [[*map(_known, row), remark] for *row, remark in zip(*columns.values(), remarks, strict=True)]
+    rows = [[*map(known, row), remark] for *row, remark in zip(*columns.values(), remarks, strict=True)]
     return print_table([*columns, ""], rows, [".3f", ".1f", ".1f"])
 
 
@@ -89,9 +115,10 @@ def levels(result: "Levels", as_json: bool) -> None:
         note(f"Warning: up to {most:.0%} of a level lies outside the training range.")
     if as_json:
         return print_json(result)
-    click.echo(f"{result.scan.name}, {'periodic' if result.scan.periodic else 'bounded'}")
+    kinds = "periodic" if result.scan.periodic else "bounded", "relaxed" if result.scan.relaxed else "rigid"
+    click.echo(f"{result.scan.name}, {', '.join(kinds)}")
     click.echo(f"Zero-point energy: {result.zero_point_energy_cm1:,.1f} cm⁻¹")
-    fundamental = _known(result.fundamental_cm1)
+    fundamental = known(result.fundamental_cm1)
     click.echo(f"Fundamental: {f'{fundamental:,.1f} cm⁻¹' if fundamental else 'beyond this range'}\n")
     energies = result.energies_cm1
     rows = zip(range(len(energies)), energies, energies - energies[0], result.outside_probability, strict=True)
@@ -175,18 +202,16 @@ def _print_frequencies(values: Iterable[float]) -> None:
 
 def _barriers(barriers_cm1: "Floats") -> str:
     one, other = (
-        f"{barrier:,.1f} cm⁻¹ ({barrier / CM1_PER_HARTREE * KCAL_MOL_PER_HARTREE:.3f} kcal/mol)"
-        if _known(barrier) is not None
-        else "unknown"
+        f"{barrier:,.1f} cm⁻¹ ({barrier * _KCAL_MOL_PER_CM1:.3f} kcal/mol)" if known(barrier) is not None else "unknown"
         for barrier in barriers_cm1
     )
     return f"{one} from both sides" if one == other else f"{one} from one side, {other} from the other"
 
 
-def _warn_outside(angstrom: float) -> None:
+def warn_outside(angstrom: float) -> None:
     if angstrom > 0:
         note(f"Warning: it lies {angstrom:.2g} Å outside the training range.")
 
 
-def _known(value: float) -> float | None:
+def known(value: float) -> float | None:
     return None if math.isnan(value) else value

@@ -17,6 +17,9 @@ class Pes:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self.hole_searches = Artifacts(connection, "hole-searches")
+        self.trajectories = Artifacts(connection, "trajectories")
+        self.spectra = Artifacts(connection, "spectra")
+        self.ground_states = Artifacts(connection, "ground-states")
 
     def minimize(self, surface_id: str, **body: Any) -> dict[str, Any]:
         return self._ask(surface_id, "minimize", body)
@@ -44,6 +47,21 @@ class Pes:
     def holes(self, surface_id: str, **body: Any) -> Artifact:
         """Start a search; `hole_searches.wait` follows it."""
         return Artifact(**self._ask(surface_id, "holes", body))
+
+    def spectrum(self, surface_id: str, **body: Any) -> dict[str, Any]:
+        return self._ask(surface_id, "spectrum", body)
+
+    def dynamic_spectrum(self, surface_id: str, **body: Any) -> Artifact:
+        """Start it; `spectra.wait` follows it."""
+        return Artifact(**self._ask(surface_id, "dynamic-spectrum", body))
+
+    def md(self, surface_id: str, **body: Any) -> Artifact:
+        """Start it; `trajectories.wait` follows it."""
+        return Artifact(**self._ask(surface_id, "md", body))
+
+    def dmc(self, surface_id: str, **body: Any) -> Artifact:
+        """Start it; `ground_states.wait` follows it."""
+        return Artifact(**self._ask(surface_id, "dmc", body))
 
     def export(self, surface_id: str) -> str:
         return self._connection.request("GET", f"{_path(surface_id)}/export").text

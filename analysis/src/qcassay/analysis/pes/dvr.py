@@ -3,6 +3,7 @@
 Measured by its mass-weighted length s, any path has the Hamiltonian −½ d²/ds² + V(s), however its mass varies.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,11 +11,12 @@ import numpy as np
 from scipy.linalg import circulant, eigh
 
 from qcassay.analysis.pes.masses import INERTIA_PER_AMU
-from qcassay.analysis.pes.options import MOST_LEVELS
-from qcassay.analysis.pes.scans import Scan
+from qcassay.analysis.pes.molecule import Molecule
+from qcassay.analysis.pes.options import MOST_LEVELS, LevelOptions
+from qcassay.analysis.pes.scans import Scan, scan
 from qcassay.analysis.pes.trust import HoleError
 from qcassay.analysis.potential.distances import Floats
-from qcassay.core.errors import InputError
+from qcassay.core.errors import CalculationError, InputError
 from qcassay.core.units import CM1_PER_HARTREE
 
 _GRID = 601
@@ -69,6 +71,17 @@ def solve(path_sqrt_amu_angstrom: Floats, potential_cm1: Floats, periodic: bool)
     hamiltonian = kinetic * CM1_PER_HARTREE / (2 * INERTIA_PER_AMU) + np.diag(spline(grid))
     energies, amplitudes = eigh(hamiltonian, subset_by_index=(0, MOST_LEVELS - 1))
     return States(energies, amplitudes, grid, spline(grid))
+
+
+def find_levels(molecule: Molecule, options: LevelOptions) -> Levels:
+    """Unless the options decide, a bend or a turn is relaxed, since a rigid one has far too high a barrier.
+
+    A stretch is faster than all that might follow it, and is rigid. So is a scan whose relaxation jumps or fails.
+    """
+    if options.relaxed is None and len(options.atoms) > 2:
+        with suppress(InputError, CalculationError):
+            return levels(scan(molecule, options.model_copy(update={"relaxed": True})), options.count)
+    return levels(scan(molecule, options.model_copy(update={"relaxed": bool(options.relaxed)})), options.count)
 
 
 def levels(scan: Scan, count: int = 10) -> Levels:

@@ -8,7 +8,7 @@ import numpy as np
 from qcassay.analysis.pes.coordinates import bond_matrix
 from qcassay.analysis.pes.molecule import Molecule
 from qcassay.analysis.pes.vibrations import hessian, principal_curvatures
-from qcassay.analysis.potential.distances import Floats
+from qcassay.analysis.potential.distances import Floats, Integers
 
 _SOFTEST_HARTREE = 2e-4
 # Combinations of distances that vary less than this are tied to the others by geometry, and are left free.
@@ -63,3 +63,17 @@ class Guide:
         arms = np.tensordot(self.incidence, xyz.T, (1, 1))
         squares = np.einsum("pkn,pkn->pn", arms, arms)
         return arms, squares, np.log(squares / self.rest_squared[:, None]) / 2
+
+
+@dataclass(frozen=True, eq=False)
+class TwoWells:
+    """The sum of a guide and its copy with atoms exchanged. One alone would starve the other well of walkers."""
+
+    guide: Guide
+    permutation: Integers
+
+    def __call__(self, xyz: Floats) -> tuple[Floats, Floats]:
+        copy = replace(self.guide, incidence=self.guide.incidence[:, self.permutation])
+        (own, own_slope), (other, other_slope) = self.guide(xyz), copy(xyz)
+        total = np.logaddexp(own, other)
+        return total, other_slope + np.exp(own - total)[:, None, None] * (own_slope - other_slope)

@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from qcassay.analysis.pes import dynamics, monte_carlo
-from qcassay.analysis.pes.guide import Guide
+from qcassay.analysis.pes import dynamics
+from qcassay.analysis.pes.dmc.ground_state import Walk, WalkersInHoleError
 from qcassay.analysis.pes.molecule import Molecule
 from qcassay.analysis.pes.options import HoleOptions
 from qcassay.analysis.pes.stationary import Point, minimize
 from qcassay.analysis.pes.vibrations import internal_motions
-from qcassay.analysis.potential.bonds import BROKEN, covalent_lengths
-from qcassay.analysis.potential.distances import Floats, pair_matrix
+from qcassay.analysis.potential.distances import Floats
 from qcassay.core.errors import CalculationError
 from qcassay.core.units import CM1_PER_HARTREE, HARTREE_PER_KELVIN
 
@@ -126,8 +125,6 @@ class _Search:
         heat = per_kelvin * self.options.kelvin
         velocities = dynamics.random_velocities(molecule, np.full(count, heat), self.random)
         start = molecule.energy(molecule.xyz) + heat
-        first, second = molecule.order[molecule.potential.domain.bonds].T
-        longest = BROKEN * pair_matrix(covalent_lengths(molecule.symbols), len(molecule.xyz))[first, second]
         fallen, broken = np.zeros((2, count), bool)
         tenths, kinetic, outside = np.zeros((10, count)), np.zeros(count), 0.0
         for look, now in enumerate(dynamics.run_trajectories(molecule, velocities, looks, _STEPS_PER_LOOK)):
@@ -135,7 +132,7 @@ class _Search:
             holes = (molecule.in_hole(now.lowest_xyz, now.lowest_hartree) | jumped) & ~fallen
             self._keep(now.lowest_xyz[holes], MOST_HOLES - fallen.sum())
             fallen |= holes
-            broken |= (np.linalg.norm(now.xyz[:, first] - now.xyz[:, second], axis=2) > longest).any(axis=1)
+            broken |= molecule.has_broken_bond(now.xyz)
             tenths[look * 10 // looks] += now.potential_hartree + now.kinetic_hartree
             kinetic += now.kinetic_hartree / looks
             outside += (molecule.outside(now.xyz) > 0).mean() / looks
@@ -154,22 +151,12 @@ class _Search:
         )
 
     def diffuse(self) -> MonteCarlo:
-        """Unguided walkers scout for holes, and then guided ones measure the energy."""
-        molecule, walkers, steps = self.molecule, self.options.walkers, self.options.steps
-        guide: monte_carlo.Guiding = monte_carlo.unguided
-        for stage, length in ("Scouting", steps // 2), ("Monte Carlo", steps):
-            growth, visited = [], []
-            for step, now in enumerate(monte_carlo.diffuse(molecule, walkers, length, self.random, guide), 1):
-                if (holes := molecule.in_hole(now.xyz, now.potential_hartree)).any():
-                    self._keep(now.xyz[holes], MOST_HOLES)
-                    return MonteCarlo(walkers, int(holes.sum()), None, None, None)
-                growth.append(now.growth_hartree)
-                if step % (length // 100) == 0:
-                    visited.append(self.random.choice(now.xyz, 100))
-                self.progress(stage, step, length)
-            sample = np.concatenate(visited[20:])
-            guide = Guide.around(molecule).widened(sample)
-        energy, error = monte_carlo.zero_point_energy(molecule, np.array(growth))
+        molecule, walkers = self.molecule, self.options.walkers
+        try:
+            energy, error, sample = Walk(walkers, self.options.steps, self.random, self.progress).measure(molecule)
+        except WalkersInHoleError as fallen:
+            self._keep(fallen.geometries, MOST_HOLES)
+            return MonteCarlo(walkers, len(fallen.geometries), None, None, None)
         return MonteCarlo(walkers, 0, energy, error, float((molecule.outside(sample) > 0).mean()))
 
     def _keep(self, geometries: Floats, most: int) -> None:

@@ -39,7 +39,7 @@ def match(potential: Potential, structure: Structure) -> Integers:
     for slack in _SLACKS_ANGSTROM:
         low = pair_matrix(np.maximum(seen.shortest_angstrom - slack, nearest), atoms)
         high = pair_matrix(np.minimum(seen.longest_angstrom + slack, farthest), atoms)
-        if (order := _assign(like, np.zeros(atoms, bool), r, low, high, count())) is not None:
+        if (order := assign_atoms(like, np.zeros(atoms, bool), r, low, high, count())) is not None:
             return order
     raise InputError(
         f"no order of this {structure.formula}'s atoms gives the bonds of the surface's training data: "
@@ -67,7 +67,7 @@ def multiplicity(potential: Potential, structure: Structure) -> int:
     return potential.multiplicity or structure.electrons % 2 + 1
 
 
-def _assign(
+def assign_atoms(
     allowed: NDArray[np.bool_], placed: NDArray[np.bool_], r: Floats, low: Floats, high: Floats, guesses: Iterator[int]
 ) -> Integers | None:
     """Backtracking. `allowed[i, j]` says that the structure's atom j may still play the surface's atom i.
@@ -82,6 +82,6 @@ def _assign(
         if next(guesses) > _MOST_GUESSES:
             break
         narrowed = allowed & (low[i, :, None] <= r[j]) & (r[j] <= high[i, :, None])
-        if (order := _assign(narrowed, placed | (np.arange(len(r)) == i), r, low, high, guesses)) is not None:
+        if (order := assign_atoms(narrowed, placed | (np.arange(len(r)) == i), r, low, high, guesses)) is not None:
             return order
     return None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,12 +10,22 @@ from numpy.typing import ArrayLike
 from qcassay.analysis.pes.masses import INERTIA_PER_AMU, Isotopes, masses_amu
 from qcassay.analysis.pes.matching import match
 from qcassay.analysis.pes.trust import FAR_ANGSTROM, bottom
-from qcassay.analysis.pip.surface import Surface
 from qcassay.analysis.potential import Potential
-from qcassay.analysis.potential.distances import Floats, Integers
+from qcassay.analysis.potential.bonds import BROKEN, covalent_lengths
+from qcassay.analysis.potential.distances import Floats, Integers, pair_matrix
 from qcassay.core.errors import InputError
 from qcassay.core.extxyz import format_frame
 from qcassay.core.structure import Structure
+
+
+@runtime_checkable
+class _WithDipole(Protocol):
+    """A surface. Its class is not named here, since a server imports this module and starts without Numba."""
+
+    @property
+    def dipole_surface(self) -> object: ...
+
+    def dipole(self, xyz: Floats) -> Floats: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,11 +65,11 @@ class Molecule:
 
     @property
     def has_dipole(self) -> bool:
-        return isinstance(self.potential, Surface) and self.potential.dipole_surface is not None
+        return isinstance(self.potential, _WithDipole) and self.potential.dipole_surface is not None
 
     def dipole(self, xyz: Floats) -> Floats:
         """In debye, about the origin. Only a surface that was fitted to dipoles has one."""
-        if not isinstance(self.potential, Surface):
+        if not isinstance(self.potential, _WithDipole):
             raise InputError("only a fitted surface gives a dipole here")
         return self.potential.dipole(xyz.take(self.order, axis=-2))
 
@@ -77,6 +87,12 @@ class Molecule:
             low = holes.copy()
             holes[low] = ~(energies[low] >= lowest.floor_hartree) | (self.outside(xyz[low]) > FAR_ANGSTROM)
         return holes
+
+    def has_broken_bond(self, xyz: Floats) -> np.ndarray:
+        """Whether any bond that lasted through all training frames has parted."""
+        first, second = self.order[self.potential.domain.bonds].T
+        longest = BROKEN * pair_matrix(covalent_lengths(self.symbols), len(self.order))[first, second]
+        return (np.linalg.norm(xyz[..., first, :] - xyz[..., second, :], axis=-1) > longest).any(axis=-1)
 
     def as_xyz(self, geometries: Iterable[Floats]) -> str:
         """Extended XYZ, with the surface's energies."""

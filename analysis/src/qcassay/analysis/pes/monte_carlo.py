@@ -7,7 +7,7 @@ import numpy as np
 
 from qcassay.analysis.pes.molecule import Molecule
 from qcassay.analysis.pes.vibrations import harmonic_analysis
-from qcassay.analysis.potential.distances import Floats
+from qcassay.analysis.potential.distances import Floats, Integers
 from qcassay.core.units import CM1_PER_HARTREE
 
 Guiding = Callable[[Floats], tuple[Floats, Floats]]
@@ -20,11 +20,15 @@ _BLOCK_STEPS = 100
 
 
 class Generation(NamedTuple):
-    """The walkers, and their estimate of the ground state's energy at this step."""
+    """The walkers, and their estimate of the ground state's energy at this step.
+
+    `parents` has each walker's place in the generation before.
+    """
 
     xyz: Floats
     potential_hartree: Floats
     growth_hartree: float
+    parents: Integers
 
 
 def unguided(xyz: Floats) -> tuple[Floats, Floats]:
@@ -45,6 +49,7 @@ def diffuse(
     """
     xyz, spread = np.broadcast_to(molecule.xyz, (walkers, *molecule.xyz.shape)), np.sqrt(TIME_STEP / molecule.inertia)
     (log_guide, slope), potential = guide(xyz), molecule.energy(xyz)
+    chosen = np.arange(walkers)
     for _ in range(steps):
         drift, noise = spread * slope, random.standard_normal(xyz.shape)
         costs = TIME_STEP * potential / 2 + log_guide + np.einsum("nak,nak->n", drift, noise + drift / 2)
@@ -52,7 +57,7 @@ def diffuse(
         (log_guide, slope), potential = guide(xyz), molecule.energy(xyz)
         costs = np.nan_to_num(costs + TIME_STEP * potential / 2 - log_guide, nan=np.inf)
         totals = np.exp(costs.min() - costs).cumsum()
-        yield Generation(xyz, potential, (costs.min() - np.log(totals[-1] / walkers)) / TIME_STEP)
+        yield Generation(xyz, potential, (costs.min() - np.log(totals[-1] / walkers)) / TIME_STEP, chosen)
         # Systematic resampling: evenly spaced teeth over the weights, which disturbs the population the least.
         chosen = np.searchsorted(totals, (np.arange(walkers) + random.random()) / walkers * totals[-1])
         xyz, potential, log_guide, slope = xyz[chosen], potential[chosen], log_guide[chosen], slope[chosen]

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from qcassay.analysis.pes.molecule import Molecule
-from qcassay.analysis.pes.stationary import Saddle, SearchError, Stationary, find_saddle, minimize
+from qcassay.analysis.pes.saddles import Saddle, find_saddle
+from qcassay.analysis.pes.stationary import SearchError, Stationary, minimize
 from qcassay.analysis.pes.trust import hole_error
 from qcassay.analysis.pes.vibrations import harmonic_analysis, separation
 from qcassay.analysis.potential.distances import Floats
+from qcassay.core.structure import Structure
 from qcassay.core.units import CM1_PER_HARTREE
 
 # The paper's values. The factors act on the kinetic energy, and the step is in atomic units.
@@ -36,9 +38,9 @@ class ReactionPath:
     coordinates_angstrom: Floats
 
 
-def reaction_path(molecule: Molecule, mode: int | None = None) -> ReactionPath:
+def reaction_path(molecule: Molecule, mode: int | None = None, product: Structure | None = None) -> ReactionPath:
     """Down both sides of the saddle point that `find_saddle` reaches from the molecule's geometry."""
-    saddle = find_saddle(molecule, mode)
+    saddle = find_saddle(molecule, mode, product)
     top = molecule.at(saddle.coordinates_angstrom)
     direction = harmonic_analysis(top, top.xyz, top.masses_amu).modes[0]
     push = direction * np.sqrt(2 * _PUSH_CM1 / CM1_PER_HARTREE / (top.inertia * direction**2).sum())

@@ -1,10 +1,23 @@
 """The bodies of the REST requests about a stored surface."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from qcassay.analysis import pes, pip
-from qcassay.analysis.pes.options import HoleOptions, LearningOptions, LevelOptions, SaddleOptions, ScanOptions
+from qcassay.analysis.pes.options import (
+    BandOptions,
+    DmcOptions,
+    HoleOptions,
+    LearningOptions,
+    LevelOptions,
+    MdOptions,
+    SaddleOptions,
+    ScanOptions,
+    SpectrumOptions,
+)
 from qcassay.core.limits import MAX_SURFACE_ATOMS
+from qcassay.core.spectrum import MeasuredSpectrum
 from qcassay.core.structure import Structure
 from qcassay.core.task import Name
 
@@ -43,7 +56,10 @@ class Start(BaseModel):
 
 
 class SaddleRequest(Start, SaddleOptions):
-    pass
+    product: GivenStructure | None = Field(None, description="Find the saddle points on the way to this structure.")
+
+    def checked_product(self, molecule: "pes.Molecule") -> Structure | None:
+        return self.product.checked(molecule.potential.charge) if self.product else None
 
 
 class ScanRequest(Start, ScanOptions):
@@ -60,6 +76,22 @@ class LevelsRequest(ScanRequest, LevelOptions):
 
 class HolesRequest(Start, HoleOptions):
     pass
+
+
+class MdRequest(Start, MdOptions):
+    pass
+
+
+class DmcRequest(Start, DmcOptions):
+    pass
+
+
+class SpectrumRequest(Start, BandOptions):
+    measured: MeasuredSpectrum | None = Field(None, description="A spectrum to draw beside the computed one.")
+
+
+class DynamicSpectrumRequest(SpectrumRequest, SpectrumOptions):
+    dynamics: Literal[True] = True
 
 
 class LoopRequest(LearningOptions):

@@ -74,10 +74,14 @@ def harmonic_analysis(potential: Differentiable, xyz: Floats, masses_amu: Floats
     return Vibrations(np.sign(squares) * np.sqrt(np.abs(squares)) * CM1_PER_HARTREE, modes, curvature)
 
 
+def aligned(xyz: Floats, target: Floats, masses: Floats) -> Floats:
+    """Geometries (..., atoms, 3), shifted and turned to lie as near to the target as they can."""
+    own, centre = (np.average(each, axis=-2, weights=masses, keepdims=True) for each in (xyz, target))
+    left, _, right = np.linalg.svd((xyz - own).mT @ (masses[:, None] * (target - centre)))
+    left[..., -1] *= np.sign(np.linalg.det(left @ right))[..., None]
+    return (xyz - own) @ left @ right + centre
+
+
 def separation(first: Floats, second: Floats, masses: Floats) -> Floats:
     """The mass-weighted distance between geometries (..., atoms, 3), once the best shift and turn are taken out."""
-    roots = np.sqrt(masses)[:, None]
-    a, b = (roots * (xyz - np.average(xyz, axis=-2, weights=masses, keepdims=True)) for xyz in (first, second))
-    left, _, right = np.linalg.svd(a.mT @ b)
-    left[..., -1] *= np.sign(np.linalg.det(left @ right))[..., None]
-    return np.linalg.norm(a @ left @ right - b, axis=(-2, -1))
+    return np.linalg.norm(np.sqrt(masses)[:, None] * (aligned(first, second, masses) - second), axis=(-2, -1))

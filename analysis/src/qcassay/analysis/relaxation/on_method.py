@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from qcassay.analysis import pes
 from qcassay.analysis.pes.masses import Isotopes
-from qcassay.analysis.pes.stationary import Saddle, Stationary
+from qcassay.analysis.pes.saddles import Saddle
+from qcassay.analysis.pes.stationary import Stationary
 from qcassay.analysis.potential.method import MethodPotential
 from qcassay.analysis.relaxation.descent import descend
 from qcassay.core.errors import CalculationError, InputError
@@ -31,11 +32,11 @@ def minimize(molecule: pes.Molecule) -> Stationary:
     return pes.minimize(molecule)
 
 
-def find_saddle(molecule: pes.Molecule, mode: int | None) -> Saddle:
+def find_saddles(molecule: pes.Molecule, mode: int | None, product: Structure | None) -> list[Saddle]:
     """A method has no training range to end a climb that leads nowhere, so it does not try every soft mode."""
     on_method = isinstance(molecule.potential, MethodPotential)
-    if on_method and mode is None and pes.frequencies(molecule).frequencies_cm1[0] >= 0:
+    if on_method and mode is None and product is None and pes.frequencies(molecule).frequencies_cm1[0] >= 0:
         raise InputError(
-            "no mode is imaginary here; with a method, start near the saddle point or name a mode to climb"
+            "no mode is imaginary here; with a method, start near the saddle point, or give a product or a mode"
         )
-    return pes.find_saddle(molecule, mode)
+    return pes.find_saddles(molecule, mode, product)

@@ -4,13 +4,20 @@ import io
 from functools import lru_cache
 
 from qcassay.analysis import pes, pip
-from qcassay.analysis.pes.requests import HolesRequest, ReferenceRequest, Start
+from qcassay.analysis.pes.requests import MdRequest, ReferenceRequest, Start
 from qcassay.analysis.service.surfaces import KIND
-from qcassay.core.errors import ConflictError
+from qcassay.core.errors import ConflictError, InputError
+from qcassay.core.limits import MAX_BODY_BYTES
 from qcassay.core.status import Artifact
 from qcassay.store import Store
 
-HOLES_KIND = "hole_search"
+# The kinds of job that work on a surface, each with its collection and the suffix of its file.
+JOBS = {
+    "hole_search": ("hole-searches", ".xyz"),
+    "trajectory": ("trajectories", ".xyz"),
+    "spectrum": ("spectra", ".csv"),
+    "ground_state": ("ground-states", ".xyz"),
+}
 
 
 def stored_surface(store: Store, surface_id: str) -> "pip.Surface":
@@ -38,10 +45,18 @@ def reference_scan(store: Store, surface_id: str, request: ReferenceRequest) -> 
     return pes.with_reference(result, study.methods[0].name, study_id, energies)
 
 
-def search_holes(store: Store, surface_id: str, request: HolesRequest) -> Artifact:
-    placed(store, surface_id, request)
+def start_job(store: Store, kind: str, surface_id: str, request: Start) -> Artifact:
+    """The start is checked at once, unless that needs a base method, which only a worker runs."""
+    surface = stored_surface(store, surface_id)
+    if not surface.base:
+        request.on(surface)
+    if isinstance(request, MdRequest) and (size := request.file_bytes(len(surface.symbols))) > MAX_BODY_BYTES:
+        raise InputError(
+            f"the frames would take {size / 2**20:,.0f} MiB, and the limit is {MAX_BODY_BYTES // 2**20} MiB; "
+            "set a longer time between frames"
+        )
     name, content = store.artifacts.get(KIND, surface_id).name, store.artifacts.file(KIND, surface_id)
-    return store.jobs.submit(HOLES_KIND, name, {"surface": surface_id, "search": request}, {"surface": content})
+    return store.jobs.submit(kind, name, {"surface": surface_id, "search": request}, {"surface": content})
 
 
 @lru_cache(maxsize=4)

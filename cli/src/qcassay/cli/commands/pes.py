@@ -6,22 +6,27 @@ from typing import TYPE_CHECKING
 import click
 
 from qcassay.analysis import pes as use
+from qcassay.cli import pes_motion
 from qcassay.cli import pes_output as show
 from qcassay.cli.model_options import ModelGroup, options_from
 from qcassay.cli.options import (
     INPUT_FILE,
+    OUTPUT_FILE,
     data_option,
     json_option,
     server_option,
     with_creating_client,
     workers_option,
 )
-from qcassay.cli.output import note, print_json, progress_bars
+from qcassay.cli.output import note, print_json, progress_bars, stage_progress
 from qcassay.cli.pes_options import (
+    OPTIONS,
     figure_option,
     frame_option,
     one_structure,
     output_option,
+    product_option,
+    read_product,
     with_molecule,
     with_molecule_or_method,
 )
@@ -31,16 +36,17 @@ if TYPE_CHECKING:
     from qcassay.core.campaign import CampaignStatus
 
 
-_OPTIONS = "qcassay.analysis.pes.options"
-
-
 @click.group(cls=ModelGroup)
 def pes() -> None:
-    """Put a surface to work: minima, barriers, spectra, holes; or grow one from a single structure.
+    """Put a surface to work: minima, barriers, dynamics, spectra, tunnelling; or grow one from a single structure.
 
     FILE is a structure, with its atoms in any order. Without it, a command starts in the surface's minimum.
     For minimize, saddle and frequencies, SURFACE may also be a method, such as gfn2.
     """
+
+
+for command in pes_motion.md, pes_motion.spectrum, pes_motion.dmc:
+    pes.add_command(command)
 
 
 @pes.command()
@@ -58,16 +64,26 @@ def minimize(molecule: "use.Molecule", output: Path | None, as_json: bool) -> No
 
 @pes.command()
 @with_molecule_or_method
-@options_from(f"{_OPTIONS}:SaddleOptions")
-@output_option("the saddle point")
+@options_from(f"{OPTIONS}:SaddleOptions")
+@product_option
+@output_option("the first saddle point")
+@click.option("--all", "every", type=OUTPUT_FILE, help="Write every saddle point to this file as extended XYZ.")
 @json_option
-def saddle(molecule: "use.Molecule", options: "use.SaddleOptions", output: Path | None, as_json: bool) -> None:
-    """The saddle point near FILE, and its barrier. From a minimum, or with no FILE, the lowest that is found."""
+def saddle(
+    molecule: "use.Molecule",
+    options: "use.SaddleOptions",
+    product: Path | None,
+    output: Path | None,
+    every: Path | None,
+    as_json: bool,
+) -> None:
+    """The saddle point near FILE, and its barrier. From a minimum, or with no FILE, its passes, the lowest first."""
     from qcassay.analysis.relaxation import on_method
 
-    point = on_method.find_saddle(molecule, options.mode)
-    show.save(molecule, [point.coordinates_angstrom], output)
-    show.stationary(point, as_json)
+    found = on_method.find_saddles(molecule, options.mode, read_product(product, molecule))
+    show.save(molecule, [found[0].coordinates_angstrom], output)
+    show.save(molecule, [point.coordinates_angstrom for point in found], every)
+    show.saddles(found, as_json)
 
 
 @pes.command()
@@ -80,15 +96,21 @@ def frequencies(molecule: "use.Molecule", as_json: bool) -> None:
 
 @pes.command()
 @with_molecule
-@options_from(f"{_OPTIONS}:SaddleOptions")
+@options_from(f"{OPTIONS}:SaddleOptions")
+@product_option
 @output_option("the path")
 @figure_option
 @json_option
 def irc(
-    molecule: "use.Molecule", options: "use.SaddleOptions", output: Path | None, figure: Path | None, as_json: bool
+    molecule: "use.Molecule",
+    options: "use.SaddleOptions",
+    product: Path | None,
+    output: Path | None,
+    figure: Path | None,
+    as_json: bool,
 ) -> None:
     """The reaction path down both sides of the saddle point that `saddle` finds."""
-    path = use.reaction_path(molecule, options.mode)
+    path = use.reaction_path(molecule, options.mode, read_product(product, molecule))
     show.save(molecule, path.coordinates_angstrom, output)
     if figure:
         use.path_figure(path).save(figure)
@@ -97,7 +119,7 @@ def irc(
 
 @pes.command()
 @with_molecule
-@options_from(f"{_OPTIONS}:ScanOptions")
+@options_from(f"{OPTIONS}:ScanOptions")
 @click.option("--reference", metavar="METHOD", help="Have the workers compute the same geometries with this method.")
 @data_option
 @server_option
@@ -135,12 +157,12 @@ def scan(
 
 @pes.command()
 @with_molecule
-@options_from(f"{_OPTIONS}:LevelOptions")
+@options_from(f"{OPTIONS}:LevelOptions")
 @figure_option
 @json_option
 def levels(molecule: "use.Molecule", options: "use.LevelOptions", figure: Path | None, as_json: bool) -> None:
     """The vibrational levels along a scan. A dihedral's full turn is periodic, and any other range is bounded."""
-    result = use.levels(use.scan(molecule, options), options.count)
+    result = use.find_levels(molecule, options)
     if figure:
         use.levels_figure(result).save(figure)
     show.levels(result, as_json)
@@ -148,18 +170,13 @@ def levels(molecule: "use.Molecule", options: "use.LevelOptions", figure: Path |
 
 @pes.command()
 @with_molecule
-@options_from(f"{_OPTIONS}:HoleOptions")
+@options_from(f"{OPTIONS}:HoleOptions")
 @output_option("the holes")
 @json_option
 def holes(molecule: "use.Molecule", options: "use.HoleOptions", output: Path | None, as_json: bool) -> None:
     """Search for holes, and find the anharmonic zero-point energy. A count of 0 leaves a search out."""
-    with progress_bars() as bars:
-        bar = bars.add_task("Searching")
-        report = use.find_holes(
-            molecule,
-            options,
-            lambda stage, done, total: bars.update(bar, description=stage, completed=done, total=total),
-        )
+    with stage_progress() as progress:
+        report = use.find_holes(molecule, options, progress)
     show.save(molecule, [hole.coordinates_angstrom for hole in report.holes], output)
     show.holes(report, as_json)
 
@@ -171,7 +188,7 @@ def holes(molecule: "use.Molecule", options: "use.HoleOptions", output: Path | N
 @click.option("--charge", type=int, help="The charge, if FILE does not give it.")
 @click.option("--multiplicity", type=int, help="By default FILE's, or else that of its ground state.")
 @frame_option
-@options_from(f"{_OPTIONS}:LearningOptions")
+@options_from(f"{OPTIONS}:LearningOptions")
 @json_option
 @workers_option
 @with_creating_client

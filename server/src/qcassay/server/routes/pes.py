@@ -10,16 +10,23 @@ from qcassay.analysis.figures import Figure
 from qcassay.analysis.pes.dvr import Levels
 from qcassay.analysis.pes.paths import ReactionPath
 from qcassay.analysis.pes.requests import (
+    DmcRequest,
+    DynamicSpectrumRequest,
     HolesRequest,
     LevelsRequest,
+    MdRequest,
     ReferenceRequest,
     SaddleRequest,
     ScanRequest,
+    SpectrumRequest,
     Start,
 )
+from qcassay.analysis.pes.saddles import Saddles
 from qcassay.analysis.pes.scans import Scan
-from qcassay.analysis.pes.stationary import Frequencies, Saddle, Stationary
-from qcassay.analysis.service.pes import HOLES_KIND, placed, reference_scan, search_holes, stored_surface
+from qcassay.analysis.pes.spectra.result import Spectrum
+from qcassay.analysis.pes.stationary import Frequencies, Stationary
+from qcassay.analysis.service.pes import JOBS, placed, reference_scan, start_job, stored_surface
+from qcassay.core.limits import MAX_SPECTRUM_POINTS
 from qcassay.core.status import Artifact
 from qcassay.server.access import TheStore, api_router, needs
 from qcassay.server.artifact_routes import add_artifact_routes
@@ -29,6 +36,8 @@ from qcassay.server.schemas import file_of, gives
 router = api_router("using surfaces")
 
 _READS = needs("read")
+# Room for two numbers at each point of a measured spectrum.
+_SPECTRUM_BYTES = 50 * MAX_SPECTRUM_POINTS
 _Start = Annotated[Start, Body(default_factory=Start)]
 _Saddle = Annotated[SaddleRequest, Body(default_factory=SaddleRequest)]
 
@@ -44,10 +53,11 @@ def minimize(store: TheStore, surface_id: str, body: _Start) -> Response:
     return json_response(pes.minimize(placed(store, surface_id, body)))
 
 
-@router.post("/surfaces/{surface_id}/saddle", responses=gives(Saddle), openapi_extra=_READS)
+@router.post("/surfaces/{surface_id}/saddle", responses=gives(Saddles), openapi_extra=_READS)
 def saddle(store: TheStore, surface_id: str, body: _Saddle) -> Response:
-    """The saddle point near a structure, or the lowest that is found from a minimum, with its `barriers_cm1`."""
-    return json_response(pes.find_saddle(placed(store, surface_id, body), body.mode))
+    """The saddle point near a structure, with its `barriers_cm1`. From a minimum, `saddles` lists its passes."""
+    molecule = placed(store, surface_id, body)
+    return json_response(Saddles.of(pes.find_saddles(molecule, body.mode, body.checked_product(molecule))))
 
 
 @router.post("/surfaces/{surface_id}/frequencies", responses=gives(Frequencies), openapi_extra=_READS)
@@ -59,7 +69,8 @@ def frequencies(store: TheStore, surface_id: str, body: _Start) -> Response:
 @router.post("/surfaces/{surface_id}/irc", responses=gives(ReactionPath, Illustrated), openapi_extra=_READS)
 def irc(store: TheStore, surface_id: str, body: _Saddle) -> Response:
     """The reaction path down both sides of a saddle point."""
-    path = pes.reaction_path(placed(store, surface_id, body), body.mode)
+    molecule = placed(store, surface_id, body)
+    path = pes.reaction_path(molecule, body.mode, body.checked_product(molecule))
     return _illustrated(path, pes.path_figure(path))
 
 
@@ -80,8 +91,21 @@ def scan_with_reference(store: TheStore, surface_id: str, body: ReferenceRequest
 @router.post("/surfaces/{surface_id}/levels", responses=gives(Levels, Illustrated), openapi_extra=_READS)
 def levels(store: TheStore, surface_id: str, body: LevelsRequest) -> Response:
     """The vibrational levels along a scan."""
-    result = pes.levels(pes.scan(placed(store, surface_id, body), body), body.count)
+    result = pes.find_levels(placed(store, surface_id, body), body)
     return _illustrated(result, pes.levels_figure(result))
+
+
+@router.post(
+    "/surfaces/{surface_id}/spectrum",
+    responses=gives(Spectrum, Illustrated),
+    openapi_extra=needs("read", _SPECTRUM_BYTES),
+)
+def spectrum(
+    store: TheStore, surface_id: str, body: Annotated[SpectrumRequest, Body(default_factory=SpectrumRequest)]
+) -> Response:
+    """`harmonic_cm1`, `fundamentals_cm1` and `intensities_km_mol` for each mode, with all bands and their curves."""
+    result = pes.spectrum(placed(store, surface_id, body), pes.SpectrumOptions(width_cm1=body.width_cm1))
+    return _illustrated(result, pes.spectrum_figure(result, body.measured))
 
 
 @router.get("/surfaces/{surface_id}/export", response_class=file_of("text/x-c"))
@@ -95,10 +119,33 @@ def holes(
     store: TheStore, surface_id: str, body: Annotated[HolesRequest, Body(default_factory=HolesRequest)]
 ) -> Artifact:
     """Start a search for holes, which also gives the zero-point energy. Follow it under `/v1/hole-searches`."""
-    return search_holes(store, surface_id, body)
+    return start_job(store, "hole_search", surface_id, body)
 
 
-add_artifact_routes(router, "hole-searches", HOLES_KIND, ".xyz")
+@router.post("/surfaces/{surface_id}/md", status_code=202)
+def md(store: TheStore, surface_id: str, body: Annotated[MdRequest, Body(default_factory=MdRequest)]) -> Artifact:
+    """Start molecular dynamics. Follow it under `/v1/trajectories`."""
+    return start_job(store, "trajectory", surface_id, body)
+
+
+@router.post("/surfaces/{surface_id}/dynamic-spectrum", status_code=202, openapi_extra=needs("submit", _SPECTRUM_BYTES))
+def dynamic_spectrum(
+    store: TheStore,
+    surface_id: str,
+    body: Annotated[DynamicSpectrumRequest, Body(default_factory=DynamicSpectrumRequest)],
+) -> Artifact:
+    """Start a spectrum that also has the curve from dynamics. Follow it under `/v1/spectra`."""
+    return start_job(store, "spectrum", surface_id, body)
+
+
+@router.post("/surfaces/{surface_id}/dmc", status_code=202)
+def dmc(store: TheStore, surface_id: str, body: Annotated[DmcRequest, Body(default_factory=DmcRequest)]) -> Artifact:
+    """Start diffusion Monte Carlo, for the zero-point energy and the splitting. Follow it under `/v1/ground-states`."""
+    return start_job(store, "ground_state", surface_id, body)
+
+
+for kind, (collection, suffix) in JOBS.items():
+    add_artifact_routes(router, collection, kind, suffix)
 
 
 def _illustrated(result: object, figure: Figure) -> Response:

@@ -6,13 +6,18 @@ and returns its result.
 
 import importlib
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
 from qcassay.core.errors import InputError
 from qcassay.core.jsonable import to_plain
 from qcassay.workers.sandbox_child import tell_progress
+
+
+def in_words(progress: Callable[[str], None]) -> Callable[[str, int, int], None]:
+    """For an analysis that tells its stage, the work done and the whole work."""
+    return lambda stage, done, total: progress(f"{stage}: {done / total:.0%}")
 
 
 def run(kind: str, options: dict[str, Any], inputs: Mapping[str, Path], output: Path) -> Any:

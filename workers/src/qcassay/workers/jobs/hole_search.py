@@ -7,6 +7,7 @@ from typing import Any
 from qcassay.analysis.pes.holes import HoleReport, find_holes
 from qcassay.analysis.pes.requests import HolesRequest
 from qcassay.analysis.pip import load
+from qcassay.workers.jobs import in_words
 
 
 def run(
@@ -14,6 +15,6 @@ def run(
 ) -> HoleReport:
     request = HolesRequest(**options["search"])
     molecule = request.on(load(inputs["surface"]))
-    report = find_holes(molecule, request, lambda stage, done, total: progress(f"{stage}: {done / total:.0%}"))
+    report = find_holes(molecule, request, in_words(progress))
     output.write_text(molecule.as_xyz([hole.coordinates_angstrom for hole in report.holes]), encoding="utf-8")
     return report

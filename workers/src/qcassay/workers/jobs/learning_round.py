@@ -10,15 +10,13 @@ from qcassay.analysis.pes.learning import Before, first_geometries, next_round
 from qcassay.analysis.pes.rounds import RoundOrder, RoundResult
 from qcassay.analysis.pip import load
 from qcassay.core.readers.training import read_training_data
+from qcassay.workers.jobs import in_words
 
 
 def run(options: dict[str, Any], inputs: Mapping[str, Path], output: Path, progress: Callable[[str], None]) -> object:
     order = TypeAdapter(RoundOrder).validate_python(options)
     data, before = read_training_data(inputs["data"]), None
-
-    def tell(stage: str, done: int, total: int) -> None:
-        progress(f"{stage}: {done / total:.0%}")
-
+    tell = in_words(progress)
     if order.labelled == 1:
         return RoundResult(None, first_geometries(data, order.learning, tell).round(6).tolist())
     if order.before:

@@ -1,0 +1,1 @@
+"""The ground state and its tunnelling splitting, by diffusion Monte Carlo."""

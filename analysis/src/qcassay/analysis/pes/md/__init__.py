@@ -1,0 +1,1 @@
+"""Molecular dynamics: how trajectories start, how they run, and their files."""

@@ -1,0 +1,23 @@
+"""What a run of molecular dynamics reports."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class MdReport:
+    """`kelvin` is the mean of the kinetic energy, and `kelvin_spread` its standard deviation over the frames.
+
+    The drift is the largest change of a trajectory's energy, less the thermostat's heat, from its first tenth to its
+    last. `outside_share` is the share of the time spent where the surface is not trusted.
+    """
+
+    trajectories: int
+    picoseconds: float
+    steps: int
+    step_fs: float
+    frames: int
+    kelvin: float
+    kelvin_spread: float
+    energy_drift_cm1: float
+    outside_share: float
+    with_broken_bond: int

@@ -1,0 +1,1 @@
+"""Vibrational spectra: by perturbation theory, from dynamics, and beside a measured one."""
