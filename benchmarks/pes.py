@@ -1,9 +1,8 @@
-"""Surfaces at work: spectra against DFT and exact values, holes, the learning loop, and the exported C.
+"""Surfaces at work: frequencies against DFT and exact values, holes, and the learning loop.
 
 The default aspirin and ethanol surfaces are fitted first, unless `--surfaces` names a folder that holds them.
 """
 
-import ctypes
 import json
 import subprocess
 import tempfile
@@ -13,10 +12,9 @@ from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
-from ase import Atoms, units
+from ase import Atoms
 from ase.build import molecule as ase_molecule
 from ase.calculators.calculator import Calculator
-from ase.md import VelocityVerlet
 from ase.optimize import BFGS
 from ase.vibrations import Vibrations
 from tblite.ase import TBLite
@@ -25,10 +23,9 @@ from benchmarks.pip_fits import rmd17
 from benchmarks.processes import QCASSAY, timed
 from benchmarks.report import Row, argument_parser, print_rows
 from qcassay.analysis import pes
-from qcassay.analysis.pes import dynamics, monte_carlo
+from qcassay.analysis.pes import monte_carlo
 from qcassay.analysis.pes.dvr import solve
 from qcassay.analysis.pes.guide import Guide
-from qcassay.analysis.pes.holes import distorted
 from qcassay.analysis.pes.masses import INERTIA_PER_AMU
 from qcassay.analysis.pip import Surface, fit, load
 from qcassay.core.readers.structures import read_structures
@@ -140,18 +137,13 @@ def ase_frequencies(atoms: Atoms, delta: float) -> np.ndarray:
 def speed_rows(surface: Surface) -> Iterator[Row]:
     start = golden(surface, "minimum")
     atoms = Atoms(start.symbols, start.xyz, calculator=BareCalculator(surface))
-    velocities = dynamics.random_velocities(start, np.full(16, 0.09), np.random.default_rng(0))
-    for what, ours, theirs, share in (
-        ("minimum and frequencies", lambda: pes.minimize(start), lambda: ase_frequencies(atoms, 1e-3), 1),
-        (
-            "1 ps of one trajectory among 16",
-            lambda: list(dynamics.run_trajectories(start, velocities, 100, 25)),
-            lambda: VelocityVerlet(atoms, 0.4 * units.fs).run(2500),
-            16,
-        ),
-    ):
-        own, peer = 1000 * timed(ours)[0] / share, 1000 * timed(theirs)[0]
-        yield Row(f"aspirin: {what}", f"{own:.0f} ms", f"ASE on the same surface {peer:.0f} ms", f"{peer / own:.0f}×")
+    own, peer = (1000 * timed(work)[0] for work in (lambda: pes.minimize(start), lambda: ase_frequencies(atoms, 1e-3)))
+    yield Row(
+        "aspirin: minimum and frequencies",
+        f"{own:.0f} ms",
+        f"ASE on the same surface {peer:.0f} ms",
+        f"{peer / own:.0f}×",
+    )
 
 
 def hole_rows(name: str, surface: Surface) -> Iterator[Row]:
@@ -164,24 +156,6 @@ def hole_rows(name: str, surface: Surface) -> Iterator[Row]:
     energy = "meets a hole" if walk.in_holes else f"{walk.zero_point_energy_cm1:,.0f} ± {walk.error_cm1:.0f} cm⁻¹"
     harmonic = pes.minimize(pes.place(surface)).zero_point_energy_cm1
     yield Row(f"{name}: Monte Carlo zero-point energy", energy, f"harmonic {harmonic:,.0f}")
-
-
-def export_rows(name: str, surface: Surface) -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "pes.c").write_text(pes.c_source(surface))
-        subprocess.run(["gcc", "-O2", "-shared", "-fPIC", "pes.c", "-o", "pes.so", "-lm"], cwd=folder, check=True)
-        evaluate = ctypes.CDLL(f"{folder}/pes.so").surface_evaluate
-    geometries = distorted(pes.place(surface).xyz, 2000, (0.01, 0.5), np.random.default_rng(0))
-    energies, gradients = np.empty((2000, 1)), np.empty(geometries.shape)
-    calls = [
-        [array.ctypes.data_as(ctypes.c_void_p) for array in row]
-        for row in zip(geometries, energies, gradients, strict=True)
-    ]
-    seconds = timed(lambda: [evaluate(*arguments) for arguments in calls])[0]
-    error = np.abs(energies[:, 0] - surface.energy(geometries)).max()
-    yield Row(
-        f"{name}: exported C on 2,000 distorted geometries", f"within {error:.0e} hartree, {500 * seconds:.0f} µs each"
-    )
 
 
 def loop_rows() -> Iterator[Row]:
@@ -216,7 +190,6 @@ def measure(data: Path | None, surfaces: Path | None = None) -> Iterator[Row]:
             yield from aspirin_rows(surface)
             yield from speed_rows(surface)
         yield from hole_rows(name, surface)
-        yield from export_rows(name, surface)
 
 
 if __name__ == "__main__":
