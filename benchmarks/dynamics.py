@@ -29,7 +29,7 @@ from qcassay.core.readers.training import DataConventions, read_training_data
 from qcassay.core.structure import Structure
 from qcassay.core.units import KM_MOL_PER_CM1_DEBYE2
 
-# Nakanaga, Kondo and Saëki (1982), as NIST's CCCBDB lists them, in the order of the harmonic modes.
+# From NIST's CCCBDB, in the order of the harmonic modes.
 FORMALDEHYDE_CM1 = np.array([1167, 1249, 1500, 1746, 2782, 2843])
 HYBRIDS = "b3lyp/def2-tzvp", "pbe0/def2-tzvp"
 

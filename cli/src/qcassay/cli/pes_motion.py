@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     from qcassay.analysis.pes.spectra.result import Spectrum
 
 _MUCH_OUTSIDE = 0.05
-# Overtones and combinations are printed from this share of the strongest band's intensity, and only so many.
-_VISIBLE_SHARE, _MOST_BANDS = 0.02, 12
 
 
 @click.command(cls=ModelCommand)
@@ -102,10 +100,8 @@ def dmc(molecule: "use.Molecule", options: "use.DmcOptions", output: Path | None
 
 
 def _warn_about_dynamics(report: "MdReport") -> None:
-    if report.outside_share > _MUCH_OUTSIDE:
-        note(f"Warning: {report.outside_share:.0%} of the time was spent outside the training range.")
-    if report.with_broken_bond:
-        note(f"Warning: in {report.with_broken_bond} of the trajectories a bond broke that the data never break.")
+    for caution in report.cautions():
+        note(f"Warning: {caution}")
 
 
 def _print_dynamics(report: "MdReport") -> None:
@@ -128,21 +124,14 @@ def _print_spectrum(result: "Spectrum") -> None:
     print_table([*columns], zip(*columns.values(), strict=True), ".1f")
     if result.intensities_km_mol is None:
         click.echo("\nThere are no intensities, since the surface was fitted to no dipoles.")
-    else:
-        _print_other_bands(result)
+    if strong := result.strong_combinations():
+        click.echo("\nThe strongest overtones and combinations")
+        rows = [(band.name, band.wavenumber_cm1, band.intensity_km_mol) for band in strong]
+        print_table(["band", "cm⁻¹", "km/mol"], rows, ".1f")
     if result.dynamics:
         click.echo()
         _print_dynamics(result.dynamics)
         click.echo(f"Peaks, cm⁻¹: {' '.join(f'{peak:.0f}' for peak in result.dynamics_peaks_cm1 or ())}")
-
-
-def _print_other_bands(result: "Spectrum") -> None:
-    least = _VISIBLE_SHARE * max(band.intensity_km_mol or 0 for band in result.bands)
-    visible = [band for band in result.bands if band.modes[1:] and (band.intensity_km_mol or 0) > least]
-    if strongest := sorted(visible, key=lambda band: -(band.intensity_km_mol or 0))[:_MOST_BANDS]:
-        click.echo("\nThe strongest overtones and combinations")
-        rows = [(band.name, band.wavenumber_cm1, band.intensity_km_mol) for band in visible if band in strongest]
-        print_table(["band", "cm⁻¹", "km/mol"], rows, ".1f")
 
 
 def _print_ground_state(state: "GroundState", sought_splitting: bool) -> None:

@@ -19,6 +19,7 @@ class ScanView:
     """`agreement` says how closely the scan follows the method that it is compared with, if there is one."""
 
     figure: Figure
+    relaxed: bool
     cautions: list[str]
     agreement: str | None
     points: Table
@@ -35,6 +36,7 @@ def describe_scan(scan: Scan, levels: Levels | None = None, cautions: tuple[str,
         found.append(f"Up to {most:.0%} of a level lies outside the training range.")
     return ScanView(
         figure=levels_figure(levels) if levels else scan_figure(scan),
+        relaxed=scan.relaxed,
         cautions=[*cautions, *found],
         agreement=_agreement(scan),
         points=_point_table(scan),

@@ -74,14 +74,20 @@ def solve(path_sqrt_amu_angstrom: Floats, potential_cm1: Floats, periodic: bool)
 
 
 def find_levels(molecule: Molecule, options: LevelOptions) -> Levels:
+    return levels(scan_for_levels(molecule, options), options.count)
+
+
+def scan_for_levels(molecule: Molecule, options: LevelOptions) -> Scan:
     """Unless the options decide, a bend or a turn is relaxed, since a rigid one has far too high a barrier.
 
     A stretch is faster than all that might follow it, and is rigid. So is a scan whose relaxation jumps or fails.
     """
     if options.relaxed is None and len(options.atoms) > 2:
         with suppress(InputError, CalculationError):
-            return levels(scan(molecule, options.model_copy(update={"relaxed": True})), options.count)
-    return levels(scan(molecule, options.model_copy(update={"relaxed": bool(options.relaxed)})), options.count)
+            relaxed = scan(molecule, options.model_copy(update={"relaxed": True}))
+            levels(relaxed)
+            return relaxed
+    return scan(molecule, options.model_copy(update={"relaxed": bool(options.relaxed)}))
 
 
 def levels(scan: Scan, count: int = 10) -> Levels:

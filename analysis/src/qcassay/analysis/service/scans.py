@@ -6,6 +6,7 @@ from pydantic import Field
 from qcassay.analysis import pes
 from qcassay.analysis.figures.failures import cause_of
 from qcassay.analysis.figures.scan import ScanView, describe_scan
+from qcassay.analysis.pes.dvr import scan_for_levels
 from qcassay.analysis.pes.requests import LevelsRequest
 from qcassay.analysis.service.calculations import CalculationFilter, select_calculations, study_results
 from qcassay.analysis.service.pes import placed
@@ -23,7 +24,7 @@ class ScanChoice(LevelsRequest):
 
 
 def scan_view(store: Store, surface_id: str, choice: ScanChoice) -> ScanView:
-    scan, levels = pes.scan(placed(store, surface_id, choice), choice), None
+    scan, levels = scan_for_levels(placed(store, surface_id, choice), choice), None
     cautions: tuple[str, ...] = ()
     if choice.study:
         scan, cautions = _compared(store, scan, choice.study), _failures(store, choice.study)

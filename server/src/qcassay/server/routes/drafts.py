@@ -11,9 +11,12 @@ from pydantic import BaseModel, Field, field_validator
 from pydantic_core import from_json
 
 from qcassay.core.errors import InputError
+from qcassay.core.limits import MAX_SPECTRUM_BYTES
+from qcassay.core.readers.spectrum import read_spectrum
 from qcassay.core.readers.structures import read_structures
 from qcassay.core.readers.study_file import StudyFile, ignore, scratch_folder
 from qcassay.core.readers.upload import read_upload
+from qcassay.core.spectrum import MeasuredSpectrum
 from qcassay.core.structure import Vectors
 from qcassay.core.submission import Submission
 from qcassay.core.task import Name
@@ -87,6 +90,13 @@ def draft_structure(file: UploadFile, frame: Annotated[int | None, Form(ge=1)] =
         charge=chosen.charge,
         multiplicity=chosen.structure.multiplicity,
     )
+
+
+@router.post("/spectra/draft", openapi_extra=needs("read", MAX_SPECTRUM_BYTES))
+def draft_spectrum(file: UploadFile) -> MeasuredSpectrum:
+    """A measured spectrum, as JCAMP-DX or two columns of text, in the form that the routes of surfaces take."""
+    with _copied([file]) as folder:
+        return read_spectrum(next(folder.iterdir()))
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from qcassay.analysis.figures.errors import ErrorChoice, ErrorView, describe_err
 from qcassay.analysis.figures.pair_potential import PairView, describe_pair_fit, pair_figures
 from qcassay.analysis.figures.report import report_html
 from qcassay.analysis.figures.scan import ScanView
+from qcassay.analysis.figures.spectrum import SpectrumView
 from qcassay.analysis.figures.surface import MinimumView, SurfaceView, describe_fit, describe_minimum
 from qcassay.analysis.pes.requests import Start
 from qcassay.analysis.selection.options import StudyQuery
@@ -21,7 +22,9 @@ from qcassay.analysis.service.pair_potentials import PAIR_POTENTIAL, load_fit
 from qcassay.analysis.service.pes import placed, stored_surface
 from qcassay.analysis.service.rankings import TableQuery
 from qcassay.analysis.service.scans import ScanChoice, scan_view
+from qcassay.analysis.service.spectra import SpectrumChoice, spectrum_view
 from qcassay.analysis.service.tables import TABLE
+from qcassay.core.limits import MAX_SPECTRUM_BYTES
 from qcassay.server.access import TheStore, api_router, needs
 from qcassay.server.bodies import download, part_of
 from qcassay.server.schemas import file_of
@@ -137,3 +140,9 @@ def surface_minimum(store: TheStore, surface_id: str) -> MinimumView:
 def surface_scan(store: TheStore, surface_id: str, choice: ScanChoice) -> ScanView:
     """A scan, with its levels and with what a study has computed of it so far."""
     return scan_view(store, surface_id, choice)
+
+
+@router.post("/surfaces/{surface_id}/figures/spectrum", openapi_extra=needs("read", MAX_SPECTRUM_BYTES))
+def surface_spectrum(store: TheStore, surface_id: str, choice: SpectrumChoice) -> SpectrumView:
+    """A spectrum, with the curve of a job's dynamics once that has finished."""
+    return spectrum_view(store, surface_id, choice)

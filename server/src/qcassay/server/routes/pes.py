@@ -26,7 +26,8 @@ from qcassay.analysis.pes.scans import Scan
 from qcassay.analysis.pes.spectra.result import Spectrum
 from qcassay.analysis.pes.stationary import Frequencies, Stationary
 from qcassay.analysis.service.pes import JOBS, placed, reference_scan, start_job, stored_surface
-from qcassay.core.limits import MAX_SPECTRUM_POINTS
+from qcassay.analysis.service.spectra import band_spectrum
+from qcassay.core.limits import MAX_SPECTRUM_BYTES
 from qcassay.core.status import Artifact
 from qcassay.server.access import TheStore, api_router, needs
 from qcassay.server.artifact_routes import add_artifact_routes
@@ -36,8 +37,6 @@ from qcassay.server.schemas import file_of, gives
 router = api_router("using surfaces")
 
 _READS = needs("read")
-# Room for two numbers at each point of a measured spectrum.
-_SPECTRUM_BYTES = 50 * MAX_SPECTRUM_POINTS
 _Start = Annotated[Start, Body(default_factory=Start)]
 _Saddle = Annotated[SaddleRequest, Body(default_factory=SaddleRequest)]
 
@@ -98,13 +97,13 @@ def levels(store: TheStore, surface_id: str, body: LevelsRequest) -> Response:
 @router.post(
     "/surfaces/{surface_id}/spectrum",
     responses=gives(Spectrum, Illustrated),
-    openapi_extra=needs("read", _SPECTRUM_BYTES),
+    openapi_extra=needs("read", MAX_SPECTRUM_BYTES),
 )
 def spectrum(
     store: TheStore, surface_id: str, body: Annotated[SpectrumRequest, Body(default_factory=SpectrumRequest)]
 ) -> Response:
     """`harmonic_cm1`, `fundamentals_cm1` and `intensities_km_mol` for each mode, with all bands and their curves."""
-    result = pes.spectrum(placed(store, surface_id, body), pes.SpectrumOptions(width_cm1=body.width_cm1))
+    result = band_spectrum(store, surface_id, body)
     return _illustrated(result, pes.spectrum_figure(result, body.measured))
 
 
@@ -128,7 +127,9 @@ def md(store: TheStore, surface_id: str, body: Annotated[MdRequest, Body(default
     return start_job(store, "trajectory", surface_id, body)
 
 
-@router.post("/surfaces/{surface_id}/dynamic-spectrum", status_code=202, openapi_extra=needs("submit", _SPECTRUM_BYTES))
+@router.post(
+    "/surfaces/{surface_id}/dynamic-spectrum", status_code=202, openapi_extra=needs("submit", MAX_SPECTRUM_BYTES)
+)
 def dynamic_spectrum(
     store: TheStore,
     surface_id: str,

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+_MUCH_OUTSIDE = 0.05
+
 
 @dataclass(frozen=True)
 class MdReport:
@@ -21,3 +23,11 @@ class MdReport:
     energy_drift_cm1: float
     outside_share: float
     with_broken_bond: int
+
+    def cautions(self) -> list[str]:
+        found = []
+        if self.outside_share > _MUCH_OUTSIDE:
+            found.append(f"{self.outside_share:.0%} of the time was spent outside the training range.")
+        if self.with_broken_bond:
+            found.append(f"In {self.with_broken_bond} of the trajectories a bond broke that the data never break.")
+        return found

@@ -10,6 +10,9 @@ from qcassay.analysis.potential.distances import Floats
 from qcassay.core.csv_export import to_csv
 from qcassay.core.tabular import Tabular
 
+# An overtone or a combination is strong from this share of the strongest band's intensity.
+_STRONG_SHARE, _MOST_STRONG = 0.02, 12
+
 
 @dataclass(frozen=True)
 class Band:
@@ -67,6 +70,13 @@ class Spectrum(Tabular):
             "intensity_km_mol": [None] * count if intensities is None else intensities.tolist(),
             "remark": self.remarks,
         }
+
+    def strong_combinations(self) -> list[Band]:
+        """The strongest few overtones and combinations, rising."""
+        by_strength = sorted(self.bands, key=lambda band: -(band.intensity_km_mol or 0))
+        least = _STRONG_SHARE * max((band.intensity_km_mol or 0 for band in self.bands), default=0)
+        strong = [band for band in by_strength if band.modes[1:] and (band.intensity_km_mol or 0) > least]
+        return sorted(strong[:_MOST_STRONG], key=lambda band: band.wavenumber_cm1)
 
     def modes_csv(self) -> bytes:
         columns = self.columns()

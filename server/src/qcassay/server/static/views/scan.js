@@ -55,8 +55,10 @@ export async function scanView({ path, surface, query, signal }) {
 
 async function result({ path, surface, query, signal }, options) {
   const { study, lost } = query.study ? await followStudy(query.study, signal) : {};
+  // Where the address leaves it open, the server chooses whether to relax, and a comparison must do the same.
+  const chosen = { ...query };
   const [comparison, progress] = await Promise.all([
-    maySubmit() && comparisonForm(path, surface, query),
+    maySubmit() && comparisonForm(path, surface, chosen),
     study && progressOf(study),
   ]);
   const check =
@@ -71,6 +73,7 @@ async function result({ path, surface, query, signal }, options) {
   // Showing a scan starts no calculation, so a comparison that was cancelled stays so.
   async function draw() {
     const view = await post(`${path}/figures/scan`, { ...typed(options, query), study: study?.value.id });
+    chosen.relaxed = String(view.relaxed);
     return [
       cautions(view.cautions),
       figureCard(view.figure, null, view.agreement && h("p.plan", view.agreement)),

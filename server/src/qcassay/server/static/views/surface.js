@@ -14,11 +14,13 @@ import { h } from "../dom.js";
 import { count, formula, rounded, species } from "../format.js";
 import { inPageWords, optionsOf } from "../options.js";
 import { scanView } from "./scan.js";
+import { spectrumView } from "./spectrum.js";
 
 // Each tab's label, its address after the surface's, and its view.
 const TABS = [
   ["Fit", "", fitView],
   ["Frequencies", "/frequencies", frequenciesView],
+  ["Spectrum", "/spectrum", spectrumView],
   ["Scan", "/scan", scanView],
 ];
 
