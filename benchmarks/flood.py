@@ -69,6 +69,8 @@ def _flood(url: str, token: str, ids: dict[str, str]) -> tuple[Counter[int], int
             for path, methods in http.get("/openapi.json", timeout=60).json()["paths"].items()
             for method, operation in methods.items()
             if operation.get("x-role") in ("read", "submit") and "x-quick" not in operation and method != "delete"
+            # It would download them.
+            if path != "/v1/sets"
         ]
         ends, statuses, answered = time.monotonic() + FLOOD_SECONDS, Counter[int](), set()
         turns = itertools.cycle(routes)

@@ -16,6 +16,8 @@ ROOT = Path(__file__).parent.parent
 
 # As in a worker. With tests on every core, threads that spin while they wait make an engine a hundred times slower.
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+# A test that calls every route must not make the server download the benchmark sets.
+os.environ.setdefault("QCASSAY_SETS", str(ROOT.parent / "shared" / "data" / "gscdb"))
 
 
 def pytest_addoption(parser):

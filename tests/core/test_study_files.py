@@ -234,6 +234,18 @@ def test_every_fault_of_a_study_is_reported_at_once(tmp_path):
             assert re.search(pattern, line)
 
 
+@pytest.mark.parametrize(
+    "setting",
+    ['priority = "high"', 'gradients = "yes"', "reference = 5", "name = 3", 'energy_unit = "furlong"', "charge = 1"],
+)
+def test_a_faulty_setting_hides_no_fault_of_the_files_and_makes_up_none(study, setting):
+    table = 'Reaction,Reference (eV),Stoichiometry\na,1,"2,h,-1,h2"\nb,1,"2,h,-1,h22"'
+    count, first, second = faults_of(lambda: study(f'reactions = "r.csv"\n{setting}', SPECIES | {"r.csv": table}))
+    assert count == "2 faults:"
+    assert ".toml: " in first
+    assert "'h22' has no file" in second
+
+
 def test_a_doubt_about_many_files_is_counted(study):
     study('structures = "*.xyz"', {f"{number}.xyz": "1\n\nH 0 0 0" for number in range(9)}, notes := [])
     assert notes[-1].startswith("in 4 more files too: H has an odd number")

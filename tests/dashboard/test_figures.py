@@ -18,14 +18,17 @@ from scipy.spatial.distance import pdist
 from qcassay.analysis.figures import Axis, Series, chart
 from qcassay.analysis.figures.answer import describe_answer
 from qcassay.analysis.figures.errors import ErrorChoice, describe_errors
-from qcassay.analysis.figures.labels import place_labels
+from qcassay.analysis.figures.failures import cause_of
+from qcassay.analysis.figures.labels import place_labels, short_names
 from qcassay.analysis.figures.molecule import describe_molecule
 from qcassay.analysis.figures.report import report_html
 from qcassay.analysis.figures.structures import distance_histograms
 from qcassay.analysis.selection import Comparison, plan_budget, rank
 from qcassay.analysis.selection.options import RankingOptions
+from qcassay.api import calculate
 from qcassay.core.errors import InputError
 from qcassay.core.structure import Structure
+from tests.dashboard.inputs import svg_texts
 
 COSTS = {"cheap": 1.0, "poor": 30.0, "good": 100.0}
 
@@ -179,3 +182,32 @@ def test_a_figure_is_saved_in_the_format_of_its_name(tmp_path):
 def test_describing_a_figure_imports_nothing_heavy():
     code = "import sys, qcassay.analysis.figures; print(*{'scipy', 'vl_convert', 'jinja2'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == ""
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"wb97m-v/def2-tzvp+solvent:{solvent}+exact+cp" for solvent in ("water", "methanol", "dmso")],
+        ["am1+pp:0123456789abcdef", "am1+pp:0123fedcba987654", "am1"],
+        ["a" * 100 + "b" + "a" * 99, "a" * 100 + "c" + "a" * 99],
+    ],
+)
+def test_long_names_are_never_cut_alike(names):
+    short = short_names(names)
+    assert len(set(short)) == len(names)
+    assert max(map(len, short)) <= 30
+
+
+def test_a_saved_figure_has_its_title_and_its_names_in_full(tmp_path):
+    name = "b3lyp-d3bj/def2-tzvp+solvent:acetonitrile+exact"
+    figure = chart("Ties", "", Axis("x"), Axis("", names=[name]), [Series("", [1], [0], "points")])
+    figure.save(tmp_path / "a.svg")
+    assert {"Ties", name} <= set(svg_texts(tmp_path / "a.svg"))
+
+
+@pytest.mark.parametrize(
+    ("limit", "cause"), [({"time_limit_seconds": 1e-3}, "out of time"), ({"memory_limit_mb": 1}, "out of memory")]
+)
+def test_real_failures_are_told_by_their_wording(examples, limit, cause):
+    (failed,) = calculate(examples / "water.xyz", "ccsd/def2-tzvp", **limit)
+    assert cause_of(failed.failure).name == cause

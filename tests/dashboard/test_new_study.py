@@ -5,7 +5,6 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from qcassay.core.sets.source import SOURCE_VARIABLE
 from tests.dashboard.inputs import svg_texts
 from tests.service.studies import eventually
 
@@ -186,9 +185,7 @@ def test_a_pilot_can_be_stopped_and_stays_out_of_the_list(idle, visit):
 
 
 @pytest.mark.slow
-def test_benchmark_sets_are_searched_and_submitted(idle, visit, shared_data, monkeypatch, tmp_path):
-    monkeypatch.setenv(SOURCE_VARIABLE, str(shared_data / "gscdb"))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+def test_benchmark_sets_are_searched_and_submitted(idle, visit, shared_data):
     visitor = visit(idle)
     page = visitor.sign_in_as().open("/studies/new")
     visitor.field("Benchmark sets").check()

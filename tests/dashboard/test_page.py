@@ -58,7 +58,9 @@ def test_the_api_reference_needs_no_token_and_no_other_host(site, visit):
     expect(scanning).to_contain_text("energies_cm1")
 
 
-@pytest.mark.parametrize(("language", "program"), [("curl", "bash"), ("Python", sys.executable)])
+@pytest.mark.parametrize(
+    ("language", "program"), [("curl", "bash"), pytest.param("Python", sys.executable, marks=pytest.mark.slow)]
+)
 def test_the_first_call_of_the_api_reference_runs_as_it_is_shown(site, visit, language, program):
     if language == "curl" and not shutil.which("curl"):
         pytest.skip("curl is absent")

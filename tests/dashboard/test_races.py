@@ -54,7 +54,7 @@ def test_a_race_shows_intervals_narrowing_losers_dropping_out_and_the_saving(idl
     study = scan(400, ERRORS_KCAL_MOL, start=1000, name="made up")
     zero, *others = (each["name"] for each in study["structures"])
     tasks = [{"name": name, "terms": {name: 1, zero: -1}, "reference_kcal_mol": 0} for name in others]
-    race = idle.client.races.start(study | {"tasks": tasks})
+    race = idle.client.races.start(study | {"tasks": tasks}, round_tasks=12)
     visitor = visit(idle)
     page = visitor.sign_in_as().open(f"/races/{race.id}")
     expect(page.get_by_role("status")).to_contain_text("none is connected")
@@ -62,10 +62,12 @@ def test_a_race_shows_intervals_narrowing_losers_dropping_out_and_the_saving(idl
     standings = visitor.card("How far each method ran")
     while (state := idle.client.races.get(race.id).result["race"])["tasks_run"]["gfn2"] < 24:
         run_a_round(idle, race.id)
-    expect(standings.get_by_role("row", name="gfn2")).to_contain_text(f"gfn2{state['tasks_run']['gfn2']}")
+    expect(standings.get_by_role("row", name="gfn2").get_by_role("cell").nth(2)).to_have_text(
+        str(state["tasks_run"]["gfn2"])
+    )
     expect(standings.get_by_role("row", name="pm7")).to_contain_text("dropped out")
     expect(page.locator(".tiles", has_text="Still unspent")).to_contain_text("2 of 3")
-    ribbon = visitor.card("Chances as the tasks come in").locator(".mark-area path").last
+    ribbon = visitor.card("Chances, task by task").locator(".mark-area path").last
     widths = ribbon.evaluate("path => path.__data__.mark.items.map(({ datum }) => datum.y2 - datum.y)")
     assert widths[-1] < 0.6 * widths[0]
 

@@ -83,6 +83,7 @@ def test_a_cancelled_comparison_stays_cancelled_and_a_failed_one_says_why(idle, 
     expect(page.get_by_text("am1 failed at 5 of the 5 points. The first said: no luck.")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_a_scan_takes_its_commands_options_and_explains_a_mistake(idle, visit, water, examples):
     visitor = visit(idle)
     page = visitor.sign_in_as("bob", "read").open(f"{water}?atoms=1")

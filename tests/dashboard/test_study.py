@@ -93,7 +93,6 @@ def test_a_study_is_renamed_found_and_deleted(idle, visit):
     visitor.choose_from_menu("Delete…")
     visitor.button("Go back").click()
     assert len(idle.client.studies.latest()) == 2
-    visitor.page.get_by_role("heading", level=1).click()
     visitor.delete()
     expect(page.locator(".list a")).to_have_text(["another"])
 

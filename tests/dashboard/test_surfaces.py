@@ -65,6 +65,7 @@ def test_a_fit_is_stopped_renamed_and_deleted_and_its_faults_are_in_the_pages_wo
     visitor.expect_refusals(422)
 
 
+@pytest.mark.slow
 def test_any_study_can_be_chosen_and_choosing_keeps_the_form(idle, visit):
     oldest = submit(idle, scan(3, ["gfn1", "gfn2"], start=300, name="the oldest")).rpartition("/")[2]
     drain(idle.store.queue)

@@ -15,8 +15,11 @@ from qcassay.analysis.pairs.tasks import PairTasks
 from qcassay.analysis.selection import fit_pair_potential, plan_budget, rank_study
 from qcassay.analysis.selection.error_models import ERROR_MODELS, GAUSSIAN
 from qcassay.analysis.selection.likelihood import Errors, task_terms
+from qcassay.api import calculate
 from qcassay.core.errors import InputError
+from qcassay.core.structure import Structure
 from qcassay.core.units import KCAL_MOL_PER_HARTREE
+from qcassay.methods.names import as_it_runs
 
 
 @pytest.fixture(scope="module")
@@ -221,3 +224,12 @@ def test_the_file_round_trips_and_a_newer_one_is_refused():
 def test_a_potential_that_leaves_no_error_still_pays_for_its_parameters(clusters):
     fit = fit_pair_potential(study(*clusters, planted, noise=0), "m", max_degree=6, cutoff_angstrom=2.5)
     assert (fit.sweeps[0].degree, fit.tic) == (4, 4)
+
+
+@pytest.mark.parametrize(("length", "flagged"), [(0.8, [pytest.approx(0.2)]), (0.98, []), (5.0, [])])
+def test_a_pair_closer_than_any_that_was_fitted_is_flagged(tmp_path, length, flagged):
+    curve = PairCurve(elements=("H", "H"), shortest_angstrom=1, cutoff_angstrom=2, coefficients_hartree=[0.1])
+    (tmp_path / "p.json").write_bytes(PairPotential(method="none", curves=[curve]).to_bytes())
+    hydrogen = Structure.checked(["H", "H"], [[0, 0, 0], [0, 0, length]])
+    (found,) = calculate(hydrogen, as_it_runs(f"none+pp:{tmp_path / 'p.json'}"))
+    assert [flag.value for flag in found.flags if flag.name == "extrapolation"] == flagged

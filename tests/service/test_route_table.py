@@ -10,7 +10,6 @@ from typing import NamedTuple
 import pytest
 
 from qcassay.analysis.service.pes import JOBS
-from qcassay.core.sets.source import SOURCE_VARIABLE
 from tests.conftest import running_service
 from tests.released.stored import IDS, live_database
 from tests.service.studies import scan
@@ -209,13 +208,7 @@ class Scene:
 
 @pytest.fixture(scope="module")
 def scene(mongod, tmp_path_factory):
-    data = tmp_path_factory.mktemp("data")
-    with (
-        running_service(mongod, data, workers=0, uri=live_database(mongod)) as running,
-        pytest.MonkeyPatch.context() as patch,
-    ):
-        # Or the benchmark sets would be downloaded.
-        patch.setenv(SOURCE_VARIABLE, str(data / "no sets"))
+    with running_service(mongod, tmp_path_factory.mktemp("data"), workers=0, uri=live_database(mongod)) as running:
         yield Scene(running)
 
 

@@ -23,8 +23,9 @@ class Collection(Generic[Item]):
     def get(self, item_id: str) -> Item:
         return self._item(**self._connection.request("GET", self._path(item_id)).json())
 
-    def latest(self, offset: int = 0, limit: int = 100) -> list[Item]:
-        response = self._connection.request("GET", self._collection, params={"offset": offset, "limit": limit})
+    def latest(self, offset: int = 0, limit: int = 100, search: str = "") -> list[Item]:
+        query = {"offset": offset, "limit": limit, "search": search}
+        response = self._connection.request("GET", self._collection, params=query)
         return [self._item(**item) for item in response.json()]
 
     def wait(self, item_id: str, on_progress: Callable[[Item], None] | None = None) -> Item:
@@ -36,6 +37,9 @@ class Collection(Generic[Item]):
 
     def download(self, item_id: str) -> bytes:
         return self._connection.request("GET", f"{self._path(item_id)}/file").content
+
+    def rename(self, item_id: str, name: str) -> Item:
+        return self._item(**self._connection.request("PATCH", self._path(item_id), json={"name": name}).json())
 
     def set_private(self, item_id: str, private: bool = True) -> Item:
         return self._item(**self._connection.request("PATCH", self._path(item_id), json={"private": private}).json())
@@ -55,3 +59,6 @@ class Campaigns(Collection[CampaignStatus]):
     """A status's `options` and `result` are plain JSON values, as the route's schema has them."""
 
     _item = CampaignStatus
+
+    def cancel(self, item_id: str) -> CampaignStatus:
+        return CampaignStatus(**self._connection.request("POST", f"{self._path(item_id)}/cancel").json())

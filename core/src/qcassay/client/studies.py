@@ -36,9 +36,9 @@ class Studies:
     def status(self, study_id: str) -> StudyStatus:
         return self._status("GET", study_path(study_id))
 
-    def latest(self, offset: int = 0, limit: int = 100, campaigns: bool = True) -> list[StudyStatus]:
-        """Without `campaigns`, the studies that loops, quotes and plans made are left out."""
-        query = {"offset": offset, "limit": limit, "campaigns": campaigns}
+    def latest(self, offset: int = 0, limit: int = 100, campaigns: bool = True, search: str = "") -> list[StudyStatus]:
+        """Without `campaigns`, the studies that campaigns and the checks of scans made are left out."""
+        query = {"offset": offset, "limit": limit, "campaigns": campaigns, "search": search}
         response = self._connection.request("GET", "/v1/studies", params=query)
         return [StudyStatus(**study) for study in response.json()]
 
@@ -74,6 +74,9 @@ class Studies:
 
     def prioritise(self, study_id: str, priority: int) -> StudyStatus:
         return self._status("PATCH", study_path(study_id), json={"priority": priority})
+
+    def rename(self, study_id: str, name: str) -> StudyStatus:
+        return self._status("PATCH", study_path(study_id), json={"name": name})
 
     def set_private(self, study_id: str, private: bool = True) -> StudyStatus:
         return self._status("PATCH", study_path(study_id), json={"private": private})

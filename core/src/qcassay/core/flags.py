@@ -79,9 +79,9 @@ RULES = {
         "The HF reference has no basis-set limit: check that the energy settles with more diffuse functions.",
     ),
     "extrapolation": Rule(
-        "largest distance by which a pair of atoms lies outside a surface's training range, Å",
+        "largest distance by which a pair of atoms lies outside the training range of a surface or a pair potential, Å",
         0.05,
-        "The surface has no data here: add geometries like this one and fit again, or use the method behind it.",
+        "The fit has no data here: add geometries like this one and fit again, or use the method behind it.",
     ),
     "outlier": Rule(
         "distance of a task's error from the median of its group, in robust standard deviations",

@@ -81,6 +81,11 @@ def uncorrected(name: str) -> str:
     return str(MethodName.split(name).without(PAIR_POTENTIAL, SHIFT))
 
 
+def as_it_runs(ranked: str) -> str:
+    """A pair potential alone is ranked as a correction to the baseline `none`, which is no method to run."""
+    return ranked.removeprefix("none+")
+
+
 def with_pair_potential(name: str, file_id: str) -> str:
     return str(MethodName.split(name).plus(PAIR_POTENTIAL, file_id))
 

@@ -47,8 +47,9 @@ class PairPotentials(FittedEngine["PairPotential"]):
         if potential.method != (corrected := models[0].modifiers.get("corrects", "none")):
             raise CalculationError(f"the pair potential was fitted for {potential.method}, not for {corrected}")
         energy, gradient = potential.energy_and_gradient(structure.symbols, structure.xyz)
+        measured = {"extrapolation": potential.outside_angstrom(structure.symbols, structure.xyz)}
         # It knows nothing of electrons, so it has no spin and adds no dipole.
-        yield Solution(float(energy), None, gradient=lambda: gradient, dipole=lambda: (0, 0, 0))
+        yield Solution(float(energy), None, measured=measured, gradient=lambda: gradient, dipole=lambda: (0, 0, 0))
 
 
 ENGINE = PairPotentials()

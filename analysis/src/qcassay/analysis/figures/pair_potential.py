@@ -7,14 +7,18 @@ import numpy as np
 from qcassay.analysis.figures import Axis, Figure, Series, chart
 from qcassay.analysis.figures.theme import BLUE, GREEN, GREY, VERMILION
 from qcassay.analysis.pairs.report import PairFit, Sweep
-from qcassay.methods.names import with_pair_potential
+from qcassay.methods.names import as_it_runs, with_pair_potential
 
 
 @dataclass(frozen=True)
 class PairView:
-    """`method` is the corrected method's name, if there is a curve. It `helps` unless held-out tasks say otherwise."""
+    """`method` is the corrected method's name in the ranking, and `runs_as` its name in a study, if there is a curve.
+
+    It `helps` unless held-out tasks say otherwise.
+    """
 
     method: str | None
+    runs_as: str | None
     helps: bool
     recommendation: str
     notes: list[str]
@@ -22,7 +26,9 @@ class PairView:
 
 def describe_pair_fit(fit: PairFit, fit_id: str) -> PairView:
     method = with_pair_potential(fit.potential.method, fit_id) if fit.potential.curves else None
-    return PairView(method, fit.held_out is None or fit.held_out.helps, fit.recommendation, fit.notes)
+    return PairView(
+        method, method and as_it_runs(method), fit.held_out is None or fit.held_out.helps, fit.recommendation, fit.notes
+    )
 
 
 def pair_figures(fit: PairFit) -> list[Figure]:

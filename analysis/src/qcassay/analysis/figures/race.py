@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import cycle
 
+import numpy as np
+
 from qcassay.analysis.figures import Axis, Figure, Series, chart
 from qcassay.analysis.figures.labels import short_names
 from qcassay.analysis.figures.table import Table, table
-from qcassay.analysis.figures.theme import COLOURS, GREY, INK
+from qcassay.analysis.figures.theme import COLOURS, GREY, INK, PALE_GREY
 from qcassay.analysis.selection.wording import chance_with_range, cpu_time, percent
 from qcassay.core.ranking import MethodScore, Race, Ranking
 
@@ -47,34 +49,42 @@ def _headline(race: Race) -> dict[str, str]:
 
 def _figure(race: Race, courses: dict[str, _Course], want: float | None) -> Figure:
     ranked = {name: course for name, course in courses.items() if course}
-    colours, ribbons, lines, ends = cycle(COLOURS), [], [], []
+    colours, series = cycle(COLOURS), list[Series]()
     for name, course in ranked.items():
-        colour = next(colours) if name == race.winner or name in race.running else GREY
-        counts, last = list(course), course[max(course)]
-        lows, highs = ([100 * entry.chance_interval[end] for entry in course.values()] for end in (0, 1))
-        tip = f"{name}: {chance_with_range(last.chance, last.chance_interval)} after {counts[-1]:,} tasks"
-        ribbons.append(Series("", counts, lows, "ribbon", colour, y_end=highs))
-        lines.append(Series("", counts, [100 * entry.chance for entry in course.values()], colour=colour))
-        ends.append(Series("", counts[-1:], [100 * last.chance], "points", colour, tips=[tip]))
-    labels = Series(
-        "",
-        [max(course) for course in ranked.values()],
-        [100 * course[max(course)].chance for course in ranked.values()],
-        "labels",
-        tips=short_names(list(ranked)),
-    )
+        is_in = name == race.winner or name in race.running
+        series = _course_series(course, next(colours) if is_in else None) + series
+    ends = [(name, max(course), course[max(course)]) for name, course in ranked.items()]
+    places = [count for _, count, _ in ends], [100 * last.chance for *_, last in ends]
+    tips = [
+        f"{name}: {chance_with_range(last.chance, last.chance_interval)} after {count:,}" for name, count, last in ends
+    ]
     wanted = [Series("", y=[100 * want], mark="level", colour=INK)] if want else []
     first, most = min(map(min, ranked.values())), max(map(max, ranked.values()))
     return chart(
-        "Chances as the tasks come in",
-        "Each shade is a 95% interval. A grey method has dropped out, at the end of its line."
+        "Chances, task by task",
+        "A shade is a 95% interval. A grey method has dropped out, and the bar at its end is its last interval."
         + (" The dashed line is the wanted chance." if want else ""),
         # With room for the names beyond the last points.
         Axis("Tasks run", (first, 2 * most), log=True, integers=True),
         Axis("Chance of success (%)", (0, 100)),
-        [*reversed(ribbons), *wanted, *reversed(lines), *reversed(ends), labels],
+        [
+            *series,
+            *wanted,
+            Series("", *places, "points", INK, tips=tips),
+            Series("", *places, "labels", tips=short_names(list(ranked))),
+        ],
         height=300,
     )
+
+
+def _course_series(course: _Course, colour: str | None) -> list[Series]:
+    """One with no colour has dropped out. Many shades would hide each other, so it keeps only its last interval."""
+    counts, chances = list(course), [100 * entry.chance for entry in course.values()]
+    lows, highs = 100 * np.transpose([entry.chance_interval for entry in course.values()])
+    if colour:
+        return [Series("", counts, lows, "ribbon", colour, y_end=highs), Series("", counts, chances, colour=colour)]
+    last_interval = Series("", [counts[-1]] * 2, [lows[-1], highs[-1]], colour=PALE_GREY)
+    return [last_interval, Series("", counts, chances, colour=GREY)]
 
 
 def _standings(race: Race, courses: dict[str, _Course]) -> Table:
@@ -84,9 +94,9 @@ def _standings(race: Race, courses: dict[str, _Course]) -> Table:
         "A method stops as soon as it can no longer change the answer.",
         {
             "Method": ("", list(courses)),
+            "Standing": ("", [_standing(race, name) for name in courses]),
             "Tasks": (",", [race.tasks_run[name] for name in courses]),
             "Chance": ("", [last and chance_with_range(last.chance, last.chance_interval) for last in lasts]),
-            "Standing": ("", [_standing(race, name) for name in courses]),
         },
         [{"method": name} if race.tasks_run[name] else {} for name in courses],
     )

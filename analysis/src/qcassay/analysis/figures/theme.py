@@ -1,7 +1,7 @@
 """How every figure looks. The colours are from Okabe and Ito's set, which the colour-blind can tell apart."""
 
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
-INK, GREY, PALE_BLUE = "#1c2733", "#7d8894", "#a9cfe8"
+INK, GREY, PALE_GREY, PALE_BLUE = "#1c2733", "#7d8894", "#c3ced9", "#a9cfe8"
 
 COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY)
 SHAPES = ("circle", "diamond", "triangle-up", "square", "cross")

@@ -39,6 +39,11 @@ class PairCurve(Options):
             raise ValueError("the cutoff must lie beyond the shortest distance")
         return self
 
+    def pairs(self, symbols: Sequence[str]) -> tuple[NDArray[np.intp], ...]:
+        """The first and the second atom of each pair of its elements."""
+        matches = np.outer(*(np.asarray(symbols) == element for element in self.elements))
+        return np.nonzero(np.triu(matches | matches.T, 1))
+
     def value_and_slope(self, distances_angstrom: ArrayLike) -> tuple[Floats, Floats]:
         """In hartree and hartree/ångström."""
         half_range = (self.cutoff_angstrom - self.shortest_angstrom) / 2
@@ -62,11 +67,10 @@ class PairPotential(Options):
 
     def energy_and_gradient(self, symbols: Sequence[str], coordinates_angstrom: ArrayLike) -> tuple[float, Floats]:
         """In hartree, and hartree/ångström with shape (atoms, 3)."""
-        xyz, elements = np.asarray(coordinates_angstrom, float), np.asarray(symbols)
+        xyz = np.asarray(coordinates_angstrom, float)
         energy, gradient = 0.0, np.zeros_like(xyz)
         for curve in self.curves:
-            matches = np.outer(elements == curve.elements[0], elements == curve.elements[1])
-            first, second = np.nonzero(np.triu(matches | matches.T, 1))
+            first, second = curve.pairs(symbols)
             vectors = xyz[first] - xyz[second]
             distances = np.linalg.norm(vectors, axis=1)
             values, slopes = curve.value_and_slope(distances)
@@ -75,6 +79,13 @@ class PairPotential(Options):
             np.add.at(gradient, first, pulls)
             np.subtract.at(gradient, second, pulls)
         return energy, gradient
+
+    def outside_angstrom(self, symbols: Sequence[str], coordinates_angstrom: ArrayLike) -> float:
+        """The most by which a pair is closer than any that its curve was fitted to."""
+        xyz = np.asarray(coordinates_angstrom, float)
+        distances = np.linalg.norm(xyz[:, None] - xyz, axis=2)
+        shortfalls = (curve.shortest_angstrom - distances[curve.pairs(symbols)] for curve in self.curves)
+        return max((float(each.max(initial=0)) for each in shortfalls), default=0.0)
 
 
 def parse_pair_potential(content: bytes, source: str) -> PairPotential:

@@ -12,7 +12,7 @@ from qcassay.analysis.pes.scans import Scan
 from qcassay.analysis.potential.distances import Floats
 
 _ENERGY = "Energy (cm⁻¹)"
-_SURFACE_COLOUR, _LEVEL_COLOUR = COLOURS[0], COLOURS[2]
+_SURFACE_COLOUR, _LEVEL_COLOUR, _REFERENCE_COLOUR = COLOURS[0], COLOURS[2], COLOURS[3]
 
 
 def scan_figure(scan: Scan, under: Sequence[Series] = ()) -> Figure:
@@ -32,7 +32,7 @@ def scan_figure(scan: Scan, under: Sequence[Series] = ()) -> Figure:
         low, top = beside.min(initial=low), beside.max(initial=top)
         # Points are not clipped to the chart, so those beside the wall that is cut off are left out.
         shown = (low <= theirs) & (theirs <= top) | (top >= highest)
-        series.append(Series(scan.reference.method, x[shown], theirs[shown], "points"))
+        series.insert(1, Series(scan.reference.method, x[shown], theirs[shown], "points", _REFERENCE_COLOUR))
     domain = (low - 0.04 * (top - low), top) if low < top < highest else None
     others = "relaxed" if scan.relaxed else "held fixed"
     return chart(

@@ -42,7 +42,7 @@ def fit(
     """Fit a correction to one method of a study. The corrected method then joins the study's ranking."""
     from qcassay.analysis.figures.figure import figure_path
     from qcassay.analysis.pairs.report import as_pair_fit
-    from qcassay.methods.names import with_pair_potential
+    from qcassay.methods.names import as_it_runs, with_pair_potential
 
     if figure:
         figure_path(figure)
@@ -62,7 +62,7 @@ def fit(
         return print_json({"id": job.id, "method": method, **job.result})
     click.echo(wrapped(result.recommendation))
     if result.held_out and result.held_out.helps:
-        click.echo(f"Use it as the method {method}")
+        click.echo(f"Use it as the method {as_it_runs(method)}")
     click.echo()
     header = ["pair", "degree", "by AIC", "swept to", "cutoff (Å)", "change in D + TIC"]
     return print_table(header, map(_sweep_row, result.sweeps), ["", "", "", "", ".3f", ".1f"])

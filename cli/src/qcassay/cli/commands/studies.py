@@ -16,7 +16,7 @@ def studies() -> None:
 
 
 @studies.command("list")
-@click.option("--own", is_flag=True, help="Leave out the studies that loops, quotes and plans made.")
+@click.option("--own", is_flag=True, help="Leave out the studies that races, loops, quotes, plans and scans made.")
 @json_option
 @with_client
 def list_studies(client: "Client", own: bool, as_json: bool) -> None:
@@ -88,6 +88,15 @@ def flags(client: "Client", study_id: str, as_json: bool) -> None:
 def prioritise(client: "Client", study_id: str, priority: int) -> None:
     """Set a study's priority, from -1000 to 1000. Higher runs sooner than its owner's other work."""
     client.studies.prioritise(study_id, priority)
+
+
+@studies.command()
+@click.argument("study_id")
+@click.argument("name")
+@with_client
+def rename(client: "Client", study_id: str, name: str) -> None:
+    """Give a study another name."""
+    client.studies.rename(study_id, name)
 
 
 @studies.command()

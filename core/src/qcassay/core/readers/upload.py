@@ -13,6 +13,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 from qcassay.core.errors import InputError
+from qcassay.core.limits import MAX_NAME_LENGTH
 from qcassay.core.readers.archives import Unpacker, is_archive, vacant, visible
 from qcassay.core.readers.spreadsheet import WORKBOOK_SUFFIXES
 from qcassay.core.readers.structures import is_structure_file
@@ -60,7 +61,13 @@ class _Upload:
             settings |= self._sources()
         if not settings.keys() & set(SOURCES):
             raise InputError("upload a study file, a reaction table with its species, or structure files")
-        return {"name": "study"} | settings
+        return {"name": self._usual_name(given)} | settings
+
+    def _usual_name(self, given: Mapping[str, Any]) -> str:
+        """That of its sets, its table, or its first file."""
+        files = sorted([*self._loose, *map(Path, self._archives)], key=lambda path: path.suffix not in _TABLE_SUFFIXES)
+        name = ", ".join(given.get("sets", ())) or next((path.stem for path in files), "")
+        return name[:MAX_NAME_LENGTH] if name.strip() and name.isprintable() else "study"
 
     def _sources(self) -> dict[str, Any]:
         if table := self._only(list(self._named.values()), _TABLE_SUFFIXES, "tables"):

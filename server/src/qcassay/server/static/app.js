@@ -66,6 +66,8 @@ async function show() {
   clearTimeout(timer);
   if (signal.aborted) return;
 
+  // Another view inherits nothing from this one.
+  if (path !== shownPath) main.replaceChildren();
   fill(main, content).ariaBusy = null;
   document.title = [main.querySelector("h1")?.textContent, "qcassay"].filter(Boolean).join(" · ");
   if (path !== shownPath) scrollTo(0, 0);
@@ -83,8 +85,8 @@ async function followSignInLink() {
 
 const notFoundView = async () => empty("There is no such page", h("a", { href: "#/studies" }, "Go to the studies"));
 
-account.querySelector("button").addEventListener("click", async () => {
-  await signOut();
+account.querySelector("button").addEventListener("click", () => {
+  signOut();
   redraw();
 });
 addEventListener("hashchange", show);

@@ -23,11 +23,11 @@ export async function redeem(code) {
   keepToken((await response.json()).token, true);
 }
 
-/** The server revokes a token that a sign-in link made. If it cannot be reached, the token is still forgotten. */
-export async function signOut() {
+/** The token is forgotten at once. The server, if it can be reached, also revokes one that a sign-in link made. */
+export function signOut() {
   const secret = token();
   forgetTokenInEveryTab();
-  await request("/sessions/current", { method: "DELETE", secret }).catch(() => {});
+  request("/sessions/current", { method: "DELETE", secret }).catch(() => {});
 }
 
 const isAdmin = () => known.roles.includes("admin");

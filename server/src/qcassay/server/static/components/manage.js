@@ -10,8 +10,9 @@ import { hasEnded } from "./states.js";
 /**
  * A menu of what this token may do to the `thing` at `path`, after the `more` that anyone may.
  * Deleting asks first, saying what is `lost`, and then leads to the address `after`.
+ * What `followsItsStudy` is hidden and shared with that.
  */
-export function manageMenu(path, thing, { after, lost }, ...more) {
+export function manageMenu(path, thing, { after, lost, followsItsStudy }, ...more) {
   const change = (values) => patch(path, values).then(redraw);
   const rename = () =>
     ask(
@@ -25,9 +26,10 @@ export function manageMenu(path, thing, { after, lost }, ...more) {
     ...more,
     maySteer(thing) && action("Rename…", rename),
     mayChange(thing) && [
-      action(thing.private ? "Share with all users" : "Hide from other users", () =>
-        change({ private: !thing.private }),
-      ),
+      !followsItsStudy &&
+        action(thing.private ? "Share with all users" : "Hide from other users", () =>
+          change({ private: !thing.private }),
+        ),
       action("Delete…", confirmDeletion, "danger"),
     ],
   ].filter(Boolean);
@@ -42,16 +44,21 @@ export const stopButton = (path, thing, label = "Stop", then = redraw) =>
 export const ownership = (thing) =>
   [!isMine(thing) && thing.owner && `by ${thing.owner}`, thing.private && "private"].filter(Boolean).join(", ");
 
-/** A form in a dialog, which the next redraw closes. */
+/** A form in a dialog, which the next redraw closes. With no field to fill in, Enter goes back. */
 export function ask(verb, submit, ...fields) {
   const dialog = h("dialog.card", { "aria-label": verb, onclose: () => dialog.remove() }, h("h2", verb));
   const asked = form(verb, submit, fields);
-  asked.lastChild.append(h("button", { type: "button", onclick: () => dialog.close() }, "Go back"));
+  const autofocus = !asked.querySelector("input");
+  asked.lastChild.append(h("button", { type: "button", autofocus, onclick: () => dialog.close() }, "Go back"));
   dialog.append(asked);
   document.body.append(dialog);
+  closeMenus();
   dialog.showModal();
 }
 
-addEventListener("click", ({ target }) => {
-  for (const menu of document.querySelectorAll(".menu[open]")) if (!menu.contains(target)) menu.open = false;
-});
+function closeMenus(clicked = null) {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(clicked);
+}
+
+addEventListener("click", ({ target }) => closeMenus(target));
+addEventListener("keydown", ({ key }) => key === "Escape" && closeMenus());

@@ -28,7 +28,7 @@ export const rankingAdjustments = (query) => ({
   epsilon: { label: `Tolerance (${query.unit ?? "kcal/mol"})`, placeholder: "1 kcal/mol" },
   want: { placeholder: "such as 0.9" },
   failures: { choices: { "": "Count as misses", drop: "Drop their tasks", count: "Count in the score too" } },
-  drop_flags: { label: "Flagged tasks", choices: { "": "Keep them", any: "Leave them out" } },
+  drop_flags: { label: "Flagged tasks", hint: null, choices: { "": "Keep them", any: "Leave them out" } },
   rank_by: { choices: { "": "Chance", score: "The paper's score" } },
   penalty: { choices: { "": "TIC", aic: "AIC" } },
   unit: { choices: [["", "kcal/mol"], "kJ/mol", "eV", "meV", "hartree", "cm-1"] },

@@ -53,8 +53,9 @@ const availability = (workers) =>
 export function jobProgress(job) {
   if (isCancelled(job)) return h("p.quiet", "It was cancelled.");
   if (job.state === "failed") return problem(capitalised(job.failure));
+  const wait = (job.state === "waiting" && job.message) || "waiting for a worker";
   if (job.workers === 0 || job.state === "waiting")
-    return loading(`${capitalised(job.message || "waiting for a worker")}; ${availability(job.workers)}.`);
+    return loading(`${capitalised(wait)}; ${availability(job.workers)}.`);
   return loading(capitalised(job.message || "running…"));
 }
 

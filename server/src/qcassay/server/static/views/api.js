@@ -7,12 +7,18 @@ import { fill, h, prose } from "../dom.js";
 import { capitalised } from "../format.js";
 import { openApi } from "../options.js";
 
+const FIRST_GROUPS = ["studies", "calculations", "rankings", "races", "tables", "surfaces", "using surfaces"];
+
 export async function apiView() {
   const { info, paths, components } = await openApi();
   const operations = Object.entries(paths).flatMap(([path, verbs]) =>
     Object.entries(verbs).map(([verb, operation]) => ({ path, verb: verb.toUpperCase(), ...operation })),
   );
-  const groups = Map.groupBy(operations, ({ tags }) => tags[0]);
+  const place = ({ tags }) => (FIRST_GROUPS.includes(tags[0]) ? FIRST_GROUPS.indexOf(tags[0]) : FIRST_GROUPS.length);
+  const groups = Map.groupBy(
+    operations.toSorted((a, b) => place(a) - place(b)),
+    ({ tags }) => tags[0],
+  );
   const about = prose(`Send \`Authorization: Bearer <token>\`. ${info.description}`);
   return [
     heading("REST API", about, h("a.button", { href: "openapi.json" }, "OpenAPI document")),
@@ -69,7 +75,9 @@ function folded(title, content) {
 
 function firstCall(study) {
   const server = new URL(".", location).href.replace(/\/$/, "");
-  const lines = Object.entries(study).map(([key, value]) => `  "${key}": ${JSON.stringify(value)}`);
+  const lines = Object.entries(study).map(
+    ([key, value]) => `  "${key}": ${JSON.stringify(value).replaceAll("},{", "},\n    {")}`,
+  );
   const body = `{\n${lines.join(",\n")}\n}`;
   const curl = [
     `curl ${server}/v1/studies \\`,

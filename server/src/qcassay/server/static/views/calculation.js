@@ -29,10 +29,12 @@ export async function calculationView({ path, query }) {
 }
 
 function taskCard({ name, group, terms }, current) {
-  const term = ([structure, coefficient]) => [
-    h("span", `${coefficient < 0 ? "−" : "+"} ${Math.abs(coefficient) === 1 ? "" : rounded(Math.abs(coefficient))}`),
-    h("a.button", { href: hrefWith({ structure }), "aria-current": structure === current && "true" }, structure),
-  ];
+  const term = ([structure, coefficient]) =>
+    h(
+      "span.row",
+      h("span", `${coefficient < 0 ? "−" : "+"} ${Math.abs(coefficient) === 1 ? "" : rounded(Math.abs(coefficient))}`),
+      h("a.button", { href: hrefWith({ structure }), "aria-current": structure === current && "true" }, structure),
+    );
   return card(`Task ${name}`, h("div.row", terms.map(term)), h("p.caption", `Group: ${group}`));
 }
 

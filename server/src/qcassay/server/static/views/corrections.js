@@ -58,23 +58,26 @@ async function starterCard(path, study, query, link) {
 async function fitOf(followed, link) {
   const job = followed.value;
   const [path, title] = [`/pair-potentials/${job.id}`, `Pair potential: ${job.name}`];
-  const menu = manageMenu(path, job, { after: link("/corrections"), lost: "It leaves the study's ranking." });
+  const removal = { after: link("/corrections"), lost: "It leaves the study's ranking.", followsItsStudy: true };
+  const menu = (...more) => manageMenu(path, job, removal, ...more);
   if (job.state !== "finished") {
-    const top = cardHeading(title, stopButton(`/jobs/${job.id}`, job), menu);
+    const top = cardHeading(title, stopButton(`/jobs/${job.id}`, job), menu());
     return h("section.card", top, followed.trouble, await followed.show(jobProgress));
   }
 
-  function summary({ method, helps, recommendation, notes }) {
-    const actions = method && [
-      h("a.button", { href: link("/errors", { method }) }, "Errors after it"),
-      action("Download", () => download(`${path}/file`, {}, `${job.options.method} pair potential.json`)),
-    ];
+  function summary({ method, runs_as, helps, recommendation, notes }) {
+    const actions = method
+      ? [
+          h("a.button", { href: link("/errors", { method }) }, "See the errors after it"),
+          action("Download", () => download(`${path}/file`, {}, `${job.options.method} pair potential.json`)),
+        ]
+      : [];
     return h(
       "section.card",
-      cardHeading(title, actions, menu),
+      cardHeading(title, menu(...actions)),
       h(helps ? "p.plan" : "p.flag", recommendation),
       bullets(notes),
-      method && helps && h("p.caption", "In a study, it is the method ", h("code", method)),
+      method && helps && h("p.caption", "In a study, it is the method ", h("code", runs_as)),
     );
   }
   return [

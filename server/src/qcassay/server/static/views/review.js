@@ -11,7 +11,7 @@ import { hasEnded, jobProgress, problem } from "../components/states.js";
 import { table } from "../components/table.js";
 import { fill, h } from "../dom.js";
 import { requireUnchanged } from "../files.js";
-import { count, duration } from "../format.js";
+import { count, duration, rounded } from "../format.js";
 import { optionsOf } from "../options.js";
 
 const TASKS_SHOWN = 5;
@@ -70,12 +70,20 @@ function summary({ submission, methods, reference }) {
 function taskTable(tasks) {
   const hasValues = tasks.some((task) => task.reference_kcal_mol != null);
   const value = (task) => task.reference_kcal_mol?.toFixed(3).replace("-", "−");
-  const term = ([name, times]) =>
-    `${times < 0 ? "−" : "+"} ${Math.abs(times) === 1 ? "" : `${Math.abs(times)} `}${name}`;
-  const sum = ({ terms }) => Object.entries(terms).map(term).join(" ").replace(/^\+ /, "");
-  const rows = tasks.slice(0, TASKS_SHOWN).map((task) => [task.name, sum(task), ...(hasValues ? [value(task)] : [])]);
-  const header = [tasks.length > TASKS_SHOWN ? "First tasks" : "Task", "Energy", "Reference (kcal/mol)"];
+  const rows = tasks
+    .slice(0, TASKS_SHOWN)
+    .map((task) => [task.name, equation(task), ...(hasValues ? [value(task)] : [])]);
+  const header = [tasks.length > TASKS_SHOWN ? "First tasks" : "Task", "Energy of", "Reference (kcal/mol)"];
   return rows.length > 0 && table(header.slice(0, rows[0].length), rows, [false, false, true]);
+}
+
+function equation({ terms }) {
+  const side = (sign) =>
+    Object.entries(terms)
+      .filter(([, times]) => sign * times > 0)
+      .map(([name, times]) => (sign * times === 1 ? name : `${rounded(sign * times)} ${name}`))
+      .join(" + ");
+  return [side(-1), side(1)].join(" → ");
 }
 
 /** The study as it can be run. While the workers relax its structures, `place` shows how far they are. */

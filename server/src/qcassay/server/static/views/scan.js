@@ -77,8 +77,8 @@ async function result({ path, surface, query, signal }, options) {
     return [
       cautions(view.cautions),
       figureCard(view.figure, null, view.agreement && h("p.plan", view.agreement)),
-      view.levels && tableCard(view.levels),
       check,
+      view.levels && tableCard(view.levels),
       h("details.folded", h("summary", "The numbers of the scan"), tableCard(view.points)),
     ];
   }

@@ -89,7 +89,7 @@ async function tableOptions(id, { columns, sheets }, query) {
   return optionsOf("GET /tables/{}/figures/answer", {
     ...rankingAdjustments(query),
     ...Object.fromEntries(OF_A_RACE.map((name) => [name, query.race || query[name] ? {} : null])),
-    sheet: sheets.length > 1 ? { choices: [["", "The largest"], ...sheets] } : null,
+    sheet: sheets.length > 1 ? { choices: query.sheet ? sheets : [["", "The largest"], ...sheets] } : null,
     reference: { choices: query.reference ? numeric : [["", "Choose…"], ...numeric] },
     group: { choices: [["", "None"], ...any] },
     bound: { choices: [["", "None"], ...any] },
