@@ -105,3 +105,8 @@ def test_the_map_of_the_papers_leads_to_real_files():
     default = ROOT / "analysis/src/qcassay/analysis"
     assert paths
     assert [path for path in paths if not (roots.get(path.split("/")[0], default) / path).exists()] == []
+
+
+def test_only_the_page_on_the_papers_has_their_numbers():
+    numbered = re.compile(r"\b(Eqs?|Figs?)\. \d|\bSection [IV\d]")
+    assert [page.name for page in PAGES if numbered.search(page.read_text())] == ["papers.md"]
