@@ -9,6 +9,7 @@ from qcassay.analysis.pip.fitting import triangle
 from qcassay.analysis.pip.fitting.design import Block
 from qcassay.analysis.pip.fitting.setup import set_up
 from qcassay.analysis.pip.fitting.solvers import MixedEquations, NormalEquations, StreamedQR
+from qcassay.analysis.pip.fitting.weights import Weighted
 from qcassay.analysis.potential.distances import distances
 from qcassay.core.errors import InputError
 from qcassay.core.readers.training import read_training_data
@@ -92,6 +93,20 @@ def test_equations_are_added_as_their_weighted_rows_would_be(kind):
     whole.add(Block(second.terms, 0.3 * second.values, 0.3 * second.targets))
     part.add_all(other, 0.3)
     np.testing.assert_allclose(*(each.solve(np.ones(9), [0.1], [9], lambda _: None) for each in (part, whole)))
+
+
+@pytest.mark.parametrize(("name", "rows"), [("HF", 7), ("CO2", 4), ("H2CO", 7), ("CH3OH", 13)])
+def test_dense_rows_are_fewer_and_give_the_same_normal_equations(labelled, name, rows):
+    data = labelled(name, 24)
+    design = set_up(data, FitOptions(order=2)).candidates.design
+    frames = Weighted.of(data, np.linspace(1, 2, 24), np.arange(1.0, len(data.symbols) + 1)).with_some_forces(0.7)
+    sums = np.zeros((2, len(design.basis), len(design.basis) + 1))
+    for dense, total in zip((False, True), sums, strict=True):
+        for block in design.blocks(frames, dense):
+            values = np.eye(len(total))[:, block.terms] @ block.values
+            total += values @ np.column_stack([values.T, block.targets])
+    np.testing.assert_allclose(*sums, atol=1e-9 * np.abs(sums).max())
+    assert sum(count for _, count in design.shapes(1, 1, dense=True)) == rows
 
 
 def test_validation_errors_come_from_a_fit_without_those_frames(water_data):

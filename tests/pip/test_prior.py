@@ -96,9 +96,10 @@ def test_a_prior_that_cannot_compute_the_molecule_is_left(water_data):
 
 
 def test_dense_exact_data_lose_little_to_the_prior(shaken):
-    data, test = (shaken(molecule("H2O"), count, 0.04, seed) for count, seed in ((500, 0), (100, 1)))
-    guided, alone = (fit(data, FitOptions(prior=prior)).errors(test) for prior in ("gfn2", "none"))
-    assert guided.force_mae_mev_per_angstrom < 1.5 * alone.force_mae_mev_per_angstrom
+    data, test = (shaken(molecule("H2O"), count, 0.08, seed) for count, seed in ((500, 0), (100, 1)))
+    guided, alone = (fit(data, FitOptions(prior=prior)).compared(test) for prior in ("gfn2", "none"))
+    misses = [np.median(np.abs(found.gradients - found.reference_gradients)) for found in (guided, alone)]
+    assert misses[0] < 1.5 * misses[1]
 
 
 def test_turning_and_parting_keep_every_bond(by_gfn1):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from qcassay.analysis.pes import dynamics, monte_carlo
 from qcassay.analysis.pes.holes import Progress, distorted, find_holes
@@ -31,11 +32,15 @@ _FIRST_LABELS_PER_ATOM, _FEWEST_LABELS_PER_ATOM, _MOST_COORDINATES = 15, 10, 60_
 _PRIOR_TERMS_PER_ATOM = 150
 # The error falls about as this power of the number of labels, and a round aims this far under the target.
 _LEARNING_RATE, _AIM = 1.0, 0.85
-# A normal error stays under this many standard deviations nine times in ten.
-_BOUND_IN_DEVIATIONS = 1.645
-_POOL = 3000
+# The error is known only roughly, so a round goes only this share of the way, in the logarithm of the labels.
+_STRIDE, _LEAST_GROWTH, _MOST_GROWTH = 0.6, 1.125, 2.0
+# A geometry's chance of a label goes as this power of its error bound, up to so many times the data's usual bound.
+_DOUBT_POWER, _MOST_DOUBT = 2.0, 5.0
+_FEWEST_TESTS = 10
 _TRAJECTORIES, _LOOKS, _STEPS_PER_LOOK = 64, 100, 50
 _WALKERS, _WALKER_STEPS = 128, 400
+# Exploration goes on beyond the data while the error bound is under this share of the ceiling.
+_PLAUSIBLE_SHARE = 0.25
 # Labels further above the lowest than this many ceilings would only spoil the fit.
 _HIGHEST = 3
 # No engine should be asked about atoms closer than this.
@@ -52,7 +57,7 @@ class Before:
 
 
 def first_geometries(start: TrainingData, options: LearningOptions, progress: Progress | None = None) -> Floats:
-    """To label after the structure itself: a fair sample of a surface of the prior, or else small distortions."""
+    """To label after the structure itself: a sample of a surface of the prior, or else small distortions."""
     random, xyz = np.random.default_rng(options.seed), start.coordinates_angstrom[0]
     count = min(_FIRST_LABELS_PER_ATOM * len(xyz), _MOST_COORDINATES // xyz.size, options.budget - 1)
     near = distorted(xyz, _FIRST_LABELS_PER_ATOM * len(xyz), _FIRST_DISTORTIONS_ANGSTROM, random)
@@ -61,8 +66,11 @@ def first_geometries(start: TrainingData, options: LearningOptions, progress: Pr
             labels = MethodPotential.for_data(options.prior, start).energy_and_gradient(near)
             data = TrainingData(start.symbols, near, *labels, start.charge, start.multiplicity)
             fitting = FitOptions(prior=options.prior, terms=_PRIOR_TERMS_PER_ATOM * len(xyz), seed=options.seed)
-            molecule = place(fit(data, fitting, progress))
-            return _pool(molecule, _ceiling_cm1(molecule, options), random)[:count]
+            surface = fit(data, fitting, progress)
+            pool = _pool(surface, _ceiling_cm1(place(surface), options), random)
+            # The higher a geometry lies, the more it tells.
+            heights = surface.energy(pool) - surface.energy(pool).min()
+            return random.choice(pool, count, replace=False, p=heights / heights.sum())
     return near[:count]
 
 
@@ -75,9 +83,11 @@ def next_round(
     """
     random = np.random.default_rng([options.seed, labelled])
     if before and not len(before.labels):
-        surface, frames, error = before.surface, before.round.frames, before.round.error_cm1
+        surface, error, expected = before.surface, before.round.error_cm1, before.round.expected_cm1
     else:
-        surface, frames, error = _fitted(data, before, options, progress)
+        surface, error, expected = _fitted(data, before, options, progress), None, None
+        if before and (error := _error_cm1(before)) is not None:
+            expected = error * (before.round.labelled / labelled) ** _LEARNING_RATE
     molecule, has_minimum = place(surface), bottom(surface).is_minimum
     harmonic = harmonic_analysis(molecule, molecule.xyz, molecule.masses_amu)
     ceiling_cm1, target = _ceiling_cm1(molecule, options), options.target_cm1 or float(len(harmonic.modes))
@@ -88,7 +98,7 @@ def next_round(
     sound = has_minimum and not holes and error is not None and error <= target
     record = Round(
         labelled=labelled,
-        frames=frames,
+        frames=surface.report.training.frames,
         terms=surface.report.terms,
         error_cm1=error,
         target_cm1=target,
@@ -96,6 +106,7 @@ def next_round(
         holes=len(holes),
         frequencies_cm1=harmonic.frequencies_cm1.tolist() if has_minimum else None,
         ended="target" if sound else "budget" if labelled >= options.budget else None,
+        expected_cm1=expected,
     )
     if record.ended:
         return surface, record, np.empty((0, *molecule.xyz.shape))
@@ -103,39 +114,45 @@ def next_round(
     return surface, record, _to_label(surface, record, _sensible(in_holes), options.budget, random)
 
 
-def _fitted(
-    data: TrainingData, before: Before | None, options: LearningOptions, progress: Progress | None
-) -> tuple[Surface, int, float | None]:
-    """The new surface, the number of its frames, and the error of the surface before on the new labels."""
-    lowest, delta, error = data.energies_hartree.min(), None, None
-    if before:
-        ceiling = before.round.ceiling_cm1 / CM1_PER_HARTREE
-        data, delta = data.take(data.energies_hartree < lowest + _HIGHEST * ceiling), ceiling / 2
-        if len(new := before.labels.take(before.labels.energies_hartree < lowest + ceiling)) >= 10:
-            error = before.surface.errors(new).energy_rmse_cm1
+def _fitted(data: TrainingData, before: Before | None, options: LearningOptions, progress: Progress | None) -> Surface:
+    """It is validated under the ceiling alone. What lies above, such as a former hole, only steers it."""
+    lowest, ceiling = data.energies_hartree.min(), before.round.ceiling_cm1 / CM1_PER_HARTREE if before else np.inf
+    data = data.take(data.energies_hartree < lowest + _HIGHEST * ceiling)
     # Shuffled, so that the held-out blocks are like all the rounds. A poor surface is still a step of the loop.
     data = data.take(np.random.default_rng(options.seed).permutation(len(data)))
-    setup = set_up(data, FitOptions(prior=options.prior, delta_hartree=delta, seed=options.seed))
-    return run_fit(setup, progress), len(data), error
+    fitting = FitOptions(prior=options.prior, delta_hartree=ceiling / 2 if before else None, seed=options.seed)
+    return run_fit(set_up(data, fitting, highest_held_hartree=lowest + ceiling), progress)
+
+
+def _error_cm1(before: Before) -> float | None:
+    """Under the ceiling. Each label counts inversely to its chance of being drawn, as in importance sampling."""
+    surface, labels = before.surface, before.labels
+    heights_cm1 = (labels.energies_hartree - surface.domain.lowest_hartree) * CM1_PER_HARTREE
+    if len(labels := labels.take(heights_cm1 < before.round.ceiling_cm1)) < _FEWEST_TESTS:
+        return None
+    misses = surface.energy(labels.coordinates_angstrom) - labels.energies_hartree
+    weights = 1 / _doubt(surface, labels.coordinates_angstrom)
+    return float(np.sqrt(np.average(np.square(misses), weights=weights)) * CM1_PER_HARTREE)
 
 
 def _to_label(surface: Surface, record: Round, in_holes: Floats, budget: int, random: np.random.Generator) -> Floats:
-    """As many as the error estimate says are needed: the holes, a fair sample, and the most doubtful geometries.
+    """The holes, and then explored geometries, each drawn with a chance that follows the doubt about it."""
+    atoms, pool = len(surface.symbols), _pool(surface, record.ceiling_cm1, random)
+    too_large = (record.expected_cm1 or np.inf) / (_AIM * record.target_cm1)
+    needed = record.labelled * (min(too_large ** (_STRIDE / _LEARNING_RATE), _MOST_GROWTH) - 1)
+    fewest = max(_FEWEST_LABELS_PER_ATOM * atoms, _LEAST_GROWTH * record.labelled - record.labelled)
+    count = int(min(max(needed, fewest), _MOST_COORDINATES // (3 * atoms), budget - record.labelled))
+    doubts = _doubt(surface, pool)
+    drawn = random.choice(pool, min(count, len(pool)), replace=False, p=doubts / doubts.sum())
+    return np.concatenate([in_holes[: count // 4], drawn])[:count]
 
-    A surface that seems to be at its target gets only a small fair sample, which is its test.
-    """
-    atoms, pool = len(surface.symbols), _pool(place(surface), record.ceiling_cm1, random)
-    # A surface from before error estimates is taken as far from its target, and doubted most where it is farthest out.
-    bounds = surface.error_bound(pool) if surface.estimate else 1 + surface.outside(pool)
-    expected_cm1 = np.sqrt(np.square(bounds).mean()) / _BOUND_IN_DEVIATIONS * CM1_PER_HARTREE
-    needed = record.labelled * ((expected_cm1 / (_AIM * record.target_cm1)) ** (1 / _LEARNING_RATE) - 1)
-    fewest = max(_FEWEST_LABELS_PER_ATOM * atoms, record.labelled // 8)
-    count = int(
-        min(max(min(needed, record.labelled), fewest), _MOST_COORDINATES // (3 * atoms), budget - record.labelled)
-    )
-    fair = count if expected_cm1 <= record.target_cm1 else count // 2
-    doubtful = pool[fair:][np.argsort(-bounds[fair : 10 * count])]
-    return np.concatenate([in_holes[: count // 4], pool[:fair], doubtful])[:count]
+
+def _doubt(surface: Surface, xyz: Floats) -> Floats:
+    """A surface from before error estimates is doubted alike everywhere."""
+    if surface.estimate is None:
+        return np.ones(len(xyz))
+    usual = np.median(surface.error_bound(surface.domain.frames_angstrom))
+    return np.minimum(surface.error_bound(xyz) / usual, _MOST_DOUBT) ** _DOUBT_POWER
 
 
 def _ceiling_cm1(molecule: Molecule, options: LearningOptions) -> float:
@@ -143,23 +160,25 @@ def _ceiling_cm1(molecule: Molecule, options: LearningOptions) -> float:
     return options.ceiling_cm1 or max(2 * zero_point, 1000)
 
 
-def _pool(molecule: Molecule, ceiling_cm1: float, random: np.random.Generator) -> Floats:
-    return random.permutation(_sensible(_explore(molecule, ceiling_cm1 / CM1_PER_HARTREE, random)))[:_POOL]
-
-
-def _explore(molecule: Molecule, ceiling_hartree: float, random: np.random.Generator) -> Floats:
+def _pool(surface: Surface, ceiling_cm1: float, random: np.random.Generator) -> Floats:
     """Geometries of trajectories with energies up to the ceiling, and of the ground state's walkers."""
+    molecule, ceiling = place(surface), ceiling_cm1 / CM1_PER_HARTREE
+
+    def is_plausible(xyz: Floats) -> NDArray[np.bool_]:
+        near = surface.outside(xyz) < FAR_ANGSTROM
+        return near | (surface.error_bound(xyz) < _PLAUSIBLE_SHARE * ceiling) if surface.estimate else near
+
     found = [distorted(molecule.xyz, 1000, _FIRST_DISTORTIONS_ANGSTROM, random)]
-    velocities = dynamics.random_velocities(molecule, ceiling_hartree * random.random(_TRAJECTORIES), random)
+    velocities = dynamics.random_velocities(molecule, ceiling * random.random(_TRAJECTORIES), random)
     going = np.ones(_TRAJECTORIES, bool)
     for now in dynamics.run_trajectories(molecule, velocities, _LOOKS, _STEPS_PER_LOOK):
         # A trajectory's first step into the unknown is worth a label, and what follows is not.
         found.append(now.xyz[going])
-        going &= (molecule.outside(now.xyz) < FAR_ANGSTROM) & ~molecule.in_hole(now.xyz, now.potential_hartree)
+        going &= is_plausible(now.xyz) & ~molecule.in_hole(now.xyz, now.potential_hartree)
     for generation in islice(monte_carlo.diffuse(molecule, _WALKERS, _WALKER_STEPS, random), 0, None, 20):
-        found.append(generation.xyz[molecule.outside(generation.xyz) < FAR_ANGSTROM])
-    geometries = np.concatenate(found)
-    return geometries[molecule.energy(geometries) < molecule.energy(molecule.xyz) + 1.5 * ceiling_hartree]
+        found.append(generation.xyz[is_plausible(generation.xyz)])
+    geometries = _sensible(np.concatenate(found))
+    return random.permutation(geometries[surface.energy(geometries) < surface.energy(molecule.xyz) + 1.5 * ceiling])
 
 
 def _sensible(geometries: Floats) -> Floats:

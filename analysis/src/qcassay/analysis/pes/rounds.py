@@ -11,8 +11,8 @@ from qcassay.core.structure import Vectors
 class Round:
     """`error_cm1` is the RMSE of the round before's surface on this round's labels, which it had never seen.
 
-    Until the target is in sight, half of those are chosen for being doubtful. `ended`
-    says why there is no further round.
+    Doubtful geometries are labelled more often and count less there, so it is that of a fair sample. `ended` says why
+    there is no further round. `expected_cm1` is that error scaled to this round's number of labels.
     """
 
     labelled: int
@@ -24,6 +24,7 @@ class Round:
     holes: int
     frequencies_cm1: list[float] | None
     ended: Literal["target", "budget"] | None
+    expected_cm1: float | None = None
 
 
 @dataclass(frozen=True)

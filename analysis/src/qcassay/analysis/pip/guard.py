@@ -76,19 +76,22 @@ class Guarding:
 
     def held(self, bare: Definition) -> Definition:
         """The polynomial levels off beyond the distances that it has seen. That is all that a correction needs."""
-        shortest, longest = distance_range(self.seen.coordinates_angstrom, self.symmetry)
-        r = distances(self.seen.sample(_SAMPLE_FRAMES).coordinates_angstrom)
+        shortest, longest = distance_range(self.data.coordinates_angstrom, self.symmetry)
+        r = distances(self.data.sample(_SAMPLE_FRAMES).coordinates_angstrom)
         # How far the frames thin out toward an end tells how far past it the next ones will lie.
-        # Explored frames reach far enough themselves, and the polynomial is too loose at their ends to go further.
-        most = 0.2 * (longest - shortest) * (self.explored is None)
+        most = 0.2 * (longest - shortest)
         below = np.minimum(self.symmetry.pooled(lambda v: np.quantile(v, 0.03), r) - shortest, most)
         below = np.minimum(below, 0.1 * shortest)
         above = np.minimum(longest - self.symmetry.pooled(lambda v: np.quantile(v, 0.97), r), most)
+        # Explored frames reach far enough themselves, and the polynomial is too loose at their ends to go further.
+        nearest, furthest = distance_range(self.seen.coordinates_angstrom, self.symmetry)
         guard = replace(
             bare.guard,
-            inner=shortest - np.maximum(below, 0.01 * shortest),
-            outer=longest + np.maximum(above, 0.01),
-            softness=np.clip((below + above) / 4, _EXPLORED_SOFTNESS if self.explored else 0.01, 0.1),
+            inner=np.minimum(shortest - below, 0.99 * nearest),
+            outer=np.maximum(longest + above, furthest + 0.01),
+            softness=np.full(len(below), _EXPLORED_SOFTNESS)
+            if self.explored
+            else np.clip((below + above) / 4, 0.01, 0.1),
         )
         return replace(bare, guard=guard)
 

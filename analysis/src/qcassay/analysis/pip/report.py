@@ -11,6 +11,9 @@ from qcassay.analysis.potential.distances import Floats
 from qcassay.core.training import TrainingData
 from qcassay.core.units import ANGSTROM_PER_BOHR, CM1_PER_HARTREE, EV_PER_HARTREE
 
+# Gives the energies of a batch of geometries and, if they are wanted, the gradients.
+Evaluate = Callable[[Floats, bool], tuple[Floats, Floats]]
+
 SAMPLE_POINTS = 1000
 
 _MOST_RANGES, _FEWEST_IN_A_RANGE = 4, 5
@@ -169,8 +172,7 @@ class Comparison:
         return Points(*(_some(values) for values in (*energies, *forces)))
 
 
-def compare(evaluate: Callable[[Floats, bool], tuple[Floats, Floats]], data: TrainingData) -> Comparison:
-    """`evaluate` gives the energies of a batch of geometries and, if they are wanted, the gradients."""
+def compare(evaluate: Evaluate, data: TrainingData) -> Comparison:
     xyz = np.ascontiguousarray(data.coordinates_angstrom, np.float64)
     energies, gradients = evaluate(xyz, bool(data.has_gradient.any()))
     return Comparison(data, energies, gradients[data.has_gradient].reshape(-1, *xyz.shape[1:]))

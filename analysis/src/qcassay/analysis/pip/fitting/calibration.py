@@ -15,12 +15,13 @@ from qcassay.analysis.pip.kernel.definition import Variables
 from qcassay.analysis.pip.kernel.evaluation import Kernel
 from qcassay.analysis.pip.report import compare
 from qcassay.analysis.potential.distances import Floats, distances
-from qcassay.core.training import TrainingData
 from qcassay.core.units import CM1_PER_HARTREE
 
 # The estimate has only the leading terms, so that it costs about as much as the surface does.
 _TERMS_PER_ATOM, _MONOMIALS_PER_ATOM = 60, 600
 _MOST_EQUATIONS = 100_000
+# No bound is less than this share of the usual one among the data.
+_LEAST_SHARE = 0.3
 # A geometry is trusted if its bound is within this factor of the data's highest, or is this small in any case.
 _TOLERATED_FACTOR, _TOLERATED_HARTREE = 1.5, 30 / CM1_PER_HARTREE
 _LEAST_TRUSTED_WEIGHT, _MOST_TRUSTED_FRAMES = 0.2, 20_000
@@ -31,16 +32,16 @@ def estimate_design(design: Design) -> Design:
     return design.leading(min(_TERMS_PER_ATOM * design.atoms, few_monomials))
 
 
-def calibrated(design: Design, regression: Regression, choice: Choice, unseen: TrainingData) -> ErrorEstimate:
-    """Scaled to the errors of `choice` on `unseen`, and then for a fit that has the held-out data too."""
-    kept = regression.data.kept
+def calibrated(design: Design, regression: Regression, choice: Choice, guide_weight: float = 1.0) -> ErrorEstimate:
+    """Scaled to the errors of `choice` on the held-out data, and then for a fit that has those too."""
+    kept, unseen = regression.data.kept, regression.data.held.data
     share = min(1.0, _MOST_EQUATIONS / count_equations(kept.data))
     frames = [_thinned(kept, share)]
     if regression.guides:
-        frames.append(regression.guides.kept.scaled(choice.guide_weight))
+        frames.append(regression.guides.kept.scaled(min(choice.guide_weight, guide_weight)))
     pilot = fit_pilot(design, regression.candidates.penalty, *frames)
     found = compare(Kernel(regression.candidates.design.polynomial(choice.coefficients)).batch, unseen)
-    least = np.median(pilot.spread(frames[0].data.coordinates_angstrom))
+    least = _LEAST_SHARE * np.median(pilot.spread(frames[0].data.coordinates_angstrom))
     expected = np.hypot(least, pilot.spread(unseen.coordinates_angstrom))
     scale = _bound(np.abs(found.energies - unseen.energies_hartree) / expected)
     pilot = fit_pilot(design, regression.candidates.penalty, *frames, _thinned(regression.data.held, share))

@@ -58,8 +58,8 @@ class Explorer:
         """About `count` frames, from frames of the data that bear the method's labels."""
         atoms, lowest = len(start.symbols), float(start.energies_hartree.min())
         half_motions = max(3 * atoms - 6, 1) / 2
-        own = (np.median(start.energies_hartree) - lowest) / half_motions
-        hottest = max((_HOTTEST_KELVIN + _HOTTEST_KELVIN_ATOMS / atoms) * HARTREE_PER_KELVIN, 2 * own)
+        usual, high = (np.quantile(start.energies_hartree, [0.5, 0.97]) - lowest) / half_motions
+        hottest = max((_HOTTEST_KELVIN + _HOTTEST_KELVIN_ATOMS / atoms) * HARTREE_PER_KELVIN, 2 * usual, high)
         warm = half_motions * hottest
         design = replace(pilot_design(self.design, 3 * atoms * count), zero_hartree=lowest)
 

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qcassay.analysis.pip.fitting.progress import Advance
-from qcassay.analysis.pip.kernel.evaluation import Kernel
 from qcassay.analysis.potential.distances import Floats
 from qcassay.analysis.potential.method import MethodPotential
 from qcassay.core.training import TrainingData
@@ -46,7 +45,6 @@ def difference(data: TrainingData, other: TrainingData) -> TrainingData:
     )
 
 
-def shifted(data: TrainingData, polynomial: Kernel, sign: int) -> TrainingData:
-    """With a polynomial added to the labels, or taken from them."""
-    energies, gradients = polynomial.batch(np.ascontiguousarray(data.coordinates_angstrom, float), with_gradients=True)
-    return difference(data, TrainingData(data.symbols, data.coordinates_angstrom, -sign * energies, -sign * gradients))
+def shifted(data: TrainingData, energies: Floats, gradients: Floats) -> TrainingData:
+    """With these added to the labels."""
+    return difference(data, TrainingData(data.symbols, data.coordinates_angstrom, -energies, -gradients))

@@ -136,3 +136,8 @@ class Moves:
 
     def _find_bridges(self, packed: bytes) -> dict[int, NDArray[np.bool_]]:
         return bridges(np.frombuffer(packed, bool), self._atoms)
+
+
+def is_cluster(data: TrainingData) -> bool:
+    """Whether most frames hold several fragments."""
+    return Moves(data, np.random.default_rng(0)).of_cluster

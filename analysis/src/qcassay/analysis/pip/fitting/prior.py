@@ -11,20 +11,20 @@ from typing import Self
 import numpy as np
 
 from qcassay.analysis.pip.fitting import resources, sizing
-from qcassay.analysis.pip.fitting.correction import GUIDES, correction
+from qcassay.analysis.pip.fitting.correction import GUIDES, Correction
 from qcassay.analysis.pip.fitting.design import Design
 from qcassay.analysis.pip.fitting.exploration import Explorer, exploring_work
 from qcassay.analysis.pip.fitting.labels import difference, label, shifted
-from qcassay.analysis.pip.fitting.moves import Moves
+from qcassay.analysis.pip.fitting.moves import Moves, is_cluster
 from qcassay.analysis.pip.fitting.pilot import fit_pilot, pilot_design
 from qcassay.analysis.pip.fitting.progress import Meter
 from qcassay.analysis.pip.fitting.regression import Candidates, Choice, Regression, Split, local_candidates
 from qcassay.analysis.pip.fitting.resources import count_equations
 from qcassay.analysis.pip.fitting.sizing import Load
 from qcassay.analysis.pip.fitting.weights import Weighted
-from qcassay.analysis.pip.kernel.evaluation import Kernel
 from qcassay.analysis.potential.distances import Floats
 from qcassay.analysis.potential.method import MethodPotential
+from qcassay.analysis.potential.symmetry import Symmetry
 from qcassay.core.errors import InputError, QcassayError
 from qcassay.methods import parse_method
 
@@ -75,7 +75,7 @@ class Prior:
         equations = _TAUGHT_EQUATIONS_PER_TERM * max(len(design.basis), _FEWEST_TERMS)
         most = min(_MOST_TAUGHT_FRAMES, equations * len(kept) // count_equations(kept.data))
         taught = Split(kept=kept.sample(most), held=held.sample(most // 8))
-        guides = sizing.guide_count(design, Moves(kept.data, np.random.default_rng(0)).of_cluster)
+        guides = sizing.guide_count(design, is_cluster(kept.data))
         return cls(potential, taught, design, penalty, guides, seconds)
 
     @property
@@ -85,7 +85,7 @@ class Prior:
         labelling = (len(self.taught.kept) + len(self.taught.held)) * self.seconds_per_label
         return labelling + self.guides * self._seconds_per_guide + work * resources.seconds_per_work()
 
-    def teach(self, meter: Meter, seed: int) -> Lesson:
+    def teach(self, symmetry: Symmetry, meter: Meter, seed: int) -> Lesson:
         """The correction never sees the held-out frames, so the guides cannot flatter the validation."""
         name, random = self.potential.method, np.random.default_rng(seed)
         advance = meter.stage(f"Computing the data with {name}", self.seconds_per_label)
@@ -101,12 +101,13 @@ class Prior:
         )
         explored = explorer.explore(labels[0].data.sample(_MOST_STARTS), self.guides)
 
-        regression = correction(self._candidates, Split(*missed), explored.data.coordinates_angstrom, meter)
-        choice = regression.choose(will_refit=False)
-        lift = Kernel(regression.candidates.design.polynomial(choice.coefficients))
-        guides = replace(explored, data=shifted(explored.data, lift, +1))
+        xyz = explored.data.coordinates_angstrom
+        correction = Correction.of(self._candidates, Split(*missed), xyz, symmetry, meter)
+        choice = correction.regression.choose(will_refit=False)
+        guides = replace(explored, data=shifted(explored.data, *correction.labels(choice, xyz)))
+        guides = guides.scaled(float(np.median(self.taught.kept.energy_weights)))
         held = random.random(len(guides)) < _HELD_GUIDES * bool(len(self.taught.held))
-        return Lesson(Split.of(guides, held), regression, choice)
+        return Lesson(Split.of(guides, held), correction.regression, choice)
 
     @property
     def _load(self) -> Load:
@@ -114,7 +115,7 @@ class Prior:
 
     @cached_property
     def _candidates(self) -> Candidates:
-        design = self.design.leading(sizing.correction_terms(self.taught.kept.data))
+        design = self.design.leading(sizing.teaching_terms(self.taught.kept.data))
         design = sizing.within(replace(self._load, refitted=False), design, np.inf, work=sizing.CORRECTION_WORK)
         return local_candidates(design, self.penalty, self._load.solver(design), count_equations(self.taught.kept.data))
 

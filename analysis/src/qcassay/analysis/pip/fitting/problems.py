@@ -7,9 +7,9 @@ import numpy as np
 from qcassay.analysis.pip.estimate import ErrorEstimate
 from qcassay.analysis.pip.fitting.base import Base, base_method, base_seconds, method_labels, summed
 from qcassay.analysis.pip.fitting.calibration import calibrated, estimate_design
-from qcassay.analysis.pip.fitting.correction import GUIDES, correction
+from qcassay.analysis.pip.fitting.correction import GUIDES, Correction
 from qcassay.analysis.pip.fitting.exploration import beyond_data
-from qcassay.analysis.pip.fitting.labels import difference, shifted
+from qcassay.analysis.pip.fitting.labels import difference
 from qcassay.analysis.pip.fitting.progress import Meter
 from qcassay.analysis.pip.fitting.regression import Choice, Regression, Split
 from qcassay.analysis.pip.fitting.setup import Setup
@@ -21,8 +21,8 @@ from qcassay.core.errors import CalculationError
 from qcassay.core.training import TrainingData
 
 _MOST_FAILED_SHARE = 0.5
-# So many of the held-out data stand beside the held-out guides in scaling the error estimate.
-_CALIBRATING_FRAMES = 100
+# Guides would pin the estimate's few terms far more tightly than they pin the surface's many.
+_GUIDE_WEIGHT_IN_ESTIMATE = 0.05
 
 
 class WholeSurface:
@@ -30,7 +30,7 @@ class WholeSurface:
 
     def __init__(self, setup: Setup, meter: Meter) -> None:
         self.setup, self.targets = setup, setup.data
-        self._lesson = lesson = setup.prior.teach(meter, setup.options.seed) if setup.prior else None
+        self._lesson = lesson = setup.prior.teach(setup.symmetry, meter, setup.options.seed) if setup.prior else None
         self.regression = Regression(
             setup.candidates,
             Split.of(setup.frames, setup.held_out),
@@ -58,17 +58,12 @@ class WholeSurface:
     def estimate(self, choice: Choice) -> ErrorEstimate | None:
         if self.setup.options.order:
             return None
-        design, lesson, held = (
-            estimate_design(self.setup.candidates.design),
-            self._lesson,
-            self.regression.data.held.data,
-        )
+        design, lesson = estimate_design(self.setup.candidates.design), self._lesson
+        own = calibrated(design, self.regression, choice, _GUIDE_WEIGHT_IN_ESTIMATE)
         if not lesson or not len(lesson.correction.data.held):
-            return calibrated(design, self.regression, choice, held)
+            return own
         # The polynomial misses the corrected prior, and that misses the truth.
-        unseen = lesson.guides.held.data.joined(held.sample(_CALIBRATING_FRAMES))
-        priors = calibrated(design, lesson.correction, lesson.choice, lesson.correction.data.held.data)
-        return calibrated(design, self.regression, choice, unseen) + priors
+        return own + calibrated(design, lesson.correction, lesson.choice)
 
 
 class CorrectedBase:
@@ -81,11 +76,14 @@ class CorrectedBase:
             self.setup = setup = _without_failures(setup, labels.done, labels.reason)
             self.targets = difference(setup.data, labels.data)
         self._surface = surface = base if isinstance(base, Surface) else None
-        missed = shifted(self.targets, surface.kernel, -1) if surface else self.targets
+        missed = self.targets
+        if surface:
+            xyz = np.ascontiguousarray(missed.coordinates_angstrom, float)
+            missed = difference(missed, TrainingData(missed.symbols, xyz, *surface.kernel.batch(xyz, True)))
         around = self._unlabelled(surface.domain.frames_angstrom) if surface else setup.data
-        self._beyond = beyond_data(around, GUIDES, setup.options.seed)
+        self._beyond = beyond_data(around, 2 * GUIDES, setup.options.seed)
         split = Split.of(replace(setup.frames, data=missed), setup.held_out)
-        self.regression = correction(setup.candidates, split, self._beyond, meter)
+        self.regression = Correction.of(setup.candidates, split, self._beyond, setup.symmetry, meter).regression
         self.regression.room_for_copy = setup.copies > 1
 
     @property
@@ -102,7 +100,7 @@ class CorrectedBase:
 
     def estimate(self, choice: Choice) -> ErrorEstimate:
         design = estimate_design(self.setup.candidates.design)
-        own = calibrated(design, self.regression, choice, self.regression.data.held.data)
+        own = calibrated(design, self.regression, choice)
         return own + self._surface.estimate if self._surface and self._surface.estimate else own
 
     def _unlabelled(self, xyz: Floats) -> TrainingData:

@@ -25,15 +25,17 @@ T = TypeVar("T")
 # A smaller, and so faster, basis is preferred if its validation error is within this factor of the best.
 _SIZE_TOLERANCE = 1.01
 _RIDGE_TOLERANCE = 1.002
-# The guides are made lighter, a step at a time, until the error on the data is within this factor of the least.
-_GUIDE_TOLERANCE, _GUIDE_STEP, _LIGHTEST_STEP = 1.03, 0.2, 9
-# Or within the noise of that error, which is about this share for one frame.
-_LOSS_NOISE = 0.6
+# The guides are made lighter, a step at a time, while the error on the data falls by this factor.
+_GUIDE_STEP, _LIGHTEST_STEP, _STILL_FALLING = 0.2, 9, 1.02
+# The heaviest are taken whose error is within this factor of the least, or within its noise: this share for one frame.
+_GUIDE_TOLERANCE, _LOSS_NOISE = 1.03, 0.6
 # But a guide that is missed by this much must still count like a usual miss of the data, or holes open between them.
 _LOOSEST_HARTREE = 0.03
 # In choosing the size and the ridge, 1% more error on the guides is as bad as this many percent on the data.
 _GUIDE_SAY = 0.3
 MOST_TERMS_TO_REWEIGH = 12_000
+# The time goes with the rows, and a few forces on each of many guides steer better than all forces on a few.
+_GUIDE_ROWS_PER_TERM, _FEWEST_GUIDE_ROWS = 3.5, 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -135,26 +137,21 @@ class Regression:
 
         tolerance = max(_GUIDE_TOLERANCE, 1 + _LOSS_NOISE / np.sqrt(len(self.data.held)))
         assert self.guides
-        held = self.data.held.data
-        usual_miss = loss(0) / (len(held) + 3 * len(held.symbols) * held.has_gradient.sum())
         usual_weight = np.median(self.guides.kept.gradient_weights) / GRADIENT_ANGSTROM
-        steps = np.log(usual_miss / _LOOSEST_HARTREE / usual_weight + 1e-300) / np.log(_GUIDE_STEP)
+        steps = np.log(loss(0) / _LOOSEST_HARTREE / usual_weight + 1e-300) / np.log(_GUIDE_STEP)
         lightest = int(np.clip(steps, 0, _LIGHTEST_STEP))
-        for step in range(lightest):
-            if loss(step) <= tolerance * loss(lightest) and loss(step) <= tolerance * loss(step + 1):
-                return _GUIDE_STEP**step
-        return _GUIDE_STEP**lightest
+        best = next((step for step in range(lightest) if loss(step) < _STILL_FALLING * loss(step + 1)), lightest)
+        return _GUIDE_STEP ** next(step for step in range(best + 1) if loss(step) <= tolerance * loss(best))
 
     @cached_property
     def _kept_equations(self) -> Solver:
         """With the guides, unless their weight is still open."""
         equations = self._add(self._empty(), self.data.kept)
-        return self._add(equations, self.guides.kept) if self.guides and not self.reweigh_guides else equations
+        return self._add_guides(equations) if self.guides and not self.reweigh_guides else equations
 
     @cached_property
     def _guide_equations(self) -> Solver:
-        assert self.guides
-        return self._add(self._empty(), self.guides.kept)
+        return self._add_guides(self._empty())
 
     def _equations(self, guide_weight: float, last_use: bool) -> Solver:
         """Solving destroys them, so they are a copy unless this is their last use."""
@@ -170,20 +167,31 @@ class Regression:
 
     def _add(self, equations: Solver, frames: Weighted) -> Solver:
         advance = self._stage("Adding frames")
-        for block in self.candidates.design.blocks(frames):
+        for block in self.candidates.design.blocks(frames, equations.dense):
             equations.add(block)
             advance(resources.block_work(self.candidates.solver, equations.terms, *block.values.shape))
         return equations
+
+    def _add_guides(self, equations: Solver) -> Solver:
+        assert self.guides
+        guides = self.guides.kept
+        return self._add(equations, guides.with_some_forces(share_of_forces(self.candidates.design, len(guides))))
 
     def _solve(self, equations: Solver, ridges: Sequence[float], sizes: Sequence[int], stage: str) -> Floats:
         return equations.solve(self.candidates.penalty, ridges, sizes, self._stage(stage))
 
     def _losses(self, frames: Weighted, solutions: Floats) -> Floats:
-        """The summed size of the weighted residuals, for every size and ridge."""
-        total = np.zeros(solutions.shape[:2])
+        """The usual size of the weighted residuals, for every size and ridge.
+
+        It is the square of their mean root, since one frame far from the rest would rule their plain mean.
+        """
+        total, rows = (
+            np.zeros(solutions.shape[:2]),
+            len(frames) + 3 * frames.gradient_weights[frames.data.has_gradient].size,
+        )
         for block in self.candidates.design.blocks(frames):
-            total += np.abs(solutions[..., block.terms] @ block.values - block.targets).sum(axis=-1)
-        return total
+            total += np.sqrt(np.abs(solutions[..., block.terms] @ block.values - block.targets)).sum(axis=-1)
+        return np.square(total / rows)
 
     def _stage(self, stage: str) -> Advance:
         return self.meter.stage(f"{self.name}: {stage.lower()}" if self.name else stage, resources.seconds_per_work())
@@ -199,6 +207,12 @@ def local_candidates(design: Design, penalty: Floats, solver: type[Solver], equa
         sizes = [terms // 2, terms // 4]
         ridges = first_ridge(terms, equations) * np.logspace(-2.5, 2.5, 21)
     return Candidates(design, leading_penalty(penalty, terms), solver, sorted({terms, *sizes}), ridges.tolist())
+
+
+def share_of_forces(design: Design, guides: int) -> float:
+    """Of so many guides, the share of the forces that are fitted."""
+    rows = max(_GUIDE_ROWS_PER_TERM * len(design.basis), _FEWEST_GUIDE_ROWS)
+    return rows / max(3 * design.atoms * guides, rows)
 
 
 def leading_penalty(penalty: Floats, terms: int) -> Floats:

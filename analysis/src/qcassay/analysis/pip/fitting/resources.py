@@ -27,7 +27,8 @@ def block_work(solver: type[Solver], terms: int, touched: int, rows: int) -> flo
 
 
 def adding_work(solver: type[Solver], design: Design, frames: int, gradient_frames: int) -> float:
-    return sum(block_work(solver, len(design.basis), *shape) for shape in design.shapes(frames, gradient_frames))
+    shapes = design.shapes(frames, gradient_frames, solver.dense)
+    return sum(block_work(solver, len(design.basis), *shape) for shape in shapes)
 
 
 @cache

@@ -12,6 +12,7 @@ from qcassay.analysis.pip.fitting.base import Base, base_seconds, open_base
 from qcassay.analysis.pip.fitting.design import Design, standardised
 from qcassay.analysis.pip.fitting.exploration import beyond_data
 from qcassay.analysis.pip.fitting.holdout import held_out
+from qcassay.analysis.pip.fitting.moves import is_cluster
 from qcassay.analysis.pip.fitting.paper import paper_candidates
 from qcassay.analysis.pip.fitting.pilot import with_atom_weights
 from qcassay.analysis.pip.fitting.prior import Prior, PriorError
@@ -30,9 +31,11 @@ from qcassay.core.errors import InputError
 from qcassay.core.training import TrainingData
 from qcassay.core.units import ANGSTROM_PER_BOHR
 
-DEFAULT_RANGE_ANGSTROM = 2.0
 PAPER_RANGE_BOHR = 2.0
 
+_CLUSTER_RANGE_ANGSTROM, _USUAL_RANGE_ANGSTROM, _COMPACT_RANGE_ANGSTROM = 1.5, 2.0, 3.0
+# Data on fewer atoms often reach dissociation.
+_COMPACT_ATOMS = range(6, 10)
 _SAMPLE_FRAMES, _MOST_MOVED_FRAMES = 3000, 300
 # For pilots, the guard, the error estimate and the report, beside the regressions.
 _OTHER_SECONDS, _OTHER_SECONDS_PER_ATOM_SQUARED = 0.3, 0.02
@@ -84,8 +87,11 @@ class Setup:
         return len(self.candidates.design.basis)
 
 
-def set_up(data: TrainingData, options: FitOptions) -> Setup:
-    """Raises an `InputError` at once if the data are plainly wrong, or the fit needs more memory than there is."""
+def set_up(data: TrainingData, options: FitOptions, highest_held_hartree: float = np.inf) -> Setup:
+    """Raises an `InputError` at once if the data are plainly wrong, or the fit needs more memory than there is.
+
+    No frame with an energy over `highest_held_hartree` is held out.
+    """
     memory = options.memory_gb or resources.free_gigabytes()
     resources.check_memory(NormalEquations, options.terms or 0, memory)
     screened = screen(data, options)
@@ -97,9 +103,12 @@ def set_up(data: TrainingData, options: FitOptions) -> Setup:
     symmetry = base.domain.symmetry if isinstance(base, Surface) else _symmetry(data, r, options)
     frames = _weighted(data, screened.delta_hartree, options)
     held = held_out(data.coordinates_angstrom, options.validation_fraction, options.seed)
+    held &= data.energies_hartree <= highest_held_hartree
     load, prior = Load.of(data, validated=bool(held.any())), None
     if options.order:
-        candidates, described = paper_candidates(data, r, symmetry, _variables(r, symmetry, options), load, options)
+        candidates, described = paper_candidates(
+            data, r, symmetry, _variables(data, r, symmetry, options), load, options
+        )
     else:
         local = _LocalBasis(data, symmetry, options, memory)
         if options.prior != NO_PRIOR and not base:
@@ -162,9 +171,16 @@ def _weighted(data: TrainingData, delta_hartree: float | None, options: FitOptio
     )
 
 
-def _variables(r: Floats, symmetry: Symmetry, options: FitOptions) -> Variables:
-    bohrs = options.range_bohr or (PAPER_RANGE_BOHR if options.order else DEFAULT_RANGE_ANGSTROM / ANGSTROM_PER_BOHR)
+def _variables(data: TrainingData, r: Floats, symmetry: Symmetry, options: FitOptions) -> Variables:
+    bohrs = options.range_bohr or (PAPER_RANGE_BOHR if options.order else _range_angstrom(data) / ANGSTROM_PER_BOHR)
     return standardised(bohrs * ANGSTROM_PER_BOHR if options.variables == "morse" else None, r, symmetry)
+
+
+def _range_angstrom(data: TrainingData) -> float:
+    """A long range bends the variables less, but lets the polynomial ripple between atoms that move far apart."""
+    if is_cluster(data):
+        return _CLUSTER_RANGE_ANGSTROM
+    return _COMPACT_RANGE_ANGSTROM if len(data.symbols) in _COMPACT_ATOMS else _USUAL_RANGE_ANGSTROM
 
 
 @dataclass(frozen=True, eq=False)
@@ -206,5 +222,5 @@ class _LocalBasis:
         r, data = distances(xyz), self.data
         costs = TermCosts(data.symbols, self.symmetry, r)
         basis = local_basis(costs, self.options.terms or usual_terms)
-        variables = _variables(r, self.symmetry, self.options)
+        variables = _variables(data, r, self.symmetry, self.options)
         return Design(basis, variables, len(data.symbols), float(data.energies_hartree.min())), penalties(costs, basis)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from qcassay.analysis.pip.fitting import resources
 from qcassay.analysis.pip.fitting.design import Design
-from qcassay.analysis.pip.fitting.regression import MOST_TERMS_TO_REWEIGH
+from qcassay.analysis.pip.fitting.regression import MOST_TERMS_TO_REWEIGH, share_of_forces
 from qcassay.analysis.pip.fitting.solvers import MixedEquations, Solver, StreamedQR
 from qcassay.analysis.potential.bonds import SMALL_MOLECULE_ATOMS
 from qcassay.core.training import TrainingData
@@ -20,7 +20,8 @@ SURFACE_WORK, CORRECTION_WORK = 1e13, 4e12
 _QR_WORK = 5e12
 _BUDGETED_FRAMES = 20_000
 _GUIDED_TERMS_PER_ATOM, _LEAST_CORRECTION_TERMS_PER_ATOM = (250, 1300), 100
-_GUIDE_ROWS_PER_TERM, _FEWEST_GUIDES, _MOST_GUIDES = 7, 600, 4000
+_TEACHING_TERMS_PER_PAIR, _FEWEST_TEACHING_TERMS = 130, 5000
+_GUIDE_FORCES_PER_TERM, _FEWEST_GUIDES, _MOST_GUIDES = 9, 600, 4000
 # A cluster has to be learnt bound, parted and everywhere between.
 _FEWEST_GUIDES_OF_CLUSTER = 2000
 # What the usual choices of a regression try.
@@ -44,7 +45,8 @@ class Load:
 
     def work(self, solver: type[Solver], design: Design) -> float:
         terms = len(design.basis)
-        adding = resources.adding_work(solver, design, self.frames + self.guides, self.gradient_frames + self.guides)
+        gradient_frames = self.gradient_frames + round(share_of_forces(design, self.guides) * self.guides)
+        adding = resources.adding_work(solver, design, self.frames + self.guides, gradient_frames)
         solving = solver.solving_work(terms, 1) if self.refitted or not self.validated else 0.0
         if self.validated:
             solving += solver.solving_work(terms, _QR_RIDGES)
@@ -108,8 +110,14 @@ def correction_terms(data: TrainingData) -> int:
     return _capped(data, max(_LEAST_CORRECTION_TERMS_PER_ATOM * len(data.symbols), plain_terms(data)))
 
 
+def teaching_terms(data: TrainingData) -> int:
+    """Of the prior's correction. A small molecule's surface could not follow the gain from more."""
+    most = max(_TEACHING_TERMS_PER_PAIR * math.comb(len(data.symbols), 2), _FEWEST_TEACHING_TERMS)
+    return min(correction_terms(data), most)
+
+
 def guide_count(design: Design, of_cluster: bool = False) -> int:
-    wanted = math.ceil(_GUIDE_ROWS_PER_TERM * len(design.basis) / (3 * design.atoms))
+    wanted = math.ceil(_GUIDE_FORCES_PER_TERM * len(design.basis) / (3 * design.atoms))
     return min(max(wanted, _FEWEST_GUIDES_OF_CLUSTER if of_cluster else _FEWEST_GUIDES), _MOST_GUIDES)
 
 

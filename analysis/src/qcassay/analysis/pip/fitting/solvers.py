@@ -28,6 +28,8 @@ _REFLECTION = 2
 class StreamedQR:
     """For small bases, which are fitted so closely that squaring their condition number would show."""
 
+    dense = True
+
     def __init__(self, terms: int) -> None:
         self.terms = terms
         self._factor = np.zeros((terms + 1, terms + 1), order="F")  # The targets are its last column.
@@ -67,11 +69,13 @@ class StreamedQR:
         return solutions
 
     def _absorb(self, factor: Floats, rows: Floats, triangular_rows: int) -> Floats:
-        return lapack.dtpqrt(triangular_rows, min(32, len(factor)), factor, rows, overwrite_a=True, overwrite_b=True)[0]
+        return lapack.dtpqrt(triangular_rows, min(64, len(factor)), factor, rows, overwrite_a=True, overwrite_b=True)[0]
 
 
 class NormalEquations:
     """For large bases: AᵀA as a triangle, and one Cholesky factorisation however many ridges are tried."""
+
+    dense = False
 
     def __init__(self, terms: int) -> None:
         self.terms = terms
@@ -85,13 +89,17 @@ class NormalEquations:
 
     @classmethod
     def adding_work(cls, terms: int, touched: int, rows: int) -> float:
-        single_share = (1 - cls.double_terms(terms) / terms) ** 2
-        return rows * touched**2 / 2 * (1 - single_share / 2)
+        return rows * touched**2 / 2 * cls._saving(terms, power=2)
 
-    @staticmethod
-    def solving_work(terms: int, ridges: int) -> float:
+    @classmethod
+    def solving_work(cls, terms: int, ridges: int) -> float:
         shifting = _LANCZOS_STEPS * _READ * terms**2 if ridges > 1 else 0
-        return terms**3 / 6 + shifting
+        return terms**3 / 6 * cls._saving(terms, power=3) + shifting * cls._saving(terms, power=2)
+
+    @classmethod
+    def _saving(cls, terms: int, power: int) -> float:
+        """What single precision leaves of a work that grows as this power of the terms."""
+        return 1 - (1 - cls.double_terms(terms) / terms) ** power / 2
 
     @staticmethod
     def size_bytes(terms: int) -> float:

@@ -19,7 +19,8 @@ class Triangle:
 
     Every run of a panel's rows is contiguous, so BLAS works on it in place. The products of the columns from
     `single_from` on are formed in single precision, at twice the speed, and then summed in double. Their rounding
-    touches only their own block of the matrix, where a small ridge outweighs it.
+    touches only their own block of the matrix, where a small ridge outweighs it. So does that of their columns of
+    the factor, which hold only what the leading columns leave, and are kept in single precision.
     """
 
     def __init__(self, size: int, single_from: int) -> None:
@@ -51,12 +52,12 @@ class Triangle:
         for start, panel in self._panels.items():
             width = panel.shape[1]
             panel[range(width), range(width)] += extra_diagonal[start : start + width]
-            for earlier in range(0, start, PANEL):
-                below = self._panels[earlier][start - earlier :]
-                blas.dgemm(-1.0, below[:width].T, below.T, 1.0, panel.T, trans_a=True, overwrite_c=True)
+            self._subtract_earlier(start)
             panel[:width] = cholesky(panel[:width], lower=True, check_finite=False)
             if len(panel) > width:
                 blas.dtrsm(1.0, panel[:width].T, panel[width:].T, trans_a=True, overwrite_b=True)
+            if start >= self._single_from:
+                self._panels[start] = panel.astype(np.float32)
             advance(panel.size * (start + 1) / whole)
 
     def forward(self, vector: Floats) -> Floats:
@@ -65,7 +66,7 @@ class Triangle:
         for start, head, tail in self._leading(len(x)):
             end = start + len(head)
             x[start:end] = solve_triangular(head, x[start:end], lower=True, check_finite=False)
-            x[end:] -= tail @ x[start:end]
+            x[end:] -= tail @ x[start:end].astype(tail.dtype)
         return x
 
     def backward(self, vector: Floats) -> Floats:
@@ -73,8 +74,19 @@ class Triangle:
         x = vector.copy()
         for start, head, tail in reversed(self._leading(len(x))):
             end = start + len(head)
-            x[start:end] = solve_triangular(head, x[start:end] - tail.T @ x[end:], "T", lower=True, check_finite=False)
+            left = x[start:end] - tail.T @ x[end:].astype(tail.dtype)
+            x[start:end] = solve_triangular(head, left, "T", lower=True, check_finite=False)
         return x
+
+    def _subtract_earlier(self, start: int) -> None:
+        """From one panel, the products of the factor's columns before it."""
+        panel = self._panels[start]
+        singles = np.zeros(panel.shape, np.float32)
+        for earlier in range(0, start, PANEL):
+            below = self._panels[earlier][start - earlier :]
+            gemm, total = (blas.sgemm, singles) if earlier >= self._single_from else (blas.dgemm, panel)
+            gemm(-1.0, below[: panel.shape[1]].T, below.T, 1.0, total.T, trans_a=True, overwrite_c=True)
+        panel += singles
 
     def _leading(self, size: int) -> list[tuple[int, Floats, Floats]]:
         parts = []

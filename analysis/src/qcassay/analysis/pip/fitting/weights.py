@@ -37,6 +37,11 @@ class Weighted:
     def sample(self, most: int) -> Self:
         return self.take(np.sort(np.random.default_rng(0).permutation(len(self))[:most]))
 
+    def with_some_forces(self, share: float) -> Self:
+        """Only this share of the atoms' forces count, drawn at random, and weigh as much together."""
+        drawn = np.random.default_rng(0).random(self.gradient_weights.shape) < share
+        return replace(self, gradient_weights=self.gradient_weights * drawn / np.sqrt(share))
+
     def scaled(self, factors: Floats | float) -> Self:
         """By one factor, or by one for each frame."""
         gradient_weights = self.gradient_weights * np.reshape(factors, (-1, 1))
