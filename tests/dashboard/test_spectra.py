@@ -25,7 +25,7 @@ def test_a_spectrum_takes_isotopes_a_measured_file_and_dynamics(site, visit, exa
 
     (measured := tmp_path / "bands.csv").write_text("1178,1,2\n")
     visitor.field("File").set_input_files(measured)
-    expect(page.get_by_role("alert")).to_contain_text("bands.csv cannot be read as a spectrum: line 1 has 3 numbers")
+    expect(page.get_by_role("alert")).to_contain_text("bands.csv cannot be read as a spectrum: line 1")
     (measured := tmp_path / "lines.csv").write_text("1178,1\n2671,0.1\n2788,0.7\n")
     visitor.field("File").set_input_files(measured)
     expect(page.locator("figure svg")).to_contain_text("Measured")

@@ -142,7 +142,9 @@ def lines(x, y, form="{:.6f},{:.6f}"):
         "\ufeffWavenumber (cm-1),Absorbance\r\n" + lines(GRID[::-1], BAND[::-1], "{:.1f}, {:.6f}\r"),
         "cm-1;%T\n" + lines(GRID, 100 * 10**-BAND, "{:.1f};{:.5f}").replace(".", ","),
         lines(GRID, 10**-BAND, "  {:.3e}   {:.6e}"),
-        "Wavelength (µm)\tAbsorbance\n" + lines(1e4 / GRID, BAND, "{:.9f}\t{:.6f}") + "\nEnd of data\n",
+        "Wavelength (µm)\tAbsorbance\n" + lines(1e4 / GRID, BAND, "{:.9f}\t{:.6f}"),
+        "RESOLUTION,4 cm-1\nXUNITS,1/CM\nXYDATA\n" + lines(GRID, BAND) + "\nEnd of data\n",
+        "Sample,Absorbance,Run,Wavenumber\n" + lines(BAND, GRID, "film,{:.6f},1,{:.1f}"),
         '"x","y"\n' + lines(GRID, BAND, '"{:.1f}","{:.6f}"'),
         "##TITLE=A band\n##JCAMP-DX=4.24\n##XUNITS=1/CM\n##YUNITS=TRANSMITTANCE\n##XFACTOR=1\n##YFACTOR=0.000001\n"
         "##FIRSTX=500\n##LASTX=1495\n##NPOINTS=200\n##XYDATA=(X++(Y..Y))\n"
@@ -160,8 +162,8 @@ def test_a_measured_spectrum_is_read_as_instruments_save_it(text, tmp_path):
     ("text", "cause"),
     [
         ("", "0 points"),
-        ("1000,0.1,0.2\n", "line 1 has 3 numbers"),
-        ("1000 0.1\n1001 high\n", "line 2"),
+        ("1000,0.1,0.2\n", "line 1"),
+        ("1000 0.1\n1001 high\n1002 0.1\n", "line 2"),
         ("2.5 0.1\n3.0 0.2\n", "name the unit"),
         ("##TITLE=x\n##FIRSTX=500\n##LASTX=510\n##NPOINTS=3\n##XYDATA=(X++(Y..Y))\n500 1 2\n", "cut short"),
     ],
