@@ -131,6 +131,9 @@ def test_the_time_outside_the_data_grows_with_the_heat(methanol):
     assert pes.molecular_dynamics(pes.place(methanol), hot).outside_share > 0.1
 
 
-def test_a_hole_ends_the_run_with_no_result(holed_surface):
+def test_a_hole_ends_the_run_with_no_result(holed_surface, tmp_path):
     with pytest.raises(pes.HoleError, match="trajectory 1 met a hole"):
-        pes.molecular_dynamics(pes.place(holed_surface), pes.MdOptions(picoseconds=1, kelvin=20_000))
+        pes.molecular_dynamics(
+            pes.place(holed_surface), pes.MdOptions(picoseconds=1, kelvin=20_000), tmp_path / "hot.xyz"
+        )
+    assert not (tmp_path / "hot.xyz.restart").exists()

@@ -56,20 +56,16 @@ class ForceField:
         if first == second:
             return self.quartic[..., first]
         own, other = self._steps[[first, second]]
-        ahead, across = (
-            (self._hessian(own + other) + self._hessian(-own - other)),
-            (self._hessian(own - other) + self._hessian(other - own)),
-        )
-        return (ahead - across) / (4 * own[first] * other[second])
+        along = self._hessian(own + other) + self._hessian(-own - other)
+        across = self._hessian(own - other) + self._hessian(other - own)
+        return (along - across) / (4 * own[first] * other[second])
 
     def dipole_derivatives(self) -> tuple[Floats, Floats]:
         """In debye: ∂μ/∂qᵢ (modes, 3), and ∂²μ/∂qᵢ∂qⱼ (modes, modes, 3)."""
         steps, sizes = self._steps, np.diag(self._steps)
 
         def slopes(q: Floats) -> Floats:
-            ahead, behind = self.molecule.dipole(self.geometries(np.concatenate([q + steps, q - steps]))).reshape(
-                2, -1, 3
-            )
+            ahead, behind = self.molecule.dipole(self._around(q)).reshape(2, -1, 3)
             return (ahead - behind) / (2 * sizes[:, None])
 
         curvatures = [(slopes(step) - slopes(-step)) / (2 * size) for step, size in zip(steps, sizes, strict=True)]
@@ -89,10 +85,8 @@ class ForceField:
     def _along_modes(self) -> tuple[Floats, Floats]:
         sizes, middle = np.diag(self._steps), self._hessian(np.zeros(len(self.modes)))[..., None]
         ahead, behind = (np.dstack([self._hessian(side * step) for step in self._steps]) for side in (1, -1))
-        cubic = (ahead - behind) / (2 * sizes)
-        return (cubic + cubic.transpose(1, 2, 0) + cubic.transpose(2, 0, 1)) / 3, (
-            ahead + behind - 2 * middle
-        ) / sizes**2
+        cubic, quartic = (ahead - behind) / (2 * sizes), (ahead + behind - 2 * middle) / sizes**2
+        return (cubic + cubic.transpose(1, 2, 0) + cubic.transpose(2, 0, 1)) / 3, quartic
 
     @cached_property
     def _steps(self) -> Floats:
@@ -106,10 +100,12 @@ class ForceField:
         shifts = self.modes / np.sqrt(self.molecule.inertia * self.frequencies[:, None, None] / CM1_PER_HARTREE)
         return shifts.reshape(len(shifts), -1)
 
+    def _around(self, q: Floats) -> Floats:
+        """A step ahead along each mode, and then a step back along each."""
+        return self.geometries(np.concatenate([q + self._steps, q - self._steps]))
+
     def _hessian(self, q: Floats) -> Floats:
-        _, gradients = self.molecule.energy_and_gradient(
-            self.geometries(np.concatenate([q + self._steps, q - self._steps]))
-        )
+        _, gradients = self.molecule.energy_and_gradient(self._around(q))
         ahead, behind = gradients.reshape(2, len(q), -1) @ self._shifts.T * CM1_PER_HARTREE
         curvature = (ahead - behind) / (2 * np.diag(self._steps)[:, None])
         return (curvature + curvature.T) / 2
