@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
 from typing import Self
 
 import numpy as np
@@ -81,8 +83,7 @@ def find_saddles(molecule: Molecule, mode: int | None = None, product: Structure
     if own and (start.energy_hartree - own.energy_hartree) * CM1_PER_HARTREE < _NEAR_MINIMUM_CM1:
         found = _passes(molecule.at(own.coordinates_angstrom), guesses, with_strings=mode is None)
     else:
-        points = _climbed(molecule, guesses)
-        points.sort(key=lambda point: float(separation(point.coordinates_angstrom, molecule.xyz, molecule.masses_amu)))
+        points = sorted(_climbed(molecule, guesses), key=partial(_distance, molecule))
         found = [_with_ends(molecule, point) for point in points[:1]]
     if not found:
         raise SearchError(
@@ -95,7 +96,7 @@ def find_saddles(molecule: Molecule, mode: int | None = None, product: Structure
 def _passes(minimum: Molecule, guesses: list[tuple[Floats, Floats]], with_strings: bool) -> list[Saddle]:
     """Soft modes lead to turns and inversions. A proton's transfer starts along a stiff one, and needs its far end."""
     if with_strings:
-        for end in *nearest_copies(minimum, SEARCHED_COPIES), *_isomers(minimum):
+        for end in *nearest_copies(minimum, SEARCHED_COPIES), *islice(_isomers(minimum), SEARCHED_ISOMERS):
             guesses = guesses + summits(minimum, minimum.xyz, end)
     own = minimum.energy(minimum.xyz)
     saddles = [_with_ends(minimum, point) for point in _distinct(minimum, _climbed(minimum, guesses))]
@@ -111,11 +112,7 @@ def _isomers(minimum: Molecule) -> Iterator[Floats]:
     known = [minimum.energy(minimum.xyz)]
     for xyz in sorted(lowest_of_graph.values(), key=minimum.energy)[: 3 * SEARCHED_ISOMERS]:
         isomer = _minimum_below(minimum.at(xyz))
-        if (
-            isomer
-            and len(known) <= SEARCHED_ISOMERS
-            and np.abs(np.subtract(known, isomer.energy_hartree)).min() > _SAME_HARTREE
-        ):
+        if isomer and all(abs(isomer.energy_hartree - each) > _SAME_HARTREE for each in known):
             known.append(isomer.energy_hartree)
             yield _nearest_other_copy(minimum, isomer.coordinates_angstrom)
 
@@ -124,9 +121,8 @@ def _toward_product(molecule: Molecule, product: Structure) -> list[Saddle]:
     """Atoms in the same order are the same atoms. In another order, the product is the nearest of its copies."""
     reactant = molecule.at(minimize(molecule).coordinates_angstrom)
     if mapped := product.symbols == molecule.symbols:
-        product = replace(
-            product, symbols=molecule.potential.symbols, coordinates_angstrom=as_vectors(product.xyz[molecule.order])
-        )
+        in_surface_order = as_vectors(product.xyz[molecule.order])
+        product = replace(product, symbols=molecule.potential.symbols, coordinates_angstrom=in_surface_order)
     order = match(molecule.potential, product)
     end = minimize(molecule.at(product.xyz[order][molecule.order.argsort()])).coordinates_angstrom
     if not mapped or (order != np.arange(len(order))).any():
@@ -168,12 +164,14 @@ def _climb(molecule: Molecule, xyz: Floats, direction: Floats) -> Stationary:
 def _distinct(molecule: Molecule, points: list[Stationary]) -> list[Stationary]:
     """Of those with one energy, which are copies, the nearest to the molecule's geometry."""
     kept: list[Stationary] = []
-    for point in sorted(
-        points, key=lambda point: float(separation(point.coordinates_angstrom, molecule.xyz, molecule.masses_amu))
-    ):
+    for point in sorted(points, key=partial(_distance, molecule)):
         if all(abs(point.energy_hartree - other.energy_hartree) > _tolerance(molecule) for other in kept):
             kept.append(point)
     return kept
+
+
+def _distance(molecule: Molecule, point: Stationary) -> float:
+    return float(separation(point.coordinates_angstrom, molecule.xyz, molecule.masses_amu))
 
 
 def _tolerance(molecule: Molecule) -> float:
@@ -188,13 +186,11 @@ def _with_ends(molecule: Molecule, point: Stationary) -> Saddle:
     def unlikeness(end: Stationary | None) -> tuple[bool, float]:
         if end is None:
             return True, np.inf
-        apart = float(separation(end.coordinates_angstrom, molecule.xyz, molecule.masses_amu))
-        return abs(end.energy_hartree - own) > _tolerance(molecule), apart
+        return abs(end.energy_hartree - own) > _tolerance(molecule), _distance(molecule, end)
 
     near, far = sorted((_minimum_below(molecule.at(top + side * nudge)) for side in (1, -1)), key=unlikeness)
-    heights = (
-        point.energy_hartree - np.array([end.energy_hartree if end else np.nan for end in (near, far)])
-    ) * CM1_PER_HARTREE
+    bottoms = np.array([end.energy_hartree if end else np.nan for end in (near, far)])
+    heights = (point.energy_hartree - bottoms) * CM1_PER_HARTREE
     change = "it leads to no minimum within the training range"
     if near and far:
         change = described_change(molecule.symbols, near.coordinates_angstrom, far.coordinates_angstrom)

@@ -40,9 +40,8 @@ def start(molecule: Molecule, options: Ensemble) -> tuple[Floats, Floats]:
         energies *= np.maximum(1 - _height(molecule) / totals, 0.5)
 
     straight = at_rest & (quanta * CM1_PER_HARTREE > _STRAIGHT_ABOVE_CM1)
-    phases = np.where(
-        straight, 2 * np.pi * random.random(energies.shape), np.pi * random.integers(2, size=energies.shape)
-    )
+    turns = random.random(energies.shape)
+    phases = 2 * np.pi * np.where(straight, turns, np.round(2 * turns) / 2)
     amplitudes = np.sqrt(2 * energies)
     shifts, velocities = (
         (each @ modes.T).reshape(-1, *molecule.xyz.shape) / np.sqrt(molecule.inertia)

@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
-from scipy.sparse import coo_array, csr_array
+from scipy.sparse import coo_array, csr_array, eye_array
 from scipy.sparse.csgraph import connected_components
 
 from qcassay.analysis.pes.spectra.force_field import ForceField
@@ -100,16 +100,12 @@ class _Effective:
         fermi = self.g[*self.pairs[pairs].T, ones] / self.norms[pairs]
         entries += [(modes + pairs, ones, fermi), (ones, modes + pairs, fermi)]
 
-        members = csr_array(
-            (np.ones(len(self.pairs)), (np.arange(len(self.pairs)), self.kinds[modes:])),
-            shape=(len(self.pairs), len(self.kinds)),
-        )
+        members = eye_array(len(self.kinds), format="csr")[self.kinds[modes:]]
         bras, kets = (members @ members.T).nonzero()
         (i, j), (k, m) = self.pairs[bras].T, self.pairs[kets].T
         alone = h[i, k] * (j == m) + h[j, m] * (i == k) + h[i, m] * (j == k) + h[j, k] * (i == m)
-        entries.append(
-            (modes + bras, modes + kets, (alone + self._two_body(i, j, k, m)) / (self.norms[bras] * self.norms[kets]))
-        )
+        together = (alone + self._two_body(i, j, k, m)) / (self.norms[bras] * self.norms[kets])
+        entries.append((modes + bras, modes + kets, together))
         rows, columns, values = map(np.concatenate, zip(*entries, strict=True))
         return coo_array((values, (rows, columns)), shape=(len(self.quanta),) * 2).tocsr()
 
