@@ -1,4 +1,4 @@
-"""A measured infrared spectrum: JCAMP-DX, as instruments and the NIST WebBook write it, a table, or two columns of text."""
+"""A measured infrared spectrum: JCAMP-DX as instruments write it, a table, or two columns of text."""
 
 import io
 import re
