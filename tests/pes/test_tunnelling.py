@@ -81,11 +81,12 @@ def test_walkers_in_a_hole_give_no_result(holed_surface):
         pes.diffusion_monte_carlo(pes.place(holed_surface), pes.DmcOptions(walkers=512, steps=1000))
 
 
-def test_a_mirror_image_needs_no_exchange_of_atoms(ammonia):
+def test_a_mirror_image_needs_no_exchange_of_atoms_and_a_turned_copy_is_no_other_well(ammonia):
     molecule = pes.place(ammonia)
     found = exchange_between(molecule, molecule.xyz, molecule.xyz * [1, 1, -1])
     assert isinstance(found, Exchange)
     assert (found.permutation.tolist(), found.handedness) == ([0, 1, 2, 3], -1)
+    assert exchange_between(molecule, molecule.xyz, molecule.xyz * [1, -1, -1]) is None
 
 
 def test_a_transfer_is_found_from_the_equivalent_minimum_alone(bridge, monkeypatch):

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qcassay.analysis.pes.coordinates import bond_matrix, measure
+from qcassay.analysis.pes.equivalents import are_same
 from qcassay.analysis.potential.distances import Floats
 
 _TURNED_DEGREES, _MOST_NAMED = 25, 3
@@ -15,6 +16,8 @@ _FLAT = 0.05
 
 
 def described_change(symbols: Sequence[str], before: Floats, after: Floats) -> str:
+    if are_same(before, after):
+        return "both sides lead to the same minimum, as in a full turn"
     names = [f"{symbol}{number}" for number, symbol in enumerate(symbols, 1)]
     old, new = bond_matrix(symbols, before), bond_matrix(symbols, after)
     if (old != new).any():

@@ -23,6 +23,11 @@ class Exchange(NamedTuple):
     handedness: int
 
 
+def are_same(first: Floats, second: Floats) -> bool:
+    """Atom for atom, but for a shift and a turn."""
+    return bool(separation(first, second, np.ones(len(first))) < SAME_ANGSTROM)
+
+
 def copies(molecule: Molecule, xyz: Floats) -> Floats:
     """(copies, atoms, 3), with the geometry itself. Of a large group, those that the fewest exchanges reach."""
     order = molecule.order
@@ -46,8 +51,10 @@ def nearest_copies(molecule: Molecule, most: int) -> list[Floats]:
 
 
 def exchange_between(molecule: Molecule, first: Floats, second: Floats) -> Exchange | None:
-    """One that takes each geometry to the other, and undoes itself. It exchanges only atoms of one isotope."""
+    """One that takes each of two different geometries to the other, and undoes itself. It exchanges only atoms of one isotope."""
     atoms, masses = len(first), molecule.masses_amu
+    if are_same(first, second):
+        return None
     one, other = (pair_matrix(distances(xyz), atoms) for xyz in (first, second))
     # One match of a blend of the two sets of distances is a match of both.
     blend, mirrored, slack = other + np.sqrt(2) * one, one + np.sqrt(2) * other, SAME_ANGSTROM * (1 - np.eye(atoms))
@@ -56,7 +63,7 @@ def exchange_between(molecule: Molecule, first: Floats, second: Floats) -> Excha
     if permutation is None or (permutation[permutation] != np.arange(atoms)).any():
         return None
     for handedness in 1, -1:
-        if separation(handedness * first[permutation], second, np.ones(atoms)) < SAME_ANGSTROM:
+        if are_same(handedness * first[permutation], second):
             return Exchange(permutation, handedness)
     return None
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from qcassay.analysis.pes.changes import described_change
 from qcassay.analysis.pes.coordinates import bond_matrix
-from qcassay.analysis.pes.equivalents import SAME_ANGSTROM, copies, nearest_copies
+from qcassay.analysis.pes.equivalents import SAME_ANGSTROM, are_same, copies, nearest_copies
 from qcassay.analysis.pes.matching import match
 from qcassay.analysis.pes.molecule import Molecule
 from qcassay.analysis.pes.optimiser import walk
@@ -127,7 +127,7 @@ def _toward_product(molecule: Molecule, product: Structure) -> list[Saddle]:
     end = minimize(molecule.at(product.xyz[order][molecule.order.argsort()])).coordinates_angstrom
     if not mapped or (order != np.arange(len(order))).any():
         end = _nearest_other_copy(reactant, end)
-    if separation(end, reactant.xyz, np.ones(len(end))) < SAME_ANGSTROM:
+    if are_same(end, reactant.xyz):
         raise InputError("the product relaxes to the same minimum as the start, so no saddle point lies between them")
     points = _distinct(reactant, _climbed(reactant, summits(reactant, reactant.xyz, end)))
     if not points:
