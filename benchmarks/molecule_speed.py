@@ -29,7 +29,7 @@ MOLECULES = {
     "pyridine": "c1ccncc1",
     "chlorobenzene": "Clc1ccccc1",
     "alanine": "C[C@H](N)C(=O)O",
-    "paracetamol": "CC(=O)Nc1ccc(O)cc1",
+    "cyclohexylamine": "NC1CCCCC1",
 }
 LARGE_MOLECULES = {
     "imatinib": "Cc1ccc(NC(=O)c2ccc(CN3CCN(C)CC3)cc2)cc1Nc1nccc(-c2cccnc2)n1",

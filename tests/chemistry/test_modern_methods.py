@@ -13,9 +13,21 @@ from benchmarks.psi4_runs import run_psi4
 from qcassay.core.readers.structures import read_structures
 from qcassay.core.structure import Fragment, Structure, as_vectors
 from qcassay.core.units import ANGSTROM_PER_BOHR, KCAL_MOL_PER_HARTREE
-from qcassay.engines.pyscf.fields import continuum, fitting, quadrature
+from qcassay.engines.pyscf import amplitudes, correlation
+from qcassay.engines.pyscf.basis import _usual_fitting_shells
+from qcassay.engines.pyscf.fields import continuum, fitting, integrals, quadrature
 from qcassay.methods import calculate, parse_method
 from qcassay.methods.counterpoise import fragments_of
+
+FITTING_SETS = {"default": "def2-universal-jkfit", "H": "cc-pvdz-jkfit"}
+
+
+@pytest.fixture
+def psi4s_fitting_sets(monkeypatch):
+    """Ours are larger for hydrogen, which would hide any other difference."""
+    monkeypatch.setattr(
+        integrals, "fitting_shells", lambda name, symbol, purpose: _usual_fitting_shells(name, symbol, purpose != "scf")
+    )
 
 
 def stock(structure, basis="def2-svp", **settings):
@@ -39,7 +51,7 @@ def on_the_papers_grid(solver):
     ],
 )
 def test_fitted_dft_equals_pyscfs(molecule, run, name, level, xc):
-    expected = on_the_papers_grid(stock(molecule(name)).KS(xc=xc).density_fit("def2-universal-jkfit"))
+    expected = on_the_papers_grid(stock(molecule(name)).KS(xc=xc).density_fit(FITTING_SETS))
     assert run(molecule(name), f"{level}/def2-svp").energy_hartree == pytest.approx(expected, abs=1e-6)
 
 
@@ -60,6 +72,7 @@ def test_composites_equal_pyscfs_own(molecule, run, name):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("psi4"), reason="psi4 is not on the PATH")
+@pytest.mark.usefixtures("psi4s_fitting_sets")
 def test_correlated_methods_equal_psi4s(molecule, run):
     water, amino = molecule("bent water", 0, 1), molecule("NH2", 0, 2)
     levels = ("mp2", "b2plyp", "b2gpplyp", "pbe0-dh", "pbe0-2")
@@ -74,6 +87,7 @@ def test_correlated_methods_equal_psi4s(molecule, run):
 
 @pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("psi4"), reason="psi4 is not on the PATH")
+@pytest.mark.usefixtures("psi4s_fitting_sets")
 def test_functionals_with_dispersion_equal_psi4s(molecule, run):
     dimer = molecule("F 0 0 0; H 0 0.1 0.93; F 0.2 0.3 2.8; H 1.1 0.3 3.1", 0, 1)
     levels = ("wb97x-d3", "b97-d3bj", "b97-d3zero", "b2plyp-d3bj")
@@ -94,6 +108,34 @@ def test_wb97x_d4_is_najibi_and_goerigks(molecule, run):
 def test_fitted_coupled_cluster_is_close_to_exact(molecule, run, name):
     fitted, exact = (run(molecule(name), f"ccsd(t)/cc-pvdz{suffix}") for suffix in ("", "+exact"))
     assert 1e-7 < abs(fitted.energy_hartree - exact.energy_hartree) < 3e-4
+
+
+@pytest.mark.parametrize(
+    ("hydrogen", "method"),
+    [
+        ("H 0 0 0", "pbe/def2-svp"),
+        ("H 0 0 0; H 0 0 0.74", "b3lyp/def2-tzvp"),
+        ("H 0 0 0; H 0 0 0.74", "hf/lanl2dz"),
+        ("H 0 0 0; H 0 0 0.74", "mp2/def2-svp"),
+        ("H 0 0 0; H 0 0 0.74", "ccsd/def2-svp"),
+    ],
+)
+def test_hydrogen_has_one_energy_alone_and_fitted_beside_a_molecule(molecule, run, hydrogen, method):
+    other = "F 50 0 0; H 50 0 0.92"
+    both, *parts = (run(molecule(atoms), method).energy_hartree for atoms in (f"{hydrogen}; {other}", hydrogen, other))
+    assert abs(both - sum(parts)) * KCAL_MOL_PER_HARTREE < 0.005
+
+
+def test_mp2_is_the_same_on_pyscfs_own_fitted_integrals(molecule, run, monkeypatch):
+    ours = run(molecule("bent water"), "mp2/def2-svp").energy_hartree
+    monkeypatch.setattr(correlation, "_fitted_excitations", lambda _: None)
+    assert run(molecule("bent water"), "mp2/def2-svp").energy_hartree == pytest.approx(ours, abs=1e-9)
+
+
+def test_coupled_cluster_is_the_same_with_its_integrals_stored_or_not(molecule, run, monkeypatch):
+    stored = run(molecule("water"), "ccsd(t)/6-31g").energy_hartree
+    monkeypatch.setattr(amplitudes, "_MOST_DISK_OVER_MEMORY", 0)
+    assert run(molecule("water"), "ccsd(t)/6-31g").energy_hartree == pytest.approx(stored, abs=1e-9)
 
 
 def test_the_continuum_equals_pyscfs(molecule, run):

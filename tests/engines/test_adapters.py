@@ -75,7 +75,7 @@ def test_ani_gives_the_method_that_it_was_trained_on(need):
 
 @pytest.mark.parametrize(
     ("name", "method", "tolerance"),
-    [("H2O", "mp2/def2-svp", 1e-6), ("NaCl", "mp2/6-31g*+exact", 1e-6), ("NH", "hf/def2-svp+exact", 1e-6)],
+    [("CO", "mp2/def2-svp", 1e-6), ("NaCl", "mp2/6-31g*+exact", 1e-6), ("NH", "hf/def2-svp+exact", 1e-6)],
 )
 def test_psi4_agrees_with_our_own_and_has_a_key_of_its_own(need, name, method, tolerance):
     need("psi4")
@@ -83,7 +83,7 @@ def test_psi4_agrees_with_our_own_and_has_a_key_of_its_own(need, name, method, t
     assert theirs.energy_hartree == pytest.approx(ours.energy_hartree, abs=tolerance)
     assert theirs.multiplicity == ours.multiplicity
     assert theirs.provenance["engine"].startswith("Psi4")
-    if name == "H2O":
+    if name == "CO":
         np.testing.assert_allclose(theirs.dipole_debye, ours.dipole_debye, atol=2e-3)
     assert parse_method(f"psi4:{method}").key() != parse_method(method).key()
 
@@ -110,7 +110,7 @@ def test_one_study_ranks_psi4_a_learned_potential_and_gfn2(need, served):
     receipt = served.client.studies.submit(study)
     assert (receipt.reused, served.client.studies.wait(receipt.id).counts.done) == (0, 12)
     ranked = {each["method"]: each for each in served.http.get(f"/v1/studies/{receipt.id}/ranking").json()["methods"]}
-    assert 0 < ranked["psi4:mp2/def2-svp"]["mae"] < 0.002 < min(ranked["ani-1x"]["mae"], ranked["gfn2"]["mae"])
+    assert 0 < ranked["psi4:mp2/def2-svp"]["mae"] < 0.005 < min(ranked["ani-1x"]["mae"], ranked["gfn2"]["mae"])
     assert ranked["psi4:mp2/def2-svp"]["cpu_seconds"] > 10 * ranked["gfn2"]["cpu_seconds"]
 
 

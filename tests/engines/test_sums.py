@@ -45,8 +45,9 @@ def test_refusals(name, cause):
         parse_method(name)
 
 
-def test_an_error_that_falls_as_the_cube_is_removed_exactly():
-    method = parse_method("ccsd(t)/cbs")
+@pytest.mark.parametrize(("name", "bases"), [("ccsd(t)/cbs", 2), ("ccsd(t)/cbs-dz", 3)])
+def test_an_error_that_falls_as_the_cube_is_removed_exactly(name, bases):
+    method = parse_method(name)
 
     def energy(name):
         cardinal = {"d": 2, "t": 3, "q": 4}[name.basis[-2]]
@@ -56,7 +57,7 @@ def test_an_error_that_falls_as_the_cube_is_removed_exactly():
     parts = {(H2, each.name): Calculation(each.name, 0, 1, energy(each.parts_of_name), 1.0) for each in method.models}
     total = add_up(method, H2, parts)
     assert total.energy_hartree == pytest.approx(-76.32, abs=1e-12)
-    assert total.cpu_seconds == 3, "one chain in each basis"
+    assert total.cpu_seconds == bases, "one chain in each basis"
 
     parts[H2, "mp2/aug-cc-pvqz"] = Calculation("mp2/aug-cc-pvqz", 0, 3, -76.0, 1.0)
     assert "different multiplicities" in add_up(method, H2, parts).failure

@@ -1,5 +1,8 @@
+import numpy as np
 import pytest
 
+from qcassay.analysis.selection.options import RankingOptions
+from qcassay.analysis.selection.reference import reference_doubts
 from qcassay.core.errors import InputError
 from qcassay.core.readers.study_file import read_study
 from qcassay.core.submission import build_study
@@ -22,6 +25,15 @@ def test_the_ladder_fits_its_budget_and_a_larger_one_buys_more():
     assert poor.reference != study.reference
     assert set(fewer) < set(methods)
     assert chosen("[H][H].FF>>F.F")[0].reference == "ccsd(t)/cbs"
+
+
+def test_a_chosen_reference_is_of_a_higher_level_than_every_candidate():
+    references = set()
+    for budget in np.geomspace(10, 1e6, 40):
+        study, methods = chosen(budget_cpu_seconds=float(budget))
+        assert reference_doubts(study.reference, methods, RankingOptions(epsilon=5), ours=True) == ()
+        references.add(study.reference)
+    assert references >= {"r2scan-3c", "wb97m-v/def2-tzvp", "ccsd(t)/cbs-dz", "ccsd(t)/cbs"}
 
 
 def test_it_keeps_what_is_installed_and_covers_the_structures():

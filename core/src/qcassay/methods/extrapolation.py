@@ -16,14 +16,15 @@ _TWO_BASES = re.compile(r"(.*)\[(.),?(.)\](.*)")
 # Of the Hartree-Fock error, exp(−αX): Halkier et al., Chem. Phys. Lett. 302, 437 (1999).
 _HARTREE_FOCK_EXPONENT = 1.63
 _CBS_MP2_BASES = "aug-cc-pv[tq]z"
-_CBS_CORRECTION_BASIS = "aug-cc-pvdz"
+# Double zeta is many times as fast, but leaves a hydrogen bond 0.07 kcal/mol weaker.
+_CBS_CORRECTION_BASES = {"cbs": "aug-cc-pvtz", "cbs-dz": "aug-cc-pvdz"}
 
 
 def extrapolated(name: MethodName, model_of: ModelOf) -> tuple[MethodName, list[Term]] | None:
     """The canonical name and the terms, or None if the name is no extrapolation."""
-    if name.basis == "cbs":
-        terms = _focal_point(name, model_of)
-        return terms[-1].model.parts_of_name.at(basis="cbs"), terms
+    if name.basis in _CBS_CORRECTION_BASES:
+        terms = _focal_point(name, _CBS_CORRECTION_BASES[name.basis], model_of)
+        return terms[-1].model.parts_of_name.at(basis=name.basis), terms
     if not _TWO_BASES.fullmatch(name.basis or ""):
         return None
     terms = _two_point(name, model_of)
@@ -56,9 +57,9 @@ def _two_point(name: MethodName, model_of: ModelOf) -> list[Term]:
     return [Term(beyond, small_hf), Term(-beyond, large_hf), Term(-beyond, small), Term(1 + beyond, large)]
 
 
-def _focal_point(name: MethodName, model_of: ModelOf) -> list[Term]:
+def _focal_point(name: MethodName, correction_basis: str, model_of: ModelOf) -> list[Term]:
     """MP2 at the limit, and what coupled cluster adds to MP2 in a small basis. The last term has the name's level."""
-    small = model_of(name.at(basis=_CBS_CORRECTION_BASIS))
+    small = model_of(name.at(basis=correction_basis))
     hartree_fock = _hartree_fock_under(small.parts_of_name)
     if "ccsd" not in small.parts_of_name.level:
         return _two_point(name.at(basis=_CBS_MP2_BASES), model_of)

@@ -22,11 +22,15 @@ _MOST_MEMORY_MB = 4000
 
 
 class Rung(NamedTuple):
-    """The first of the `names` that can run stands for it. `{d}` adds diffuse functions where there is an anion."""
+    """The first of the `names` that can run stands for it. `{d}` adds diffuse functions where there is an anion.
+
+    Rungs of one `family` are too alike in accuracy for one to judge another.
+    """
 
     names: tuple[str, ...]
     is_candidate: bool = True
     is_reference: bool = False
+    family: str | None = None
 
 
 # From the least accurate up. A reference judges only the rungs below it.
@@ -38,10 +42,11 @@ LADDER = (
     Rung(("gfn2",)),
     Rung(("aimnet2", "ani-2x", "mace-off")),
     Rung(("b3lyp-d3bj/def2-svp{d}",), is_reference=True),
-    Rung(("b97-3c", "pbe-d3bj/def2-tzvp{d}")),
-    Rung(("r2scan-3c", "r2scan-d4/def2-tzvp{d}"), is_reference=True),
-    Rung(("b3lyp-d4/def2-tzvp{d}",), is_reference=True),
-    Rung(("wb97m-v/def2-tzvp{d}",), is_reference=True),
+    Rung(("b97-3c", "pbe-d3bj/def2-tzvp{d}"), family="composite"),
+    Rung(("r2scan-3c", "r2scan-d4/def2-tzvp{d}"), is_reference=True, family="composite"),
+    Rung(("b3lyp-d4/def2-tzvp{d}",), is_reference=True, family="hybrid"),
+    Rung(("wb97m-v/def2-tzvp{d}",), is_reference=True, family="hybrid"),
+    Rung(("ccsd(t)/cbs-dz",), is_candidate=False, is_reference=True),
     Rung(("ccsd(t)/cbs",), is_candidate=False, is_reference=True),
 )
 
@@ -99,7 +104,10 @@ class Ladder:
     def candidates(self, budget: float, reference: Method | None, reference_seconds: float) -> list[Method]:
         """The rungs below the reference, from the cheapest up, for as long as the budget lasts."""
         methods = [step.method for step in self.steps]
-        below = self.steps[: methods.index(reference)] if reference in methods else self.steps
+        below = self.steps
+        if reference in methods:
+            *lower, own = self.steps[: methods.index(reference) + 1]
+            below = [step for step in lower if not own.rung.family or step.rung.family != own.rung.family]
         kept, left = set[Method](), budget - reference_seconds
         for step in sorted((step for step in below if step.rung.is_candidate), key=lambda step: step.cpu_seconds):
             if step.cpu_seconds <= max(left, _NEGLIGIBLE_SHARE * reference_seconds) or not kept:

@@ -5,8 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from pyscf import lib
+from pyscf.cc import ccsd
 from pyscf.scf import hf
 
+from qcassay.core.environment import memory_limit_mb
 from qcassay.engines.arrays import Array
 
 # Each rescue is a name, a level shift in hartree, the length of the history, the longest step and a tolerance.
@@ -17,6 +20,8 @@ _RESCUES = (
     ("ccsd_level_shift", 0.5, 20, 0.05, 1e-5),
 )
 _MAX_STEPS = 150
+_MOST_DISK_OVER_MEMORY = 2
+_BLOCK_ROWS = 256
 
 
 def solve_amplitudes(solver: Any, integrals: Any) -> tuple[bool, list[str]]:
@@ -41,6 +46,19 @@ def solve_amplitudes(solver: Any, integrals: Any) -> tuple[bool, list[str]]:
         solver.t1, solver.t2 = solver.vector_to_amplitudes(vector)
         solver.e_corr = solver.energy(solver.t1, solver.t2, integrals)
     return _is_solved(solver), rescues
+
+
+def store_ladder_integrals(integrals: Any) -> None:
+    """Put a closed shell's fitted (ab|cd) on disk, unless they are huge. PySCF would build them anew at each step."""
+    pairs, memory_bytes = len(integrals.vvL), memory_limit_mb() * 2**20
+    if 8 * pairs**2 > _MOST_DISK_OVER_MEMORY * memory_bytes:
+        return
+    factors = np.asarray(integrals.vvL)
+    integrals.vvvv = integrals.feri.create_dataset("vvvv", (pairs, pairs), float)
+    for first, last in lib.prange(0, pairs, _BLOCK_ROWS):
+        integrals.vvvv[first:last] = factors[first:last] @ factors.T
+    # As the integrals of exact CCSD, they contract what is stored.
+    integrals.__class__ = ccsd._ChemistsERIs
 
 
 def particle_ladder(repulsion: Array, _: None, taus: tuple[Array, Array, Array], integrals: Any) -> list[Array]:

@@ -8,14 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from pyscf import cc, df, lib, mp
+from pyscf.ao2mo import _ao2mo
 from pyscf.cc import dfccsd, dfuccsd
 from pyscf.mp import dfmp2, dfump2
+from scipy.linalg import cholesky, solve_triangular
 
 from qcassay.core.environment import memory_limit_mb
 from qcassay.core.structure import Structure
 from qcassay.core.units import ANGSTROM_PER_BOHR, KCAL_MOL_PER_HARTREE
 from qcassay.engines.arrays import Array
-from qcassay.engines.pyscf.amplitudes import particle_ladder, solve_amplitudes
+from qcassay.engines.pyscf.amplitudes import particle_ladder, solve_amplitudes, store_ladder_integrals
+from qcassay.engines.pyscf.basis import FitPurpose
 from qcassay.engines.pyscf.dipoles import relaxed_dipole
 from qcassay.engines.pyscf.fields.mean_field import MeanField
 from qcassay.engines.pyscf.references import References
@@ -46,9 +49,30 @@ def second_order(
     if _excitable(determinant, frozen) < 2:
         return SecondOrder()
     kinds = (mp.mp2.RMP2, mp.ump2.UMP2), (dfmp2.DFRMP2, dfump2.DFUMP2)
-    solver = _correlation_solver(kinds, references, determinant, frozen)
-    solver.kernel(with_t2=with_amplitudes)
+    solver = _correlation_solver(kinds, "mp2", references, determinant, frozen)
+    is_fitted_closed_shell = references.field.integrals.fit and determinant.is_restricted
+    integrals = solver.ao2mo(ovL=_fitted_excitations(solver)) if is_fitted_closed_shell else None
+    solver.kernel(eris=integrals, with_t2=with_amplitudes)
     return SecondOrder(float(solver.e_corr_os), float(solver.e_corr_ss), solver)
+
+
+def _fitted_excitations(solver: Any) -> Array | None:
+    """(ia, P): the fitted integrals of MP2, without a copy that takes a third of PySCF's time for them.
+
+    None leaves them to PySCF, which also copes with little memory and with a fitting set that is linearly dependent.
+    """
+    molecule, (_, occupied, virtual, _) = solver.mol, solver.split_mo_coeff()
+    fitting = df.addons.make_auxmol(molecule, solver.with_df.auxbasis)
+    if not has_room_for(8 * fitting.nao * molecule.nao**2):
+        return None
+    try:
+        metric = cholesky(fitting.intor("int2c2e"), lower=True)
+    except np.linalg.LinAlgError:
+        return None
+    orbitals, count = np.asfortranarray(np.hstack([occupied, virtual])), occupied.shape[1]
+    atomic = df.incore.aux_e2(molecule, fitting, aosym="s2ij").T
+    excitations = _ao2mo.nr_e2(atomic, orbitals, (0, count, count, orbitals.shape[1]), aosym="s2")
+    return solve_triangular(metric, excitations, lower=True, check_finite=False).T
 
 
 class Correlated:
@@ -104,11 +128,13 @@ class Correlated:
 
     def _ccsd(self) -> bool:
         kinds = (cc.ccsd.CCSD, cc.uccsd.UCCSD), (dfccsd.RCCSD, dfuccsd.UCCSD)
-        solver = _correlation_solver(kinds, self._references, self.determinant, self._frozen)
+        solver = _correlation_solver(kinds, "ccsd", self._references, self.determinant, self._frozen)
         solver.async_io = False
         if self._references.field.integrals.fit is None:
             self._choose_exact_algorithm(solver)
         self._integrals = solver.ao2mo()
+        if isinstance(solver, dfccsd.RCCSD):
+            store_ladder_integrals(self._integrals)
         converged, rescues = solve_amplitudes(solver, self._integrals)
         if rescues:
             self._record(rescues=[*self.solution.provenance.get("rescues", ()), *rescues])
@@ -157,7 +183,11 @@ class Correlated:
 
 
 def _correlation_solver(
-    kinds: tuple[tuple[Any, Any], tuple[Any, Any]], references: References, determinant: Determinant, frozen: int
+    kinds: tuple[tuple[Any, Any], tuple[Any, Any]],
+    purpose: FitPurpose,
+    references: References,
+    determinant: Determinant,
+    frozen: int,
 ) -> Any:
     """`kinds` are PySCF's restricted and unrestricted classes, for exact and then for fitted integrals."""
     integrals = references.field.integrals
@@ -173,7 +203,7 @@ def _correlation_solver(
     # PySCF would build a Fock matrix only to report the energy that is known.
     solver.get_e_hf = lambda *_, **__: determinant.energy
     if integrals.fit:
-        solver.with_df = df.DF(reference.mol, integrals.fitting_basis(for_correlation=True))
+        solver.with_df = df.DF(reference.mol, integrals.fitting_basis(purpose))
     return solver
 
 

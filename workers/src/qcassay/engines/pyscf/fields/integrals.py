@@ -9,7 +9,7 @@ from pyscf import gto, scf
 from qcassay.core.environment import memory_limit_mb
 from qcassay.core.structure import Structure, element_of, is_ghost
 from qcassay.engines.arrays import Array, Indices
-from qcassay.engines.pyscf.basis import BasisSet, fitting_shells
+from qcassay.engines.pyscf.basis import BasisSet, FitPurpose, fitting_shells
 from qcassay.engines.pyscf.fields.continuum import Continuum
 from qcassay.engines.pyscf.fields.fitting import DensityFit
 from qcassay.engines.pyscf.search.determinant import Determinant
@@ -54,7 +54,7 @@ class Integrals:
         self.basis, self.solvent, self.shared = basis, solvent, shared or SharedWork()
         self._kinds = set(structure.symbols)
         self.molecule = molecule = build_molecule(structure, basis)
-        self.fit = DensityFit(molecule, self.fitting_basis(for_correlation=False), self.shared) if is_fitted else None
+        self.fit = DensityFit(molecule, self.fitting_basis("scf"), self.shared) if is_fitted else None
         self.overlap = molecule.intor_symmetric("int1e_ovlp")
         values, vectors = np.linalg.eigh(self.overlap)
         keep = values > scf.hf.overlap_zero_eigenvalue_threshold
@@ -69,9 +69,9 @@ class Integrals:
             return None
         return self.shared.once(("speed", self, solvent), lambda: Continuum(self.molecule, solvent.permittivity))
 
-    def fitting_basis(self, for_correlation: bool) -> dict[str, Any]:
+    def fitting_basis(self, purpose: FitPurpose) -> dict[str, Any]:
         return {
-            _label(symbol): fitting_shells(self.basis.name_for(symbol), element_of(symbol), for_correlation)
+            _label(symbol): fitting_shells(self.basis.name_for(symbol), element_of(symbol), purpose)
             for symbol in self._kinds
         }
 
