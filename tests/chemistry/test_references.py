@@ -86,6 +86,14 @@ def test_gfn_takes_its_spin_from_the_polarised_model(cases, run, molecule, metho
     assert run(molecule("O2"), method).energy_hartree == stated.energy_hartree
 
 
+@pytest.mark.parametrize("method", ["gfn1", "gfn2"])
+def test_gfn_finds_the_measured_ground_states_of_small_main_group_species(run, molecule, method):
+    atoms = {("B", 0): 2, ("B", 1): 1, ("B", -1): 3, ("C", 0): 3, ("C", 1): 2, ("N", 0): 4, ("N", 1): 3, ("O", 1): 4}
+    assert {key: run(molecule(f"{key[0]} 0 0 0", key[1]), method).multiplicity for key in atoms} == atoms
+    pairs = {("C", "H", 1.12): 2, ("N", "H", 1.04): 3, ("B", "B", 1.59): 3, ("S", "S", 1.89): 3, ("B", "H", 1.23): 1}
+    assert {key: run(molecule("{} 0 0 0; {} 0 0 {}".format(*key)), method).multiplicity for key in pairs} == pairs
+
+
 def test_a_restricted_open_shell_equals_pyscfs(run, molecule):
     from pyscf import gto
 

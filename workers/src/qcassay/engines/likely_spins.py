@@ -31,11 +31,12 @@ def likely_multiplicities(structure: Structure) -> list[int]:
         return [structure.multiplicity or structure.electrons % 2 + 1]
     if not tblite.covers(structure):
         raise CalculationError("this engine cannot find the lowest spin state; state the multiplicity")
-    from qcassay.engines.tblite.scf import spin_polarised_energies
+    from qcassay.engines.tblite.scf import ground_multiplicity, spin_polarised_energies
 
-    energies = spin_polarised_energies(structure.without_ghosts())
+    energies = spin_polarised_energies(real := structure.without_ghosts())
     bar = min(energies.values()) + DOUBT_HARTREE
-    return sorted((spin for spin in energies if energies[spin] < bar), key=energies.__getitem__)
+    close = sorted((spin for spin in energies if energies[spin] < bar), key=energies.__getitem__)
+    return list(dict.fromkeys([ground_multiplicity(real, energies), *close]))
 
 
 def is_plainly_lowest_spin(structure: Structure) -> bool:

@@ -23,6 +23,7 @@ from qcassay.engines.tblite.scf import (
     calculator_for,
     converge,
     flip_gap_hartree,
+    ground_multiplicity,
     possible_states,
     spin_polarised_energies,
 )
@@ -105,9 +106,9 @@ def _at_polarised_spin(structure: Structure, model: Model) -> tuple[_Run, dict[s
     run, measured = _run(structure, model, states[0]), {}
     if len(states) > 1 and (run is None or _may_flip(structure, run.gap_hartree)):
         energies = spin_polarised_energies(structure, model.stem[:4])
-        best, *others = sorted(energies, key=lambda multiplicity: energies[multiplicity] + 1e-7 * multiplicity)
-        if others:
-            measured["close_spin_state"] = (energies[others[0]] - energies[best]) * KCAL_MOL_PER_HARTREE
+        best = ground_multiplicity(structure, energies, model.stem[:4])
+        if best in energies and (gaps := [abs(energies[each] - energies[best]) for each in energies if each != best]):
+            measured["close_spin_state"] = min(gaps) * KCAL_MOL_PER_HARTREE
         if (state := next(state for state in states if state[0] - state[1] + 1 == best)) != states[0]:
             run = _run(structure, model, state)
     if run is None:

@@ -11,7 +11,7 @@ from tblite.interface import Calculator, Result
 
 from qcassay.core.structure import Structure
 from qcassay.core.units import ANGSTROM_PER_BOHR
-from qcassay.engines.spins import Electrons, hides_high_spin, spin_states
+from qcassay.engines.spins import Electrons, has_open_d_or_f_shell, hides_high_spin, spin_states
 from qcassay.methods.solution import not_converged
 
 _HARTREE_PER_KELVIN = 3.166808578545117e-6
@@ -23,6 +23,8 @@ _RESCUES = (("annealing", 0.1, 50, 6), ("slow_annealing", 0.03, 100, 20), ("slow
 _HOT_KELVIN = 30000
 # Blunt enough to converge at once where only a rough answer is needed.
 _WARM_KELVIN = 3000
+# GFN's s and p levels are too close, so at full strength its spin constants unpair a main-group atom's s electrons.
+_MAIN_GROUP_SPIN_STRENGTH = 0.7
 
 
 def possible_states(structure: Structure, hamiltonian: str) -> list[Electrons]:
@@ -31,10 +33,11 @@ def possible_states(structure: Structure, hamiltonian: str) -> list[Electrons]:
 
 
 def calculator_for(
-    structure: Structure, hamiltonian: str, state: Electrons, solvent: str | None = None, spin_polarised: bool = False
+    structure: Structure, hamiltonian: str, state: Electrons, solvent: str | None = None, spin_strength: float = 0.0
 ) -> Calculator:
+    """`spin_strength` scales the spin constants, which the published methods lack."""
     numbers = _composition(hamiltonian, structure.symbols)[0]
-    calculator = _calculator(hamiltonian, numbers, structure.charge, state[0] - state[1], solvent, spin_polarised)
+    calculator = _calculator(hamiltonian, numbers, structure.charge, state[0] - state[1], solvent, spin_strength)
     calculator.update(structure.xyz / ANGSTROM_PER_BOHR)
     return calculator
 
@@ -54,11 +57,11 @@ def atomic_charges(structure: Structure) -> np.ndarray:
     return _warm(structure, possible_states(structure, "gfn2")[0])["charges"]
 
 
-def spin_polarised_energies(structure: Structure, hamiltonian: str = "gfn2") -> dict[int, float]:
+def spin_polarised_energies(structure: Structure, hamiltonian: str = "gfn2", strength: float = 1.0) -> dict[int, float]:
     """With spin constants, for each multiplicity up to the first that is not the lowest so far."""
     energies: dict[int, float] = {}
     for alpha, beta in possible_states(structure, hamiltonian):
-        calculator = calculator_for(structure, hamiltonian, (alpha, beta), spin_polarised=alpha > beta)
+        calculator = calculator_for(structure, hamiltonian, (alpha, beta), spin_strength=strength * (alpha > beta))
         with suppress(TBLiteRuntimeError):
             energy = energies[alpha - beta + 1] = float(converge(calculator, _STANDARD_KELVIN, [])["energy"])
             if energy > min(energies.values()) and not hides_high_spin(structure, (alpha, beta)):
@@ -66,6 +69,21 @@ def spin_polarised_energies(structure: Structure, hamiltonian: str = "gfn2") -> 
     if not energies:
         raise not_converged("the SCF that finds the spin")
     return energies
+
+
+def ground_multiplicity(structure: Structure, polarised: dict[int, float], hamiltonian: str = "gfn2") -> int:
+    """From its `spin_polarised_energies`. Without a metal, a high spin must also win with weaker spin constants."""
+
+    def lowest(energies: dict[int, float]) -> int:
+        return min(energies, key=lambda multiplicity: energies[multiplicity] + 1e-7 * multiplicity)
+
+    if structure.multiplicity or has_open_d_or_f_shell(structure) or lowest(polarised) == min(polarised):
+        return lowest(polarised)
+    if len(structure.symbols) > 1:
+        return lowest(spin_polarised_energies(structure, hamiltonian, _MAIN_GROUP_SPIN_STRENGTH))
+    # Hund's rule, for the s and p shells.
+    valence = sum(possible_states(structure, hamiltonian)[0])
+    return 1 + (valence % 2 if valence <= 2 else min(valence - 2, 8 - valence))
 
 
 def _warm(structure: Structure, state: Electrons) -> Result:
@@ -110,7 +128,7 @@ def _calculator(
     charge: int,
     unpaired: int,
     solvent: str | None = None,
-    spin_polarised: bool = False,
+    spin_strength: float = 0.0,
 ) -> Calculator:
     """A calculator keeps nothing of an earlier geometry, and building one is a fifth of a small calculation."""
     apart = np.arange(3.0 * len(numbers)).reshape(-1, 3)
@@ -118,8 +136,8 @@ def _calculator(
     calculator.set("verbosity", 0)
     if solvent:
         calculator.add("alpb-solvation", solvent)
-    if spin_polarised:
-        calculator.add("spin-polarization", 1.0)
+    if spin_strength:
+        calculator.add("spin-polarization", spin_strength)
     _set_mixer(calculator, *_USUAL_MIXER)
     return calculator
 
