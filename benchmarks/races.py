@@ -40,6 +40,8 @@ def measure(data: Path | None, replays: int = _REPLAYS) -> Iterator[Row]:
     for gap in (0.051, 0.1):
         found = run_replays(contrived(gap), RankingOptions(), replays)
         yield Row(f"seven rivals {100 * gap:g} points behind the best, with independent errors", str(found))
+    found = run_replays(steady(0.75, 0.25, rival=0.77), RankingOptions(), replays)
+    yield Row("a method that errs steadily near the tolerance, and a rival 7 points behind", str(found))
     if not data:
         return
     sets = large_sets(data / "tables")
@@ -72,6 +74,14 @@ def contrived(gap: float, tasks: int = 2000) -> Comparison:
     rng = np.random.default_rng(0)
     shares = {"best": 0.6} | {f"rival {number}": 0.6 - gap for number in range(7)}
     errors = {name: np.where(rng.permutation(tasks) < share * tasks, 0.1, 10) for name, share in shares.items()}
+    return Comparison.of(np.zeros(tasks), errors)
+
+
+def steady(bias: float, scatter: float, rival: float, tasks: int = 2000) -> Comparison:
+    """One method's errors bunch just inside the tolerance. Its rival's are exponential, with this share inside."""
+    rng = np.random.default_rng(0)
+    quantiles = (rng.permutation(tasks) + 0.5) / tasks
+    errors = {"steady": rng.normal(bias, scatter, tasks), "rival": np.log1p(-quantiles) / np.log1p(-rival)}
     return Comparison.of(np.zeros(tasks), errors)
 
 

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.races import at_percentile, contrived, large_sets, priced, run_replays
+from benchmarks.races import at_percentile, contrived, large_sets, priced, run_replays, steady
 from qcassay.analysis.selection import Comparison
 from qcassay.analysis.selection.options import Budget, RaceRules, RankingOptions
-from qcassay.analysis.selection.race.best import critical_value
+from qcassay.analysis.selection.race.best import critical_values
 from qcassay.analysis.selection.race.replay import Replay, rank_or_replay
 from qcassay.analysis.selection.race.schedule import looks
 from qcassay.api import rank
@@ -34,16 +34,21 @@ def test_tasks_are_drawn_in_proportion_to_their_weights():
     assert inclusion_chances(weights, weights, 15) == pytest.approx(counted, abs=0.035)
 
 
-def test_the_critical_value_is_that_of_the_looks():
+def test_the_critical_values_allow_for_the_looks():
     """SciPy's integral of the looks' joint normal distribution is the independent value."""
-    z, tasks = critical_value(0.2, 2), np.array(list(looks(2)))
-    tasks = tasks[: np.argmax(z * np.sqrt(0.5 / tasks) <= 0.4) + 1]
-    correlation = np.sqrt(np.minimum.outer(tasks, tasks) / np.maximum.outer(tasks, tasks))
-    assert stats.multivariate_normal(cov=correlation, seed=0).cdf(np.full(len(tasks), z)) == pytest.approx(
-        0.95, abs=0.005
-    )
-    assert critical_value(0.05, 10_000) == pytest.approx(1.645, abs=0.03)
-    assert critical_value(0.02, 2) > critical_value(0.05, 2) > z
+    tasks = np.array(list(looks(2)))
+    z = critical_values(tasks, 0.2, 2)
+    last = np.argmax(z * np.sqrt(0.5 / tasks) <= 0.4) + 1
+    correlation = np.sqrt(np.minimum.outer(tasks, tasks) / np.maximum.outer(tasks, tasks))[:last, :last]
+    assert stats.multivariate_normal(cov=correlation, seed=0).cdf(z[:last]) == pytest.approx(0.965, abs=0.005)
+    assert critical_values(np.array(10_000), 0.05, 10_000) == pytest.approx(stats.norm.ppf(0.965), abs=0.03)
+    assert critical_values(tasks, 0.02, 2)[0] > critical_values(tasks, 0.05, 2)[0] > z[0]
+
+
+@pytest.mark.parametrize(("bias", "scatter", "rival"), [(0.9, 0, 0.9), (0.85, 0.08, 0.85), (0.75, 0.25, 0.77)])
+def test_a_steady_error_inside_the_tolerance_is_a_success(bias, scatter, rival):
+    pair = steady(bias, scatter, rival)
+    assert np.mean([replay(pair, seed).winner == "steady" for seed in range(100)]) >= 0.93
 
 
 def test_a_method_just_beyond_the_margin_seldom_wins():
@@ -134,3 +139,4 @@ def test_on_public_sets_a_race_is_right_for_a_tenth_of_the_cost(shared_data):
     assert stats.gmean([each.cost_share for each in best]) <= 0.1
     assert min(run_replays(priced(each), at_percentile(each, 60, want=0.7), 40).right for each in sets) >= 0.95
     assert run_replays(contrived(0.1), RankingOptions(), 200).right >= 0.95
+    assert run_replays(contrived(0.051), RankingOptions(), 400, first_seed=5000).right >= 0.92

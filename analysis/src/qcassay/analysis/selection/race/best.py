@@ -1,9 +1,9 @@
 """The race for the best method. It ends once every rival is shown not to beat the leader by more than a margin.
 
-The winner can be wrong only by passing its test against the method that is truly best. So each rival has one test, and
-their number needs no allowance: this is an intersection-union test. What does need one is that we look after every
-round. `critical_value` makes it, as Pocock did for clinical trials, so that a method that is further behind the best
-than the margin passes at any look at all with a probability of `RISK`, as far as its lead is normally distributed.
+The winner can be wrong only by passing its test against the method that is truly best, so each rival has one test:
+this is an intersection-union test. We look after every round, and `critical_values` allows for that as group-sequential
+trials do. A method that is further behind the best than the margin then passes at any look at all with a probability
+of `_RISK_OF_EACH`, as far as its lead is normally distributed.
 """
 
 from functools import cache
@@ -12,10 +12,19 @@ import numpy as np
 from scipy.special import betainc, ndtr
 
 from qcassay.analysis.selection.error_models import Floats
+from qcassay.analysis.selection.likelihood import Indices, Mask
 from qcassay.analysis.selection.outcomes import model_weight
 from qcassay.analysis.selection.race.schedule import looks
-from qcassay.analysis.selection.race.standings import RISK, Standings, Verdict
+from qcassay.analysis.selection.race.standings import Standings, Verdict
 
+# Each method beyond the margin has this risk anew. It is below a race's own, so that several of them together still
+# seldom win.
+_RISK_OF_EACH = 0.035
+# The critical value grows with this power of the tasks, as in Wang and Tsiatis's boundaries. Most losers show early,
+# and most of the risk from many near rivals comes late.
+_BOUNDARY_POWER = 0.05
+# How far a lead by soft successes usually lies from that by counted ones, on a whole study.
+_USUAL_MISFIT = 0.01
 # Jeffreys' prior for a pair of methods is half a task of each kind. It keeps a few tasks that all agree from seeming
 # certain.
 _PRIOR_TASKS = 0.5
@@ -31,33 +40,41 @@ def judge_best(standings: Standings, margin: float, round_tasks: int) -> Verdict
 
     Once the leader has won, a cheaper method that passes the same tests takes its place.
     """
-    level = ndtr(-critical_value(margin, round_tasks))
+    levels = ndtr(-critical_values(standings.counts, margin, round_tasks))
+
+    def unbeaten_by(method: int) -> Mask:
+        return _p_values(standings, method, margin) > levels
+
     ahead = np.flatnonzero(standings.counts == standings.drawn)
     leader = ahead[np.lexsort((standings.costs[ahead], -_expected_shares(standings)[ahead].round(12)))[0]]
-    running = _p_values(standings, leader, margin) > level
+    running = unbeaten_by(leader)
     if not running.any():
         cheaper = sorted(ahead[standings.costs[ahead] < standings.costs[leader]], key=standings.costs.__getitem__)
-        leader = next((each for each in cheaper if _p_values(standings, each, margin).max() <= level), leader)
+        leader = next((each for each in cheaper if not unbeaten_by(each).any()), leader)
     running[leader] = running[ahead].any()
     return Verdict(int(leader), running)
 
 
+def critical_values(tasks: Indices, margin: float, round_tasks: int) -> Floats:
+    """The z that stops a rival after so many tasks."""
+    return _boundary_height(margin, round_tasks) * tasks**_BOUNDARY_POWER
+
+
 @cache
-def critical_value(margin: float, round_tasks: int) -> float:
-    """The z that a random walk passes, at one or more of a race's looks, with a probability of `RISK`.
+def _boundary_height(margin: float, round_tasks: int) -> float:
+    """Such that a random walk passes the boundary, at one or more of a race's looks, with a chance of `_RISK_OF_EACH`.
 
     The looks end where the better method has won instead, which is when twice the margin is z standard errors.
     """
-    tasks, z = np.array(list(looks(round_tasks))), 0.0
+    tasks, height = np.array(list(looks(round_tasks))), 0.0
     steps = np.random.default_rng(0).standard_normal((_SIMULATED_RACES, len(tasks)))
-    highest = np.maximum.accumulate(
-        np.cumsum(steps * np.sqrt(np.diff(tasks, prepend=0)), axis=1) / np.sqrt(tasks), axis=1
-    )
+    scores = np.cumsum(steps * np.sqrt(np.diff(tasks, prepend=0)), axis=1) / np.sqrt(tasks)
+    highest = np.maximum.accumulate(scores / tasks**_BOUNDARY_POWER, axis=1)
     for look, count in enumerate(tasks):
-        z = float(np.quantile(highest[:, look], 1 - RISK))
-        if 2 * margin >= z * np.sqrt(_WIDEST_VARIANCE / count):
+        height = float(np.quantile(highest[:, look], 1 - _RISK_OF_EACH))
+        if 2 * margin >= height * count**_BOUNDARY_POWER * np.sqrt(_WIDEST_VARIANCE / count):
             break
-    return z
+    return height
 
 
 def _p_values(standings: Standings, leader: int, margin: float) -> Floats:
@@ -87,8 +104,7 @@ def _lead_on_the_rest(standings: Standings, leader: int, left: Floats) -> tuple[
     the first few, which is often why it leads.
     """
     known, rivals = standings.known, len(standings.counts)
-    # As in a ranking, an error near the tolerance counts in part while tasks are few.
-    softness = model_weight(known.sum(axis=1))[:, None]
+    softness = _softness(standings, leader)[:, None]
     own, theirs = (
         standings.hits[leader] + softness * standings.doubts[leader],
         standings.hits + softness * standings.doubts,
@@ -114,6 +130,19 @@ def _lead_on_the_rest(standings: Standings, leader: int, left: Floats) -> tuple[
     variance = unexplained * (of_a_mean + (x_on_the_rest - x_mean) ** 2 / x_spread / (tasks + 1))
     variance += (slope * unseen) ** 2 * x_spread[leader] * of_a_mean[leader]
     return lead_mean + slope * (x_on_the_rest - x_mean), variance
+
+
+def _softness(standings: Standings, leader: int) -> Floats:
+    """For each rival, how far errors near the tolerance count in part: 0 for a plain count of successes.
+
+    Soft successes are less noisy, but may be biased. This blend has the least mean squared error, given the noise that
+    is seen, and the usual misfit plus any that the tasks so far show.
+    """
+    changes = (standings.doubts[leader] - standings.doubts) * standings.known
+    tasks = np.maximum(standings.known.sum(axis=1), 2)
+    mean = changes.sum(axis=1) / tasks
+    noise = ((changes**2).sum(axis=1) / tasks - mean**2) / (tasks - 1)
+    return noise / (_USUAL_MISFIT**2 + np.maximum(mean**2, noise))
 
 
 def _expected_shares(standings: Standings) -> Floats:

@@ -13,6 +13,10 @@ from qcassay.analysis.selection.outcomes import doubts, error_sizes
 
 # How often a race may be wrong.
 RISK = 0.05
+# Errors are blurred in full from this interquartile range of log |error|. Normal errors about zero have 1.28.
+_WIDE_SCATTER = 1.8
+# An error so many times the tolerance, or so small a part of it, is beyond doubt.
+_FAR = 1e6
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,16 @@ class Standings:
 
     @cached_property
     def doubts(self) -> Floats:
-        return doubts(np.where(self.known, self.sizes[:, : self.drawn], np.inf))
+        """A soft success less a counted one. Each method's errors are blurred in proportion to their own scatter.
+
+        A steady error just inside the tolerance is no luck, and a wide blur would make half a miss of it.
+        """
+        sizes = np.where(self.known, self.sizes[:, : self.drawn], np.inf)
+        logs = np.log(np.clip(sizes, 1 / _FAR, _FAR))
+        last = np.maximum(self.known.sum(axis=1, keepdims=True) - 1, 0)
+        lower, upper = np.take_along_axis(np.sort(logs), last * [1, 3] // 4, axis=1).T
+        scatter = np.clip((upper - lower) / _WIDE_SCATTER, 1 / _FAR, 1)
+        return doubts(np.exp(np.clip(logs / scatter[:, None], -np.log(_FAR), np.log(_FAR))))
 
     @cached_property
     def weight_left(self) -> Floats:
