@@ -1,8 +1,11 @@
+import numpy as np
 import pytest
+from ase import Atoms
 from rdkit import Chem
 from rdkit.Chem import rdDetermineBonds
 
 from qcassay.core.errors import InputError
+from qcassay.core.readers.smiles import conformers
 from qcassay.core.readers.study_file import read_study
 
 
@@ -37,6 +40,12 @@ def test_conformers_are_seeded_distinct_and_the_same_for_any_spelling():
     assert [task.terms for task in butane.tasks] == [{"butane#2": 1, "butane#1": -1}]
     assert (butane.optimise, butane.reference) == ("gfn2", "auto")
     assert study("C(CC)C butane") == butane
+
+
+@pytest.mark.parametrize("smiles", ["CNC=O", "COC=O", "C=CC=C"])
+def test_both_rotamers_of_a_conjugated_bond_are_found_and_no_tangle(smiles):
+    angles = [Atoms(each.symbols, each.coordinates_angstrom).get_dihedral(0, 1, 2, 3) for each in conformers(smiles, 8)]
+    assert sorted(np.sign(np.cos(np.radians(angles)))) == [-1, 1]
 
 
 def test_reactions_count_their_molecules_and_leave_out_agents():

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 from zlib import crc32
 
 import numpy as np
@@ -26,6 +26,8 @@ _ARROW = re.compile("(?<!-)>")
 _SEED = 1
 _EMBEDDINGS_PER_CONFORMER = 5
 _MOST_FORCE_FIELD_STEPS = 2000
+# Far above the lowest, a force field's minimum is a tangle that it could not undo.
+_WINDOW_KCAL_MOL = 20.0
 # A force field's minima are found less sharply than a quantum method's.
 _SAME_CONFORMER_ANGSTROM = 0.15
 _LONGEST_SMILES = 20 * MAX_ATOMS
@@ -89,29 +91,39 @@ def smiles_geometries(text: str) -> Iterator[Geometry]:
 
 
 def conformers(smiles: str, most: int, line: int = 1, notes: tuple[str, ...] = ()) -> list[Geometry]:
-    """Distinct conformers of a canonical SMILES, lowest first: seeded ETKDG, relaxed by MMFF94 or else UFF."""
+    """Distinct conformers of a canonical SMILES, lowest first: seeded embeddings, relaxed by MMFF94 or else UFF."""
     from rdkit import Chem, rdBase
-    from rdkit.Chem import rdDistGeom
 
-    parameters = rdDistGeom.srETKDGv3()
-    parameters.randomSeed = _SEED  # type: ignore[assignment]
     with rdBase.BlockLogs():
         molecule = Chem.AddHs(Chem.MolFromSmiles(smiles))
-        for random_start in (False, True):
-            parameters.useRandomCoords = random_start  # type: ignore[assignment]
-            if rdDistGeom.EmbedMultipleConfs(molecule, _EMBEDDINGS_PER_CONFORMER * max(most, CONFORMERS), parameters):
-                break
-        else:
+        count = _EMBEDDINGS_PER_CONFORMER * max(most, CONFORMERS)
+        if not (_embed(molecule, count, random_start=False) or _embed(molecule, count, random_start=True)):
             raise InputError(f"no 3-D structure fits the SMILES {smiles!r:.100}; can its stereocentres all hold?")
-        energies = _relax(molecule)
+        energies = np.array(_relax(molecule))
     symbols = [atom.GetSymbol() for atom in molecule.GetAtoms()]
     kept: list[np.ndarray] = []
-    for place in np.argsort(energies, kind="stable").tolist():
+    within_window = np.count_nonzero(energies <= energies.min() + _WINDOW_KCAL_MOL)
+    for place in np.argsort(energies, kind="stable")[:within_window].tolist():
         xyz = molecule.GetConformer(place).GetPositions()
         if len(kept) < most and not any(same_shape(symbols, xyz, symbols, o, _SAME_CONFORMER_ANGSTROM) for o in kept):
             kept.append(xyz)
     charge, multiplicity = Chem.GetFormalCharge(molecule), _multiplicity(molecule)
     return [Geometry(line, symbols, xyz.round(6).tolist(), charge, multiplicity, notes=notes) for xyz in kept]
+
+
+def _embed(molecule: "Mol", count: int, random_start: bool) -> bool:
+    """Half by ETKDG, and half with free torsions.
+
+    ETKDG keeps to the torsions of crystals, so alone it has no cis amide, anti acid or gauche diene.
+    """
+    from rdkit.Chem import rdDistGeom
+
+    for as_in_crystals in (True, False):
+        parameters: Any = rdDistGeom.srETKDGv3()
+        parameters.randomSeed, parameters.useRandomCoords, parameters.clearConfs = _SEED, random_start, False
+        parameters.useExpTorsionAnglePrefs = parameters.forceTransAmides = as_in_crystals
+        rdDistGeom.EmbedMultipleConfs(molecule, count // 2, parameters)
+    return molecule.GetNumConformers() > 0
 
 
 def _relax(molecule: "Mol") -> list[float]:
