@@ -4,10 +4,15 @@ import shutil
 import numpy as np
 import pytest
 
+from qcassay.api import calculate, rank
+from qcassay.api.beside_outputs import with_computed
 from qcassay.core.errors import InputError
-from qcassay.core.readers.outputs.output import parse_output
+from qcassay.core.readers.outputs.columns import Column
+from qcassay.core.readers.outputs.output import Output, parse_output
+from qcassay.core.readers.outputs.tables import OutputTables
 from qcassay.core.readers.study_file import read_study
 from qcassay.core.readers.training import read_training_data
+from qcassay.core.structure import PROTON, Structure
 from qcassay.core.units import KCAL_MOL_PER_HARTREE
 
 SAMPLES = {
@@ -118,6 +123,46 @@ def test_outputs_give_reaction_energies_and_a_zip_is_a_table(write, tmp_path, cl
     stored = served.client.tables.upload(shutil.make_archive(tmp_path / "jobs", "zip", tmp_path, "jobs"))
     ranked = served.client.tables.rank(stored.id, reference="cc", **stored.result["options"])
     assert (ranked.methods[0].mae, ranked.methods[0].cpu_seconds) == pytest.approx((0.3, 0.06), abs=1e-6)
+
+
+def test_methods_are_computed_beside_outputs(write, tmp_path, cli, cli_json, served):
+    for place in range(3):
+        write(f"cc/w{place}.out", "orca6_water_ccsdt.out", 5 * place, moved=4 * place)
+        write(f"gfn2/w{place}.out", "qchem_water_mp2.out", 5.2 * place)
+    own = np.array([calculate(path, "gfn2").energy_hartree for path in sorted((tmp_path / "cc").iterdir())])
+    expected = np.abs((own[1:] - own[0]) * KCAL_MOL_PER_HARTREE - [5, 10]).mean()
+    ranking = cli_json("rank", tmp_path, "--reference", "cc", "--compute", "gfn2,pm7", "--data", served.data)
+    errors = {each["method"]: each["mae"] for each in ranking["methods"]}
+    assert errors.keys() == {"gfn2", "gfn2 (computed)", "pm7"}
+    assert (errors["gfn2"], errors["gfn2 (computed)"]) == pytest.approx((0.3, expected), abs=1e-4)
+    (alone,) = rank(tmp_path / "cc", reference="ccsd(t)", compute="gfn2", data=served.data).methods
+    assert (alone.mae, alone.cpu_seconds > 0) == (pytest.approx(expected, abs=1e-4), True)
+    assert (
+        "unknown method"
+        in cli("rank", tmp_path, "--reference", "cc", "--compute", "gfm2", "--data", served.data).stderr
+    )
+
+
+def test_a_computed_method_gets_the_proton_that_a_reaction_leaves_out(served):
+    species = {
+        "acid": Structure.checked("FH", [[0, 0, 0], [0, 0, 0.92]]),
+        "base": Structure.checked("F", [[0, 0, 0]], -1),
+    }
+    outputs = {
+        name: Output("orca:hf/sto-3g", None, energy, 1.0, each.symbols, each.xyz, each.charge, 1)
+        for (name, each), energy in zip(species.items(), (-100.0, -99.4), strict=True)
+    }
+    column = Column("hf", "orca:hf/sto-3g", outputs, {})
+    tables = OutputTables([column], {"acidity": ("all", {"acid": -1, "base": 1})}, "hartree")
+    acid, base, proton = (calculate(each, "pm7").energy_hartree for each in (*species.values(), PROTON))
+    row = with_computed(tables, column, ["pm7"], served.data).energies.decode().splitlines()[1].split(",")
+    assert list(map(float, row[2:])) == pytest.approx([0.6, base + proton - acid])
+
+
+def test_a_folder_of_outputs_is_training_data_for_the_command(shared_data, tmp_path, cli):
+    shutil.copy(shared_data / "outputs/orca6_water_ccsdt.out", tmp_path)
+    shutil.copy(shared_data / "outputs/qchem_water_mp2.out", tmp_path)
+    assert "the methods are mixed" in cli("pip", "fit", tmp_path, "-o", tmp_path / "water.pip").stderr
 
 
 def test_mixed_methods_are_refused_wherever_energies_are_subtracted(write, tmp_path, cli):

@@ -2,11 +2,12 @@
 
 import os
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from qcassay.analysis.selection.options import Budget, RaceRules, StudyQuery, TableOptions
-from qcassay.api.tables import rank_path
+from qcassay.api.tables import Extras, rank_path
 from qcassay.core.errors import InputError
 from qcassay.core.ranking import Ranking
 from qcassay.core.status import StudyStatus
@@ -24,12 +25,15 @@ def rank(
     *,
     costs: "FilePath | DataFrame | None" = None,
     reactions: "FilePath | None" = None,
+    compute: str | Iterable[str] = (),
+    data: "FilePath | None" = None,
     **options: Any,
 ) -> Ranking:
     """As `qcassay rank`: `table` has a row for each task, and a column for the `reference` and for each method.
 
-    It may also be a folder or zip of programs' outputs, perhaps with a table of `reactions` among them. `options` are
-    those of `TableOptions`, `RaceRules` and `Budget`, or for the result of `run_study` those of `StudyQuery`.
+    It may also be a folder or zip of programs' outputs, perhaps with a table of `reactions` among them, and with
+    methods to `compute` on their structures in the `data` folder. `options` are those of `TableOptions`, `RaceRules`
+    and `Budget`, or for the result of `run_study` those of `StudyQuery`.
     """
     if hasattr(table, "connect"):
         if costs is not None:
@@ -43,7 +47,13 @@ def rank(
     with tempfile.TemporaryDirectory(prefix="qcassay-") as folder:
         costs_file = None if costs is None else _as_file(costs, Path(folder, "costs.csv"))
         path = _as_file(table, Path(folder, "table.csv"))
-        return rank_path(path, chosen, costs_file, Path(reactions) if reactions else None, rules, budget)[0]
+        extras = Extras(
+            costs=costs_file,
+            reactions=Path(reactions) if reactions else None,
+            compute=[compute] if isinstance(compute, str) else list(compute),
+            data=Path(data) if data else None,
+        )
+        return rank_path(path, chosen, extras, rules, budget)[0]
 
 
 def _as_file(table: object, spare: Path) -> Path:

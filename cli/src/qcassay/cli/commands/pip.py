@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from qcassay.cli.model_options import ModelGroup, options_from
-from qcassay.cli.options import INPUT_FILE, OUTPUT_FILE, json_option
+from qcassay.cli.options import INPUT_FILE, INPUT_FILE_OR_FOLDER, OUTPUT_FILE, json_option
 from qcassay.cli.output import note, print_json, print_table, progress_bars
 
 if TYPE_CHECKING:
@@ -62,13 +62,13 @@ def basis(symmetry: str, order: int, as_json: bool) -> None:
 
 
 @pip.command()
-@click.argument("data", type=INPUT_FILE)
+@click.argument("data", type=INPUT_FILE_OR_FOLDER)
 @click.option("-o", "--output", type=OUTPUT_FILE, required=True, help="The surface file to write.")
 @options_from("qcassay.analysis.pip.options:FitOptions")
 @_conventions
 @json_option
 def fit(data: Path, output: Path, options: "FitOptions", conventions: "DataConventions", as_json: bool) -> None:
-    """Fit a surface to DATA: Bowman points (also zipped), extended XYZ, or rMD17 npz."""
+    """Fit a surface to DATA: Bowman points (also zipped), extended XYZ, rMD17 npz, or a folder of outputs."""
     from qcassay.analysis.pip.fitting.setup import set_up
     from qcassay.analysis.pip.fitting.steps import run_fit
     from qcassay.analysis.pip.fitting.verdict import refuse_useless
@@ -91,7 +91,7 @@ def fit(data: Path, output: Path, options: "FitOptions", conventions: "DataConve
 
 @pip.command()
 @click.argument("surface", type=INPUT_FILE)
-@click.argument("data", type=INPUT_FILE)
+@click.argument("data", type=INPUT_FILE_OR_FOLDER)
 @_conventions
 @json_option
 def test(surface: Path, data: Path, conventions: "DataConventions", as_json: bool) -> None:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from qcassay.cli.model_options import ModelCommand, options_from
-from qcassay.cli.options import INPUT_FILE, INPUT_FILE_OR_FOLDER
+from qcassay.cli.options import INPUT_FILE, INPUT_FILE_OR_FOLDER, data_option
 from qcassay.cli.ranking import race_rules, ranking_output, show_ranking
 
 if TYPE_CHECKING:
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 @options_from("qcassay.analysis.selection.options:TableOptions")
 @click.option("--costs", type=INPUT_FILE, help="A table of the CPU seconds that each method takes for a task.")
 @click.option("--reactions", type=INPUT_FILE, help="A table of reactions among the outputs.")
+@click.option("--compute", multiple=True, metavar="METHODS", help="Also run these on the outputs' structures.")
+@data_option
 @race_rules
 @options_from("qcassay.analysis.selection.options:Budget", "budget")
 @ranking_output
@@ -24,6 +26,8 @@ def rank(
     options: "TableOptions",
     costs: Path | None,
     reactions: Path | None,
+    compute: tuple[str, ...],
+    data: Path,
     rules: "RaceRules",
     budget: "Budget",
     report: Path | None,
@@ -34,9 +38,9 @@ def rank(
     TABLE has a row for each task, and a column for the reference and for each method. It may also be a folder or a
     zip of programs' outputs; --reference then names one of their folders or methods.
     """
-    from qcassay.api.tables import rank_path
+    from qcassay.api.tables import Extras, rank_path
 
-    ranking, comparison = rank_path(table, options, costs, reactions, rules, budget)
+    ranking, comparison = rank_path(table, options, Extras(costs, reactions, compute, data), rules, budget)
     show_ranking(ranking, **output)
     if report:
         from qcassay.analysis.figures.report import report_html

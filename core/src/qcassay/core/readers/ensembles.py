@@ -48,7 +48,10 @@ def refuse_mixed_methods(frames: dict[str, Frame]) -> None:
     names = {frame.method: name for name, frame in reversed(frames.items()) if frame.energy_hartree is not None}
     if len(names) > 1:
         found = ", ".join(f"{name} is {method or 'of no stated method'}" for method, name in reversed(names.items()))
-        raise InputError(f"the files' energies are of mixed methods ({found}); use one, or give a reference method")
+        raise InputError(
+            f"the files' energies are of mixed methods ({found}); use one, give a reference method, or compare them "
+            "by `qcassay rank --compute`"
+        )
 
 
 def relative_energies(frames: dict[str, Frame], from_comments: bool, note: Callable[[str], None]) -> list[Task]:
