@@ -15,6 +15,8 @@ from qcassay.core.ranking import Driver, MethodChance, MethodScore, Race, Rankin
 # A group is named as a weak spot if it has so many tasks, and falls so far below the method's chance.
 _FEWEST_TASKS_OF_A_WEAK_GROUP = 10
 _WEAK_GROUP_GAP = 0.25
+# Few tasks leave even a far worse method tied. It is worth trying only with this share of the advised one's chance.
+_SHARE_WORTH_TRYING = 0.5
 
 
 def recommend(ranking: Ranking, contenders: list[MethodScore], options: RankingOptions) -> str:
@@ -103,9 +105,10 @@ def _on_settling(ranking: Ranking, want: Want, entry: MethodScore) -> list[str]:
         sentences.append(f"{other.method} may reach the wanted chance too, at {_chance(other)}{_saving(other, entry)}.")
     if want.more_tasks is None:
         return [*sentences, "That is too close to the wanted chance for any likely number of tasks to settle it."]
+    more = "one more task" if want.more_tasks == 1 else f"{want.more_tasks:,} more tasks"
     if other.chance < want.chance and other.observed_success < 1:
-        return [*sentences, f"It probably falls short, and about {want.more_tasks:,} more tasks would settle that."]
-    return [*sentences, f"About {want.more_tasks:,} more tasks would settle whether it does."]
+        return [*sentences, f"It probably falls short, and about {more} would settle that."]
+    return [*sentences, f"About {more} would settle whether it does."]
 
 
 def _on_ties(entry: MethodScore, contenders: list[MethodScore]) -> list[str]:
@@ -114,7 +117,8 @@ def _on_ties(entry: MethodScore, contenders: list[MethodScore]) -> list[str]:
     sentences = [f"These tasks cannot tell it apart from {listed(tied)}."]
     if entry is not (best := contenders[0]):
         sentences.append(f"{best.method} comes first, with {percent(best.chance)}, but costs {_times(best, entry)}.")
-    if cheaper := [other for other in cheaper_ties(entry, contenders) if other.chance >= LEAST_USEFUL_CHANCE]:
+    least = max(LEAST_USEFUL_CHANCE, _SHARE_WORTH_TRYING * entry.chance)
+    if cheaper := [other for other in cheaper_ties(entry, contenders) if other.chance >= least]:
         other = cheapest(cheaper)
         sentences.append(
             f"The cheapest of those worth trying is {other.method}, at {_chance(other)}{_saving(other, entry)}."
