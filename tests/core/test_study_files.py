@@ -57,7 +57,7 @@ def reactions(study):
     return lambda table: study('reactions = "r.csv"', SPECIES | {"r.csv": table})
 
 
-@pytest.mark.parametrize("name", ["demo", "reactions", "torsion"])
+@pytest.mark.parametrize("name", ["clusters", "reactions", "torsion"])
 def test_the_examples_are_valid(name):
     notes = []
     assert build_study(read_study(EXAMPLES / f"{name}.toml", notes.append)).tasks

@@ -45,7 +45,11 @@ def test_shown_output_must_be_printed_and_in_order():
     assert first_missing_line("b\na", "a\nb") == "a"
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def marked(page):
+    return pytest.param(page, id=page.name, marks=[pytest.mark.slow] * page.name.startswith("tutorial"))
+
+
+@pytest.mark.parametrize("page", [marked(page) for page in PAGES if blocks(page)])
 def test_the_examples_print_what_is_shown(page, served, tmp_path):
     found = blocks(page)
     if not shutil.which("curl") and any("curl " in code for _, code, _ in found):

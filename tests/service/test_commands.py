@@ -5,7 +5,6 @@ import time
 from functools import partial
 
 import psutil
-import pytest
 
 from benchmarks.processes import QCASSAY
 from qcassay.cli.output import print_table
@@ -80,10 +79,3 @@ def test_a_new_token_reaches_a_server_until_it_is_revoked(serve, cli, cli_json, 
     assert cli_json("studies", "list", "--server", running.service.url) == []
     cli("tokens", "revoke", token["id"], "--data", running.data)
     assert cli("studies", "list", "--server", running.service.url).exit_code == 2
-
-
-@pytest.mark.slow
-def test_the_demo_reaches_a_ranking_and_a_surface(tmp_path):
-    demo = subprocess.run([*QCASSAY, "demo", "--exit", "--data", tmp_path], capture_output=True, text=True, check=True)
-    assert "within 1 kcal/mol" in demo.stdout
-    assert (tmp_path / "demo-water.pip").exists()

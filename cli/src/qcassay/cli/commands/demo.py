@@ -15,12 +15,12 @@ if TYPE_CHECKING:
 @click.option("--port", type=click.IntRange(0, 65535), default=0, show_default="any free one")
 @workers_option
 def demo(then_exit: bool, data: Path, port: int, workers: int | None) -> None:
-    """Rank methods on small hydrogen clusters, fit a surface to water, and show both in the dashboard."""
+    """Find a fast method for conformer energies, fit a surface to water, and show both in the dashboard."""
     from importlib import resources
 
     from qcassay.api.service import local_service
     from qcassay.cli.ranking import show_ranking
-    from qcassay.cli.service import follow_study, keep_serving, submit_study
+    from qcassay.cli.service import follow_study, keep_serving, relax_study, submit_study
     from qcassay.client import Client
     from qcassay.core.readers.study_file import read_study
     from qcassay.server.service import Listener
@@ -30,7 +30,7 @@ def demo(then_exit: bool, data: Path, port: int, workers: int | None) -> None:
         with Client(service.url, service.token) as client:
             # The fit is queued first, so that its kernels compile while the other workers run the study.
             surface_id = _start_water_surface(client)
-            study = follow_study(client, submit_study(client, submission).id)
+            study = follow_study(client, submit_study(client, relax_study(client, submission)).id)
             show_ranking(client.rankings.of_study(study.id))
             _show_surface(client, surface_id, data / "demo-water.pip")
         if not then_exit:
