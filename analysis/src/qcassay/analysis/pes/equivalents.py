@@ -51,7 +51,7 @@ def nearest_copies(molecule: Molecule, most: int) -> list[Floats]:
 
 
 def exchange_between(molecule: Molecule, first: Floats, second: Floats) -> Exchange | None:
-    """One that takes each of two different geometries to the other, and undoes itself. It exchanges only atoms of one isotope."""
+    """One that swaps two different geometries, and undoes itself. It exchanges only atoms of one isotope."""
     atoms, masses = len(first), molecule.masses_amu
     if are_same(first, second):
         return None
