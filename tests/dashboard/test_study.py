@@ -138,6 +138,7 @@ def test_a_flag_leads_to_its_calculation_and_a_correction_joins_the_ranking(site
     expect(page.locator(".answer")).to_contain_text("gfn1+pp:")
 
     page.get_by_role("link", name="Corrections").click()
+    expect(visitor.card("Pair potential: gfn1 on to correct").locator(".menu")).to_be_visible()
     visitor.rename("study of another")
     expect(visitor.card("Pair potential: study of another")).to_be_visible()
     visitor.delete()

@@ -2,9 +2,11 @@
 
 import csv
 import re
+import zipfile
 
 import numpy as np
 import openpyxl
+import pytest
 from playwright.sync_api import expect
 
 from tests.dashboard.inputs import FORMULA, MARKUP, QUOTES, read_csv, svg_texts, upload_table
@@ -104,3 +106,24 @@ def test_a_lost_reply_to_an_upload_makes_no_second_table(idle, visit):
     expect(page).to_have_url(re.compile(first.id))
     assert len(idle.client.tables.latest()) == 1
     visitor.expect_refusals(None)
+
+
+@pytest.mark.slow
+def test_a_zip_of_outputs_takes_the_reactions_that_its_refusal_asks_for(idle, visit, shared_data, tmp_path):
+    with zipfile.ZipFile(tmp_path / "jobs.zip", "w") as archive:
+        for method, sample in {"cc": "orca6_water_ccsdt.out", "mp2": "qchem_water_mp2.out"}.items():
+            for name in ("water", "ice" if method == "cc" else "steam"):
+                archive.write(shared_data / "outputs" / sample, f"{method}/{name}.out")
+    (tmp_path / "r.csv").write_text('Reaction,Stoichiometry\ntotal,"1,water"\n')
+    visitor = visit(idle)
+    page = visitor.sign_in_as().open("/tables")
+    visitor.field("File").set_input_files(tmp_path / "jobs.zip")
+    visitor.button("Upload").click()
+    expect(page.get_by_role("alert")).to_contain_text("give a reaction table as reactions")
+    page.get_by_text("More options").click()
+    visitor.field("Reactions").set_input_files(tmp_path / "r.csv")
+    visitor.button("Upload").click()
+    visitor.field("Reference").select_option("cc")
+    expect(visitor.card("Ranking").get_by_role("link")).to_have_text(["mp2"])
+    expect(visitor.field("Compare")).to_have_value("")
+    visitor.expect_refusals(422)

@@ -20,6 +20,7 @@ from qcassay.store.files import Files
 from qcassay.store.jobs import Jobs
 from qcassay.store.launchpad import Fireworks
 from qcassay.store.locks import Locks
+from qcassay.store.progress import Progress
 from qcassay.store.queue import StoreQueue
 from qcassay.store.studies import Studies
 from qcassay.store.tokens import Tokens
@@ -42,8 +43,9 @@ class Store:
         self.workers = Workers(database)
         self.jobs = Jobs(database, self.fireworks, self.files, self.artifacts, self.workers)
         self.engines = Engines(database, self.workers)
+        progress = Progress(database, self.calculations, self.bundles, self.files, self.engines, self.workers)
         self.studies = Studies(
-            database, self.calculations, self.bundles, self.files, self.artifacts, self.engines, self.workers
+            database, self.calculations, self.bundles, self.files, self.artifacts, self.engines, progress
         )
         self.campaigns = Campaigns(database)
         self.locks = Locks(database)

@@ -11,7 +11,7 @@ from qcassay.core.errors import InputError, NotFoundError
 from qcassay.core.queue import Outcome
 from qcassay.core.results import Results
 from qcassay.core.sampling import fair_structure_order
-from qcassay.core.status import Artifact, Counts, Receipt, StudyStatus
+from qcassay.core.status import Artifact, Receipt, StudyStatus
 from qcassay.core.structure import Structure
 from qcassay.core.study import Study
 from qcassay.core.submission import Submission, build_study
@@ -26,12 +26,10 @@ from qcassay.store.documents import Database, Document, named_like, new_id, now
 from qcassay.store.engines import Engines
 from qcassay.store.files import Files
 from qcassay.store.locks import Locks
+from qcassay.store.progress import Progress
 from qcassay.store.study_file import StudyFile
-from qcassay.store.workers import Workers
 
 _LONGEST_SUBMISSION = timedelta(minutes=30)
-# Counting a cancelled study reads all of its structures, so it is done at most once a second for so many of them.
-_RECOUNTED_A_SECOND = 5000
 
 
 class Studies:
@@ -45,10 +43,9 @@ class Studies:
         files: Files,
         artifacts: Artifacts,
         engines: Engines,
-        workers: Workers,
+        progress: Progress,
     ) -> None:
         self._studies = database.studies
-        self._leases = database.leases
         self._meta = database.meta
         self._locks = Locks(database)
         self._calculations = calculations
@@ -56,7 +53,7 @@ class Studies:
         self._files = files
         self._artifacts = artifacts
         self._engines = engines
-        self._workers = workers
+        self._progress = progress
 
     def prepare(self) -> None:
         self._studies.create_index("idempotency_key")
@@ -341,61 +338,14 @@ class Studies:
             seen.add(identity)
         return queued
 
-    def _held(self, study_id: str) -> tuple[int, int]:
-        """The workers that are on the study and not gone, and the calculations that they hold."""
-        sums = {"_id": None, "workers": {"$sum": 1}, "held": {"$sum": "$open"}}
-        alive = {"study": study_id, "until": {"$not": {"$lte": now()}}}
-        found = self._leases.aggregate([{"$match": alive}, {"$group": sums}])
-        return next(((each["workers"], each["held"]) for each in found), (0, 0))
-
-    def _count_cancelled(self, study: Document) -> tuple[int, int]:
-        """The done and the failed, with those that have come since: late, or through other studies."""
-        count, arrivals = study.get("count"), study.get("arrivals", 0)
-        pause = timedelta(seconds=study["structures"] // _RECOUNTED_A_SECOND)
-        if not count or (count["arrivals"] != arrivals and now() >= count["at"] + pause):
-            known = self._calculations.summaries(self._file(study).identities(), study["keys"])
-            count = {"done": int(known.done.sum()), "failed": int(known.failed.sum()), "arrivals": arrivals}
-            self._studies.update_one({"_id": study["_id"]}, {"$set": {"count": count | {"at": now()}}})
-        return count["done"], count["failed"]
-
     def _status(self, study: Document) -> StudyStatus:
-        schedule = study["schedule"]
-        tally = self._bundles.tally(schedule["id"])
-        done, failed = schedule["done"] + tally.done, schedule["failed"] + tally.failed
-        if study["cancelled"]:
-            done, failed = self._count_cancelled(study)
-        left = study["structures"] * len(study["methods"]) - done - failed
-        if failed and not left and study["retries"] != self._retries() and not study["cancelled"]:
+        status = self._progress.status(study)
+        counts = status.counts
+        has_ended_with_failures = counts.failed and not (counts.waiting or counts.running or study["cancelled"])
+        if has_ended_with_failures and study["retries"] != self._retries():
             self._reschedule(study)
             return self.status(study["_id"])
-
-        workers, held = self._held(study["_id"]) if left or failed else (0, 0)
-        running = min(held, left)
-        computed = schedule["needed"] - left
-        seconds_left = left * tally.seconds / computed / workers if running and computed > 0 else None
-        needs = self._bundles.needs(schedule["id"]) if (left or failed) and not workers else []
-        able = self._workers.count_able(needs) if needs else None
-        # A provisional failure keeps the study open for as long as a worker that is here could mend it.
-        is_open = left or (failed and (workers or able))
-        # Between two of its bundles it is still running, unless no worker is left to take the next.
-        started = "running" if workers or (tally.seconds and able) else "waiting"
-        wanted = (f"a {category} {each}" for category, each in needs if is_open)
-        obstacle = self._engines.obstacle(needs) if left and needs else None
-        return StudyStatus.model_validate(
-            study
-            | {
-                "id": study["_id"],
-                "state": "finished" if not is_open else "cancelled" if study["cancelled"] else started,
-                "counts": Counts(waiting=left - running, running=running, done=done, failed=failed),
-                "seconds_left": seconds_left,
-                "waiting_for": next(wanted, None),
-                "workers": able if is_open else None,
-                "obstacle": obstacle,
-                "stuck": obstacle is not None and self._engines.are_final,
-                "gradients": "gradient" in study["properties"],
-                "dipoles": "dipole" in study["properties"],
-            }
-        )
+        return status
 
 
 def _keys(study: Study) -> list[str]:

@@ -3,12 +3,14 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path, PurePath
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
+from qcassay.core.errors import InputError
 from qcassay.core.limits import MAX_NAME_LENGTH
 from qcassay.core.readers.archives import is_archive
 from qcassay.core.readers.outputs.tables import GROUP_COLUMN, tabulate_outputs
 from qcassay.core.readers.sheet import Sheet
-from qcassay.core.readers.spreadsheet import parse_sheet
+from qcassay.core.readers.spreadsheet import WORKBOOK_SUFFIXES, parse_sheet
 from qcassay.core.status import Artifact
 from qcassay.store import Store
 
@@ -31,12 +33,19 @@ class Outline:
     notes: tuple[str, ...] = ()
 
 
-def keep_table(store: Store, file_name: str, content: bytes, more: dict[str, object] | None = None) -> Artifact:
-    name = PurePath(file_name).name[-MAX_NAME_LENGTH:] or "table"
+class Upload(NamedTuple):
+    file_name: str
+    content: bytes
+
+
+def keep_table(store: Store, upload: Upload, reactions: Upload | None = None) -> Artifact:
+    """A zip of programs' outputs becomes a table of their energies, or of the `reactions` among them."""
+    name = PurePath(upload.file_name).name[-MAX_NAME_LENGTH:] or "table"
     if is_archive(Path(name)):
-        return _keep_outputs(store, name, content)
-    result = asdict(_outline(parse_sheet(content, name))) | (more or {})
-    return store.artifacts.add(TABLE, name, content, result)
+        return _keep_outputs(store, name, upload.content, reactions)
+    if reactions:
+        raise InputError("reactions go with a zip of outputs; a table's rows are its tasks already")
+    return _keep(store, name, upload.content)
 
 
 def stored_sheet(store: Store, table_id: str, sheet: str | None = None) -> Sheet:
@@ -59,13 +68,21 @@ def _outline(sheet: Sheet) -> Outline:
     return Outline(len(sheet), columns, sheet.sheets, sheet.notes)
 
 
-def _keep_outputs(store: Store, name: str, content: bytes) -> Artifact:
-    """A zip of programs' outputs becomes a table of their energies, and one of their `costs`."""
+def _keep(store: Store, name: str, content: bytes, **more: object) -> Artifact:
+    return store.artifacts.add(TABLE, name, content, asdict(_outline(parse_sheet(content, name))) | more)
+
+
+def _keep_outputs(store: Store, name: str, content: bytes, reactions: Upload | None) -> Artifact:
+    """With a second table, of their `costs`."""
     notes: list[str] = []
     with TemporaryDirectory(prefix="qcassay-") as folder:
         (archive := Path(folder, "outputs.zip")).write_bytes(content)
-        tables = tabulate_outputs(archive, notes.append)
+        table = None
+        if reactions:
+            is_workbook = (suffix := PurePath(reactions.file_name).suffix.lower()) in WORKBOOK_SUFFIXES
+            (table := Path(folder, f"reactions{suffix if is_workbook else '.csv'}")).write_bytes(reactions.content)
+        tables = tabulate_outputs(archive, notes.append, table)
     stem = name[:-4][-MAX_NAME_LENGTH + 20 :]
-    costs = keep_table(store, f"{stem} (costs).csv", tables.costs).id if tables.costs else None
-    options = {"group": GROUP_COLUMN, "relative": True, "negate": "none", "costs": costs}
-    return keep_table(store, f"{stem}.csv", tables.energies, {"options": options, "notes": notes})
+    costs = _keep(store, f"{stem} (costs).csv", tables.costs).id if tables.costs else None
+    options = {"group": GROUP_COLUMN, "negate": "none", "costs": costs} | ({} if reactions else {"relative": True})
+    return _keep(store, f"{stem}.csv", tables.energies, options=options, notes=notes)

@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query, Response, UploadFile
 
 from qcassay.analysis.service.rankings import TableQuery, table_ranking
-from qcassay.analysis.service.tables import TABLE, Outline, keep_table, table_outline
+from qcassay.analysis.service.tables import TABLE, Outline, Upload, keep_table, table_outline
 from qcassay.core.ranking import Ranking, ranking_csv
 from qcassay.core.status import Artifact
 from qcassay.server.access import QUICK, TheStore, api_router
@@ -18,12 +18,13 @@ add_artifact_routes(router, "tables", TABLE, "")
 
 
 @router.post("/tables", status_code=201)
-def upload_table(store: TheStore, file: UploadFile) -> Artifact:
+def upload_table(store: TheStore, file: UploadFile, reactions: UploadFile | None = None) -> Artifact:
     """A CSV file or a workbook. The result gives its number of `rows`, and its `columns`.
 
-    A zip of programs' outputs is made into a table. Its result also has `notes`, and the `options` to rank it with.
+    A zip of programs' outputs is made into a table: of the `reactions` among them, if that reaction table is given.
+    Its result also has `notes`, and the `options` to rank it with.
     """
-    return keep_table(store, file.filename or "", file.file.read())
+    return keep_table(store, _read(file), _read(reactions) if reactions else None)
 
 
 @router.get("/tables/{table_id}/outline")
@@ -47,3 +48,7 @@ def rank_table(store: TheStore, table_id: str, query: Annotated[TableQuery, Quer
 @router.get("/tables/{table_id}/ranking.csv", response_class=file_of("text/csv"))
 def rank_table_as_csv(store: TheStore, table_id: str, query: Annotated[TableQuery, Query()]) -> Response:
     return download(ranking_csv(table_ranking(store, table_id, query)), "ranking.csv", "text/csv")
+
+
+def _read(file: UploadFile) -> Upload:
+    return Upload(file.filename or "", file.file.read())

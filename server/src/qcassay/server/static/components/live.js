@@ -7,11 +7,12 @@ const POLL_MILLISECONDS = 1000;
 
 /**
  * Loads a value again and again, until the reader leaves or the value is `settled`. `trouble` says when that fails.
+ * It pauses while the tab is out of sight, unless something waits for it `inBackground`.
  *
  * `show` gives a place that holds `draw(value)`, and `watch` calls `react(value)`, whenever the `part` of the value
  * that they name has changed. So a button is not replaced under the pointer merely because a count has risen.
  */
-export async function follow(signal, load, settled = () => false) {
+export async function follow(signal, load, settled = () => false, { inBackground = false } = {}) {
   const watchers = [];
   const followed = {
     value: await load(),
@@ -40,7 +41,7 @@ export async function follow(signal, load, settled = () => false) {
     while (!settled(followed.value) || followed.trouble.firstChild) {
       await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
       if (signal.aborted) return;
-      if (document.hidden) continue;
+      if (document.hidden && !inBackground) continue;
       try {
         await refresh();
         fill(followed.trouble);

@@ -37,8 +37,8 @@ export function manageMenu(path, thing, { after, lost, followsItsStudy }, ...mor
 }
 
 /** For a job or a campaign, whose `path` has a route that cancels it. */
-export const stopButton = (path, thing, label = "Stop", then = redraw) =>
-  !hasEnded(thing) && mayChange(thing) && action(label, () => post(`${path}/cancel`).then(then));
+export const stopButton = (path, thing, then = redraw) =>
+  !hasEnded(thing) && mayChange(thing) && action("Stop", () => post(`${path}/cancel`).then(then));
 
 /** Nothing for the reader's own, unless it is hidden. */
 export const ownership = (thing) =>

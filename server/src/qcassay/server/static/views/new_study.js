@@ -26,7 +26,7 @@ export async function newStudyView({ signal }) {
       ...{ reactions: null, structures: null, smiles: null, sets: null, clusters: null, methods: null },
       reference: {
         label: "Reference method",
-        hint: "Such as `ccsd(t)/cbs`, or `auto`. Not needed if the tasks have values.",
+        hint: "Such as `ccsd(t)/cbs`, `auto`, or `files` for their own energies. Not needed if the tasks have values.",
       },
       energy_unit: { choices: [["", "As the files say"], "hartree", "eV", "kcal/mol", "kJ/mol", "cm-1"] },
       optimise: { hint: "The method that relaxes the structures first, or `none`. For SMILES it is `gfn2`." },

@@ -90,7 +90,7 @@ function equation({ terms }) {
 async function relaxed(submission, place, signal) {
   if (!submission.optimise) return submission;
   const path = `/relaxations/${(await post("/relaxations", submission)).id}`;
-  const relaxation = await follow(signal, () => get(path), hasEnded);
+  const relaxation = await follow(signal, () => get(path), hasEnded, { inBackground: true });
   const title = "Relaxing the structures first; keep this page open";
   fill(place, await progressOf(relaxation, path, title, ({ result }) => bullets(result.notes)));
   if (!hasEnded(relaxation.value)) await new Promise((resolve) => relaxation.watch(resolve, hasEnded));
@@ -112,7 +112,7 @@ async function quote({ id }, signal) {
 
 /** A followed campaign, with a way to stop it, and at last its `outcome`. */
 async function progressOf(campaign, path, title, outcome) {
-  const stop = (status) => stopButton(path, status, "Stop", () => {});
+  const stop = (status) => stopButton(path, status, () => {});
   return [
     campaign.trouble,
     await campaign.show((status) => !hasEnded(status) && h("div.row.spread", h("h3", title), stop(status)), hasEnded),

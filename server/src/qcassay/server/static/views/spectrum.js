@@ -51,7 +51,8 @@ export async function spectrumView({ path, query, signal }) {
       "div.stack",
       card("Which spectrum", requestForm("Show", options, choose, { first: ["isotopes"], texts: query })),
       card("A measured spectrum", measuredField(path, refresh)),
-      (job || maySubmit()) && card("From dynamics", job && (await job.show(progress)), await dynamicsForm(path, options, query)),
+      (job || maySubmit()) &&
+        card("From dynamics", job && (await job.show(progress)), await dynamicsForm(path, options, query)),
     ),
   );
 }

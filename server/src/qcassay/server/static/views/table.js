@@ -36,17 +36,16 @@ export async function tableView({ id, tab, query, signal, slowly }) {
   if (Object.keys(query).length === 0 && remembered.includes("?") && !signal.aborted)
     return location.replace(remembered);
 
-  const options = await tableOptions(id, outline, query);
-  async function reread(name, text) {
+  const options = await tableOptions(table, outline, query);
+  function reread(name, text) {
     // Another sheet has other columns.
     const others = name === "sheet" && Object.fromEntries(READING.map((each) => [each, null]));
     const changes = { ...others, ...(name === "costs" && { cost_names: null }), [name]: text };
-    const reading = Object.entries({ ...pick(query, ...READING), ...changes }).filter(([, value]) => value);
-    const address = rankingAddress(changes);
+    const reading = Object.entries({ ...pick(here().query, ...READING), ...changes }).filter(([, value]) => value);
+    go(rankingAddress(changes));
     // If that fails, the view says why as it loads.
     if (maySteer(table) && reading.some(([each]) => each === "reference"))
-      await put(`${path}/options`, Object.fromEntries(reading)).catch(() => {});
-    go(address);
+      put(`${path}/options`, Object.fromEntries(reading)).catch(() => {});
   }
   const first = named(options, FIRST).map((option) => optionField({ ...option, hint: null }, query[option.name]));
   const columns = onEdit(
@@ -78,7 +77,7 @@ export async function tableView({ id, tab, query, signal, slowly }) {
   ];
 }
 
-async function tableOptions(id, { columns, sheets }, query) {
+async function tableOptions({ id, result }, { columns, sheets }, query) {
   const names = (some) => some.map((column) => column.name).filter(Boolean);
   const [any, numeric] = [names(columns), names(columns.filter((column) => column.numeric))];
   const costs = await picker("costs", "/tables", {
@@ -89,6 +88,8 @@ async function tableOptions(id, { columns, sheets }, query) {
   return optionsOf("GET /tables/{}/figures/answer", {
     ...rankingAdjustments(query),
     ...Object.fromEntries(OF_A_RACE.map((name) => [name, query.race || query[name] ? {} : null])),
+    // The energies that were read from outputs are in kcal/mol, and no choice here would convert them.
+    ...(result.options && !query.unit && { unit: null }),
     sheet: sheets.length > 1 ? { choices: query.sheet ? sheets : [["", "The largest"], ...sheets] } : null,
     reference: { choices: query.reference ? numeric : [["", "Choose…"], ...numeric] },
     group: { choices: [["", "None"], ...any] },

@@ -25,7 +25,10 @@ export async function tablesView({ query, signal }) {
       columns: { Size: ({ result }) => `${counted(result.rows, "row")}, ${counted(result.columns.length, "column")}` },
       none: empty("No tables yet", "Upload one to rank it."),
     }),
-    optionsOf("POST /tables", { file: { hint: HINT } }),
+    optionsOf("POST /tables", {
+      file: { hint: HINT },
+      reactions: { hint: "With a zip of outputs: a reaction table whose species they are." },
+    }),
   ]);
   return [
     heading("Tables", "Rank results that you already have. Nothing is computed."),
