@@ -12,6 +12,12 @@ def ammonia(labelled):
     return fit(labelled("NH3", 80))
 
 
+@pytest.fixture(scope="module")
+def peroxide(labelled):
+    """Exchanging its like atoms freely would make bonds of pairs that are none."""
+    return fit(labelled("H2O2", 40))
+
+
 def with_bond_length(xyz, fixed, moved, lengths):
     along = xyz[moved] - xyz[fixed]
     frames = np.repeat(xyz[None], len(lengths), axis=0)
@@ -31,7 +37,7 @@ def test_outside_gives_the_excess(water):
     assert water.outside(stretched) == pytest.approx(5.0 - water.domain.longest_angstrom[0])
 
 
-@pytest.mark.parametrize("name", ["water", "ammonia", "oxirane"])
+@pytest.mark.parametrize("name", ["water", "ammonia", "peroxide", "oxirane"])
 def test_a_pulled_hydrogen_climbs_to_a_bond_energy_and_is_then_free(request, name):
     surface = request.getfixturevalue(name)
     xyz, (heavy, hydrogen) = surface.domain.lowest_frame_angstrom, surface.domain.bonds[-1]

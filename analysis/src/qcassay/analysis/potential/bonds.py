@@ -33,20 +33,21 @@ def lasting_bonds(symbols: Sequence[str], r: Floats) -> NDArray[np.bool_]:
 
 
 def find_symmetry(symbols: Sequence[str], r: Floats) -> symmetry.Symmetry:
-    """All like atoms for a small molecule; otherwise the permutations that its bonds and their changes reach.
+    """The permutations that the bonds and their changes reach, or all like atoms if a small molecule's bonds change.
 
     Each bond graph that the frames show brings its automorphisms. The bonds that these make of one another form one
     graph, whose automorphisms also hold the reactions that lead back to the same molecule.
     """
     atoms, lengths = len(symbols), covalent_lengths(symbols)
-    if atoms <= SMALL_MOLECULE_ATOMS:
-        return symmetry.of_like_atoms(symbols)
     lasting = lasting_bonds(symbols, r)
     formed = (r.min(axis=0) < _FORMED * lengths) | (np.median(r, axis=0) < BONDED * lengths)
     graphs, counts = np.unique(lasting | (formed & (r < BONDED * lengths)), axis=0, return_counts=True)
     common = np.argsort(-counts, kind="stable")[:_MOST_GRAPHS]
     graphs = graphs[common[counts[common] >= min(_RARE_GRAPH * len(r), counts.max())]]
     own = [symmetry.of_bond_graph(symbols, pair_matrix(graph, atoms)) for graph in graphs]
+    like = symmetry.of_like_atoms(symbols)
+    if atoms <= SMALL_MOLECULE_ATOMS and (len(own) > 1 or own[0].order == like.order):
+        return like
     if len(own) == 1:
         return own[0]
     mixed = symmetry.Symmetry(np.vstack([each.generators for each in own]), order=0, description="")

@@ -24,9 +24,9 @@ from qcassay.analysis.pip.fitting.weights import GRADIENT_ANGSTROM, Weighted, en
 from qcassay.analysis.pip.kernel.definition import Variables
 from qcassay.analysis.pip.options import NO_PRIOR, FitOptions
 from qcassay.analysis.pip.surface import Surface
-from qcassay.analysis.potential.bonds import find_symmetry
+from qcassay.analysis.potential.bonds import SMALL_MOLECULE_ATOMS, find_symmetry
 from qcassay.analysis.potential.distances import Floats, distances
-from qcassay.analysis.potential.symmetry import Symmetry, from_string
+from qcassay.analysis.potential.symmetry import Symmetry, from_string, of_like_atoms
 from qcassay.core.errors import InputError
 from qcassay.core.training import TrainingData
 from qcassay.core.units import ANGSTROM_PER_BOHR
@@ -147,7 +147,8 @@ def set_up(data: TrainingData, options: FitOptions, highest_held_hartree: float 
 
 def _symmetry(data: TrainingData, r: Floats, options: FitOptions) -> Symmetry:
     if options.symmetry is None:
-        return find_symmetry(data.symbols, r)
+        is_whole = options.order and len(data.symbols) <= SMALL_MOLECULE_ATOMS
+        return of_like_atoms(data.symbols) if is_whole else find_symmetry(data.symbols, r)
     symmetry, symbols = from_string(options.symmetry, options.atom_order), np.array(data.symbols)
     if symmetry.atoms != len(symbols):
         raise InputError(
