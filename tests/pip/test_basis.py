@@ -6,6 +6,7 @@ from ase.build import molecule
 from scipy.sparse.csgraph import minimum_spanning_tree
 
 from qcassay.analysis.pip.basis import local
+from qcassay.analysis.pip.basis.distant import Pooling
 from qcassay.analysis.pip.basis.resizing import augmented, pruned
 from qcassay.analysis.pip.basis.terms import full_basis
 from qcassay.analysis.potential.bonds import find_symmetry
@@ -79,6 +80,21 @@ def test_atoms_that_exchange_bring_the_symmetry_of_all_like_atoms():
     exchanged = atoms.positions[[0, 1, 3, 2, 4, 5]]
     assert find_symmetry(list(atoms.symbols), distances(np.array([atoms.positions] * 3))).order == 6
     assert find_symmetry(list(atoms.symbols), distances(np.array([atoms.positions] * 3 + [exchanged]))).order == 24
+
+
+def test_a_long_chains_distant_pairs_share_their_terms_and_their_range():
+    symbols, line = ["H", *"C" * 28, "H"], np.outer(np.r_[0.4, 1.4 * np.arange(1, 29), 40.2], [1, 0, 0])
+    r = distances(line + np.random.default_rng(0).normal(scale=0.01, size=(20, 30, 3)))
+    costs = local.TermCosts(symbols, symmetry := find_symmetry(symbols, r), r)
+    near, pooling = local.local_basis(costs, 500), Pooling.of(symmetry, symbols, costs.near)
+    basis, penalty = pooling.with_distant_terms(near, local.penalties(costs, near))
+    assert len(basis) == len(penalty) == 500
+    assert set(basis.monomials.ravel()) - set(near.monomials.ravel()) == set(np.flatnonzero(~costs.near))
+    for move in symmetry.pair_generators:
+        assert all({tuple(sorted(move[list(monomial)])) for monomial in term} == term for term in as_sets(basis))
+    closest = pair_matrix(pooling.pooled(np.min, r), 30)
+    assert closest[1, 28] == closest[2, 20] < 20 < r.max()
+    assert closest[1, 2] != closest[2, 3]
 
 
 def test_pruning_keeps_the_terms_with_the_largest_values():

@@ -86,6 +86,7 @@ class TermCosts:
         bonds = symmetry.pooled(np.all, lasting_bonds(symbols, r))
         self.symmetry = symmetry
         self.lengths = symmetry.pooled(lambda values: np.quantile(values, 0.1), r)
+        self.near = self.lengths <= np.sort(self.lengths)[: _PAIRS_PER_ATOM * atoms][-1]
         self._log_spreads = np.log(np.clip(symmetry.pooled(np.std, r), 0.01, 1.0) / 0.1)
         self._hydrogens = np.array(symbols) == "H"
         self._bonds_to_hydrogen = bonds * self._hydrogens[ends].any(axis=1)
@@ -126,10 +127,9 @@ class TermCosts:
 
 def local_basis(term_costs: TermCosts, size: int) -> Basis:
     """The constant and then the cheapest terms, in rising order, grown one degree at a time."""
-    lengths, symmetry = term_costs.lengths, term_costs.symmetry
-    reach = np.sort(lengths)[: _PAIRS_PER_ATOM * symmetry.atoms][-1]
+    symmetry = term_costs.symmetry
     # A product costs about its factor more than its parent, or less if its orbit is larger or its tree shorter.
-    steps = np.where(lengths <= reach, term_costs.factor_costs(KEEP) - 1.0, np.inf).astype(np.float32)
+    steps = np.where(term_costs.near, term_costs.factor_costs(KEEP) - 1.0, np.inf).astype(np.float32)
     basis, costs, highest_cost = Basis.constant(), np.array([-100.0]), 1e9
     for degree in range(1, MAX_SURFACE_DEGREE + 1):
         growing = ((basis.degrees == degree - 1) & (costs + steps.min() <= highest_cost))[basis.terms]

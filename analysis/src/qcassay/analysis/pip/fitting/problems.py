@@ -51,7 +51,7 @@ class WholeSurface:
         ]
 
     def guarded(self, bare: Definition, data: TrainingData) -> Definition:
-        guarding = Guarding(data, self._lesson.guides.kept.data if self._lesson else None, self.setup.symmetry)
+        guarding = Guarding(data, self._lesson.guides.kept.data if self._lesson else None, self.setup.pooling)
         walled = guarding.walled(bare)
         return walled if self.setup.options.order else guarding.floored(walled)
 

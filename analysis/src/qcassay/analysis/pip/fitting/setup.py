@@ -6,7 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from qcassay.analysis.pip.basis.distant import Pooling
 from qcassay.analysis.pip.basis.local import TermCosts, local_basis, penalties
+from qcassay.analysis.pip.basis.terms import Basis
 from qcassay.analysis.pip.fitting import correction, resources, sizing
 from qcassay.analysis.pip.fitting.base import Base, base_seconds, open_base
 from qcassay.analysis.pip.fitting.design import Design, standardised
@@ -43,13 +45,17 @@ _OTHER_SECONDS, _OTHER_SECONDS_PER_ATOM_SQUARED = 0.3, 0.02
 
 @dataclass(frozen=True, eq=False)
 class Setup:
-    """`choices` say what was decided, and `doubts` what the user should look into."""
+    """`choices` say what was decided, and `doubts` what the user should look into.
+
+    The guard takes each pair's range over the classes of `pooling`.
+    """
 
     options: FitOptions
     frames: Weighted
     held_out: NDArray[np.bool_]
     delta_hartree: float | None
     symmetry: Symmetry
+    pooling: Symmetry
     candidates: Candidates
     load: Load
     room_gb: float
@@ -104,7 +110,7 @@ def set_up(data: TrainingData, options: FitOptions, highest_held_hartree: float 
     frames = _weighted(data, screened.delta_hartree, options)
     held = held_out(data.coordinates_angstrom, options.validation_fraction, options.seed)
     held &= data.energies_hartree <= highest_held_hartree
-    load, prior = Load.of(data, validated=bool(held.any())), None
+    load, prior, pooling = Load.of(data, validated=bool(held.any())), None, symmetry
     if options.order:
         candidates, described = paper_candidates(
             data, r, symmetry, _variables(data, r, symmetry, options), load, options
@@ -113,7 +119,9 @@ def set_up(data: TrainingData, options: FitOptions, highest_held_hartree: float 
         local = _LocalBasis(data, symmetry, options, memory)
         if options.prior != NO_PRIOR and not base:
             try:
-                prior = Prior.tried(options.prior, Split.of(frames, held), *local.guided(load))
+                design, penalty, guided_pooling = local.guided(load)
+                prior = Prior.tried(options.prior, Split.of(frames, held), design, penalty)
+                pooling = guided_pooling
             except PriorError as objection:
                 doubts.append(f"The fit went on without its prior, {options.prior}: {objection}.")
         load = replace(load, guides=prior.guides if prior else correction.GUIDES if base else 0, reweighed=bool(prior))
@@ -135,6 +143,7 @@ def set_up(data: TrainingData, options: FitOptions, highest_held_hartree: float 
         held_out=held,
         delta_hartree=screened.delta_hartree,
         symmetry=symmetry,
+        pooling=pooling,
         candidates=candidates,
         load=load,
         room_gb=memory,
@@ -193,18 +202,24 @@ class _LocalBasis:
     options: FitOptions
     memory_gb: float
 
-    def guided(self, load: Load) -> tuple[Design, Floats]:
+    def guided(self, load: Load) -> tuple[Design, Floats, Pooling]:
         """It also has terms for the atoms that meet only beyond the data."""
         sample = self.data.sample(_SAMPLE_FRAMES)
         beyond = beyond_data(sample, min(len(sample) // 3, _MOST_MOVED_FRAMES) + 1, self.options.seed)
-        design, penalty = self._over(np.vstack([sample.coordinates_angstrom, beyond]), sizing.guided_terms(self.data))
+        r = distances(np.vstack([sample.coordinates_angstrom, beyond]))
+        costs = TermCosts(self.data.symbols, self.symmetry, r)
+        pooling = Pooling.of(self.symmetry, self.data.symbols, costs.near)
+        basis, penalty = pooling.with_distant_terms(*self._terms(costs, sizing.guided_terms(self.data)))
+        design = self._design(basis, r, pooling)
         if not self.options.terms:
             design = sizing.within(replace(load, reweighed=True), design, self.memory_gb, sizing.guide_count)
-        return design, penalty
+        return design, penalty, pooling
 
     def unguided(self, load: Load, base: Base | None) -> tuple[Design, Floats]:
         terms = sizing.correction_terms(self.data) if base else sizing.plain_terms(self.data)
-        design, penalty = self._over(self.data.sample(_SAMPLE_FRAMES).coordinates_angstrom, terms)
+        r = distances(self.data.sample(_SAMPLE_FRAMES).coordinates_angstrom)
+        basis, penalty = self._terms(TermCosts(self.data.symbols, self.symmetry, r), terms)
+        design = self._design(basis, r, self.symmetry)
         if isinstance(base, Surface):
             design = replace(design, variables=base.definition.variables)
         return design if self.options.terms else sizing.within(load, design, self.memory_gb), penalty
@@ -219,9 +234,10 @@ class _LocalBasis:
         guess = first_ridge(len(design.basis), load.equations(design))
         return candidates if load.validated else replace(candidates, ridges=[guess])
 
-    def _over(self, xyz: Floats, usual_terms: int) -> tuple[Design, Floats]:
-        r, data = distances(xyz), self.data
-        costs = TermCosts(data.symbols, self.symmetry, r)
+    def _terms(self, costs: TermCosts, usual_terms: int) -> tuple[Basis, Floats]:
         basis = local_basis(costs, self.options.terms or usual_terms)
-        variables = _variables(data, r, self.symmetry, self.options)
-        return Design(basis, variables, len(data.symbols), float(data.energies_hartree.min())), penalties(costs, basis)
+        return basis, penalties(costs, basis)
+
+    def _design(self, basis: Basis, r: Floats, pooling: Symmetry) -> Design:
+        variables = _variables(self.data, r, pooling, self.options)
+        return Design(basis, variables, len(self.data.symbols), float(self.data.energies_hartree.min()))
