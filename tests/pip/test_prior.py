@@ -8,9 +8,13 @@ from ase.build import molecule
 from ase.data.s22 import create_s22_system
 
 from qcassay.analysis.pip import FitOptions, fit
+from qcassay.analysis.pip.basis.terms import padded
 from qcassay.analysis.pip.fitting.moves import Moves
+from qcassay.analysis.pip.fitting.probing import ways_into_false_wells
+from qcassay.analysis.pip.kernel.evaluation import Kernel
 from qcassay.analysis.potential.distances import distances
 from qcassay.core.errors import InputError
+from qcassay.core.training import TrainingData
 from qcassay.core.units import CM1_PER_HARTREE, KCAL_MOL_PER_HARTREE
 
 
@@ -77,6 +81,25 @@ def test_fragments_part_to_a_flat_limit_at_the_right_height(shaken, by_gfn1):
     truth = by_gfn1(dimer, frames).energies_hartree
     assert np.abs(heights - truth).max() * KCAL_MOL_PER_HARTREE < 1
     assert np.abs(gradients[-1, 3:].sum(axis=0)).max() < 1e-9
+
+
+def test_a_false_well_is_found_and_a_true_surface_has_none(water):
+    def label(xyz):
+        return TrainingData(water.symbols, xyz, *water.energy_and_gradient(xyz))
+
+    def search(definition):
+        seen = water.domain
+        random = np.random.default_rng(0)
+        return ways_into_false_wells(definition, seen.frames_angstrom, seen.lowest_hartree, label, random)
+
+    # A fourth power of the hydrogens' variable draws them together or apart.
+    own = water.definition
+    monomials = np.concatenate(padded(own.monomials, np.array([[2, 2, 2, 2]])))
+    dug = replace(own, monomials=monomials, coefficients=np.append(own.coefficients, -0.002))
+    assert not len(search(own))
+    ways = search(dug)
+    gaps = ways.energies_hartree - Kernel(dug).batch(ways.coordinates_angstrom, with_gradients=False)[0]
+    assert np.median(gaps) > 0.01
 
 
 def test_a_prior_in_the_wrong_state_is_noticed_and_left(shaken):

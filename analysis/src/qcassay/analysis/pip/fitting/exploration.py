@@ -4,11 +4,10 @@ The dynamics run on a pilot fit to the method, so the method computes only the f
 pilot is wrongly low the dynamics find it, and the next round's pilot knows better.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from qcassay.analysis.pip.fitting.design import Design
 from qcassay.analysis.pip.fitting.moves import Moves
@@ -16,6 +15,7 @@ from qcassay.analysis.pip.fitting.pilot import Pilot, fit_pilot, pilot_design
 from qcassay.analysis.pip.fitting.resources import adding_work
 from qcassay.analysis.pip.fitting.solvers import NormalEquations
 from qcassay.analysis.pip.fitting.weights import Weighted, energy_weights
+from qcassay.analysis.pip.kernel.evaluation import Kernel
 from qcassay.analysis.potential.distances import Floats, distances
 from qcassay.core.training import TrainingData
 from qcassay.core.units import HARTREE_PER_KELVIN
@@ -59,7 +59,7 @@ class Explorer:
         atoms, lowest = len(start.symbols), float(start.energies_hartree.min())
         half_motions = max(3 * atoms - 6, 1) / 2
         usual, high = (np.quantile(start.energies_hartree, [0.5, 0.97]) - lowest) / half_motions
-        hottest = max((_HOTTEST_KELVIN + _HOTTEST_KELVIN_ATOMS / atoms) * HARTREE_PER_KELVIN, 2 * usual, high)
+        hottest = max(hottest_hartree(atoms), 2 * usual, high)
         warm = half_motions * hottest
         design = replace(pilot_design(self.design, 3 * atoms * count), zero_hartree=lowest)
 
@@ -89,18 +89,36 @@ class Explorer:
         """The last frame of each trajectory at its own kT, or the last before it left what the pilot knows."""
         r = distances(known.coordinates_angstrom)
         shortest, longest = r.min(axis=0) - _FURTHEST_ANGSTROM, r.max(axis=0) + _FURTHEST_ANGSTROM
-        speeds, damping = np.sqrt(heats_hartree)[:, None, None], np.exp(-_FRICTION * _TIME_STEP)
-        velocities, last = speeds * self.random.normal(size=xyz.shape), xyz.copy()
-        going: NDArray[np.bool_] = np.ones(len(xyz), bool)
-        for step in range(1, _STEPS + 1):
-            velocities -= _TIME_STEP * np.clip(pilot.kernel.batch(xyz, with_gradients=True)[1], -1, 1)
-            velocities = damping * velocities + np.sqrt(1 - damping**2) * speeds * self.random.normal(size=xyz.shape)
-            xyz = xyz + _TIME_STEP * velocities
-            if step % _STEPS_PER_LOOK == 0:
-                r = distances(xyz)
-                going &= ((shortest < r) & (r < longest)).all(axis=1)
-                last[going] = xyz[going]
+        going, last = np.ones(len(xyz), bool), xyz.copy()
+        for now in langevin(pilot.kernel, xyz, heats_hartree, _STEPS, self.random):
+            r = distances(now)
+            going &= ((shortest < r) & (r < longest)).all(axis=1)
+            last[going] = now[going]
         return last
+
+
+def langevin(
+    kernel: Kernel,
+    xyz: Floats,
+    heats_hartree: Floats,
+    steps: int,
+    random: np.random.Generator,
+    friction: float = _FRICTION,
+) -> Iterator[Floats]:
+    """The frames of trajectories, each at its own kT, every `_STEPS_PER_LOOK` steps."""
+    speeds, damping = np.sqrt(heats_hartree)[:, None, None], np.exp(-friction * _TIME_STEP)
+    velocities = speeds * random.normal(size=xyz.shape)
+    for step in range(1, steps + 1):
+        velocities -= _TIME_STEP * np.clip(kernel.batch(xyz, with_gradients=True)[1], -1, 1)
+        velocities = damping * velocities + np.sqrt(1 - damping**2) * speeds * random.normal(size=xyz.shape)
+        xyz = xyz + _TIME_STEP * velocities
+        if step % _STEPS_PER_LOOK == 0:
+            yield xyz
+
+
+def hottest_hartree(atoms: int) -> float:
+    """The kT up to which any molecule of this size is explored."""
+    return (_HOTTEST_KELVIN + _HOTTEST_KELVIN_ATOMS / atoms) * HARTREE_PER_KELVIN
 
 
 def beyond_data(data: TrainingData, count: int, seed: int) -> Floats:

@@ -6,6 +6,7 @@ that the few terms that tell conformers apart, torsions and short contacts, lear
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import combinations, product
 from typing import Self
 
@@ -14,16 +15,20 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.linalg import solve
 
+from qcassay.analysis.pip.fitting.moves import is_cluster
 from qcassay.analysis.pip.fitting.weights import Weighted
 from qcassay.analysis.potential.bonds import covalent_lengths, lasting_bonds
 from qcassay.analysis.potential.distances import Floats, Integers, distances, pair_atoms, pair_matrix
 from qcassay.analysis.potential.symmetry import Symmetry
+from qcassay.core.training import TrainingData
 
 # Points (…, places, atoms of a place, 3) give values (…, places, functions). They are complex, to be differentiated.
 Functions = Callable[[NDArray], NDArray]
 
 # Ridges for each frame, on coefficients in hartree. A contact is 1 at this gap beyond a covalent bond.
 _VALENCE_RIDGE, _COUPLING_RIDGE, _TORSION_RIDGE, _HYDROGEN_BOND_RIDGE, _CONTACT_RIDGE = 1e-8, 1e-4, 1e-2, 0.05, 0.3
+# Between fragments the contacts are all that there is to learn, and no bonds or angles can be mistaken for them.
+_CLUSTER_CONTACT_RIDGE = 0.005
 _CONTACT_GAP_ANGSTROM = 1.0
 _CONTACT_DECAYS_PER_ANGSTROM = np.array([2.0, 3.0, 4.0])
 # Besides, for few frames: the square of a usual misfit over a usual coefficient.
@@ -66,7 +71,7 @@ class ForceField:
     @classmethod
     def fitted(cls, frames: Weighted, symmetry: Symmetry) -> Self:
         data = frames.data
-        families, zero = list(_families(data.symbols, data.coordinates_angstrom, symmetry)), data.energies_hartree[0]
+        families, zero = list(_families(data, symmetry)), data.energies_hartree[0]
         ridges = [np.full(each.rows(data.coordinates_angstrom[:1])[0].size, each.ridge) for each in families]
         ridges = np.concatenate(ridges) * np.square(frames.energy_weights).sum() + _LEAST_RIDGE
         normal, right = np.diag(np.append(0, ridges)), np.zeros(len(ridges) + 1)
@@ -101,8 +106,9 @@ def _rows(families: list[_Family], xyz: Floats) -> tuple[Floats, sparse.csr_arra
     return np.hstack(values), sparse.hstack(slopes, format="csr")
 
 
-def _families(symbols: tuple[str, ...], xyz: Floats, symmetry: Symmetry) -> Iterator[_Family]:
-    atoms, elements, r = len(symbols), np.array(symbols), distances(xyz)
+def _families(data: TrainingData, symmetry: Symmetry) -> Iterator[_Family]:
+    symbols, r = data.symbols, distances(data.coordinates_angstrom)
+    atoms, elements = len(symbols), np.array(symbols)
     bonded = pair_matrix(lasting_bonds(symbols, r), atoms)
     stiff = (bonded | (bonded @ bonded)) & ~np.eye(atoms, dtype=bool)
     # Atoms that the symmetry exchanges may still differ in their bonds, as in a small molecule.
@@ -116,12 +122,12 @@ def _families(symbols: tuple[str, ...], xyz: Floats, symmetry: Symmetry) -> Iter
             yield _Family(functions, places, np.unique(kinds, axis=0, return_inverse=True)[1], ridge)
 
     pairs = pair_atoms(atoms)[stiff[*pair_atoms(atoms).T]]
-    yield from family(_stretches(usual[*pairs.T]), pairs, list(classes[*pairs.T]), _VALENCE_RIDGE)
+    yield from family(partial(_stretches, usual[*pairs.T]), pairs, list(classes[*pairs.T]), _VALENCE_RIDGE)
 
     triples = [(i, j, k) for j in range(atoms) for i, k in combinations(np.flatnonzero(stiff[j]), 2)]
     kinds = [(*sorted([classes[i, j], classes[j, k]]), classes[i, k]) for i, j, k in triples]
     places = np.array(triples, np.int64).reshape(-1, 3)
-    yield from family(_couplings(usual[places[:, ::2], places[:, [1]]]), places, kinds, _COUPLING_RIDGE)
+    yield from family(partial(_couplings, usual[places[:, ::2], places[:, [1]]]), places, kinds, _COUPLING_RIDGE)
 
     chains = [
         (i, j, k, m)
@@ -135,21 +141,24 @@ def _families(symbols: tuple[str, ...], xyz: Floats, symmetry: Symmetry) -> Iter
     types, lengths = np.where(polar, "polar H", elements), pair_matrix(covalent_lengths(symbols), atoms)
     loose = pair_atoms(atoms)[~stiff[*pair_atoms(atoms).T]]
     hydrogen_bonds = polar[loose].any(axis=1) & ~np.isin(elements, ["H", "C"])[loose].all(axis=1)
-    for pairs, ridge in (loose[hydrogen_bonds], _HYDROGEN_BOND_RIDGE), (loose[~hydrogen_bonds], _CONTACT_RIDGE):
-        yield from family(_contacts(lengths[*pairs.T]), pairs, [" ".join(sorted(two)) for two in types[pairs]], ridge)
+    contact_ridge = _CLUSTER_CONTACT_RIDGE if is_cluster(data) else _CONTACT_RIDGE
+    for pairs, ridge in (loose[hydrogen_bonds], _HYDROGEN_BOND_RIDGE), (loose[~hydrogen_bonds], contact_ridge):
+        yield from family(
+            partial(_contacts, lengths[*pairs.T]), pairs, [" ".join(sorted(two)) for two in types[pairs]], ridge
+        )
 
 
 def _length(vectors: NDArray) -> NDArray:
     return np.sqrt(np.square(vectors).sum(axis=-1))
 
 
-def _stretches(usual: Floats) -> Functions:
-    return lambda points: _stretch(points[..., 1, :] - points[..., 0, :], usual)[..., None] ** np.arange(1, 3)
+def _stretches(usual: Floats, points: NDArray) -> NDArray:
+    return _stretch(points[..., 1, :] - points[..., 0, :], usual)[..., None] ** np.arange(1, 3)
 
 
-def _couplings(usual: Floats) -> Functions:
+def _couplings(usual: Floats, points: NDArray) -> NDArray:
     """Of the stretches of two pairs that share their middle atom."""
-    return lambda points: _stretch(points[..., ::2, :] - points[..., [1], :], usual).prod(axis=-1, keepdims=True)
+    return _stretch(points[..., ::2, :] - points[..., [1], :], usual).prod(axis=-1, keepdims=True)
 
 
 def _stretch(vectors: NDArray, usual: Floats) -> NDArray:
@@ -166,9 +175,6 @@ def _torsions(points: NDArray) -> NDArray:
     return np.stack([2 * cosine**2 - sines_squared, 4 * cosine**3 - 3 * cosine * sines_squared], axis=-1)
 
 
-def _contacts(covalent: Floats) -> Functions:
-    def functions(points: NDArray) -> NDArray:
-        gaps = _length(points[..., 1, :] - points[..., 0, :]) - covalent - _CONTACT_GAP_ANGSTROM
-        return np.exp(-gaps[..., None] * _CONTACT_DECAYS_PER_ANGSTROM)
-
-    return functions
+def _contacts(covalent: Floats, points: NDArray) -> NDArray:
+    gaps = _length(points[..., 1, :] - points[..., 0, :]) - covalent - _CONTACT_GAP_ANGSTROM
+    return np.exp(-gaps[..., None] * _CONTACT_DECAYS_PER_ANGSTROM)

@@ -17,8 +17,9 @@ from qcassay.analysis.pip.fitting.exploration import Explorer, exploring_work
 from qcassay.analysis.pip.fitting.labels import difference, label, shifted
 from qcassay.analysis.pip.fitting.moves import Moves, is_cluster
 from qcassay.analysis.pip.fitting.pilot import fit_pilot, pilot_design
-from qcassay.analysis.pip.fitting.progress import Meter
-from qcassay.analysis.pip.fitting.regression import Candidates, Choice, Regression, Split, local_candidates
+from qcassay.analysis.pip.fitting.probing import probing_seconds
+from qcassay.analysis.pip.fitting.progress import Advance, Meter
+from qcassay.analysis.pip.fitting.regression import Candidates, Choice, Split, local_candidates
 from qcassay.analysis.pip.fitting.resources import count_equations
 from qcassay.analysis.pip.fitting.sizing import Load
 from qcassay.analysis.pip.fitting.weights import Weighted
@@ -26,12 +27,15 @@ from qcassay.analysis.potential.distances import Floats
 from qcassay.analysis.potential.method import MethodPotential
 from qcassay.analysis.potential.symmetry import Symmetry
 from qcassay.core.errors import InputError, QcassayError
+from qcassay.core.training import TrainingData
 from qcassay.methods import parse_method
 
 # The correction learns from a sample of large data, and the exploration starts from a smaller one.
 _MOST_TAUGHT_FRAMES, _MOST_STARTS = 8000, 600
 _TAUGHT_EQUATIONS_PER_TERM, _FEWEST_TERMS = 4, 5000
 _HELD_GUIDES = 0.06
+# A cluster has false wells more often than not, and is searched again after each mending.
+_SEARCHES_OF_CLUSTER = 4
 _TRIAL_FRAMES, _TRIAL_FRAMES_WITHOUT_GRADIENTS = 100, 300
 _MOST_FAILURES = 0.2
 # A method in the wrong state misses most of the data's forces, in hartree/Å, or of their energies, in hartree.
@@ -49,8 +53,14 @@ class Lesson:
     """The explored frames at the level of the data, and the correction that lifted them."""
 
     guides: Split
-    correction: Regression
+    correction: Correction
     choice: Choice
+    potential: MethodPotential
+
+    def label(self, xyz: Floats, advance: Advance) -> TrainingData:
+        """By the corrected prior. Geometries on which it fails are left out."""
+        own = label(self.potential, xyz, True, advance).data
+        return shifted(own, *self.correction.labels(self.choice, own.coordinates_angstrom))
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,6 +93,8 @@ class Prior:
         candidates = self._candidates
         work = replace(self._load, refitted=False).work(candidates.solver, candidates.design)
         labelling = (len(self.taught.kept) + len(self.taught.held)) * self.seconds_per_label
+        searches = _SEARCHES_OF_CLUSTER if is_cluster(self.taught.kept.data) else 1
+        labelling += searches * probing_seconds(self.design, self.seconds_per_label)
         return labelling + self.guides * self._seconds_per_guide + work * resources.seconds_per_work()
 
     def teach(self, symmetry: Symmetry, meter: Meter, seed: int) -> Lesson:
@@ -107,7 +119,7 @@ class Prior:
         guides = replace(explored, data=shifted(explored.data, *correction.labels(choice, xyz)))
         guides = guides.scaled(float(np.median(self.taught.kept.energy_weights)))
         held = random.random(len(guides)) < _HELD_GUIDES * bool(len(self.taught.held))
-        return Lesson(Split.of(guides, held), correction.regression, choice)
+        return Lesson(Split.of(guides, held), correction, choice, self.potential)
 
     @property
     def _load(self) -> Load:

@@ -21,6 +21,7 @@ from qcassay.analysis.pip.fitting.weights import GRADIENT_ANGSTROM, Weighted
 from qcassay.analysis.potential.distances import Floats
 
 T = TypeVar("T")
+Mend = Callable[[Floats], Weighted | None]
 
 # A smaller, and so faster, basis is preferred if its validation error is within this factor of the best.
 _SIZE_TOLERANCE = 1.01
@@ -84,9 +85,9 @@ class Regression:
         """With no frames held out, the first guess."""
         return self._with_enough_precision(lambda: self._choose(will_refit))
 
-    def refit(self, choice: Choice) -> Floats:
-        """The coefficients from all the data."""
-        return self._with_enough_precision(lambda: self._refit(choice))
+    def refit(self, choice: Choice, mend: Mend | None = None) -> Floats:
+        """The coefficients from all the data, and from the frames that `mend` finds for them, until it finds none."""
+        return self._with_enough_precision(lambda: self._refit(choice, mend))
 
     def _with_enough_precision(self, step: Callable[[], T]) -> T:
         """A few extreme frames can make rounding in single precision outweigh the ridge. Then all is done in double."""
@@ -117,13 +118,18 @@ class Regression:
         column = np.flatnonzero(losses[row] <= _RIDGE_TOLERANCE * losses[row].min())[-1]
         return Choice(solutions[row, column, : candidates.sizes[row]], candidates.ridges[column], weight)
 
-    def _refit(self, choice: Choice) -> Floats:
+    def _refit(self, choice: Choice, mend: Mend | None) -> Floats:
         if not len(self.data.held):
             return choice.coefficients
         size, equations = len(choice.coefficients), self._equations(choice.guide_weight, last_use=True)
         self._forget("_guide_equations")
         self._add(equations, self.data.held)
-        return self._solve(equations, [choice.ridge], [size], "Solving")[0, 0, :size]
+        while True:
+            solution = self._solve(deepcopy(equations) if mend else equations, [choice.ridge], [size], "Solving")
+            coefficients = solution[0, 0, :size]
+            if not mend or not (more := mend(coefficients)):
+                return coefficients
+            self._add(equations, more)
 
     def _guide_weight(self) -> float:
         """Where data are dense and exact, guides at full weight would cost accuracy."""

@@ -42,7 +42,7 @@ def run_fit(setup: Setup, progress: Progress | None = None) -> Surface:
     problem = CorrectedBase(setup, setup.base, meter) if setup.base else WholeSurface(setup, meter)
     setup, held, design = problem.setup, problem.setup.held_out, problem.regression.candidates.design
     choice = problem.regression.choose()
-    coefficients = problem.regression.refit(choice)
+    coefficients = problem.refit(choice)
 
     meter.stage("Guarding and estimating errors")
     definition = problem.guarded(design.polynomial(coefficients), problem.targets)
