@@ -100,6 +100,12 @@ def test_of_methods_that_always_succeed_the_cheapest_is_advised_and_the_closest_
     assert plan_budget(ranking, 1e6).shares == {"fair": 1}
 
 
+def test_on_two_tasks_a_method_that_misses_one_is_not_advised_for_its_price():
+    assert (
+        ranked({"good": succeeding(1, 2), "cheap": succeeding(0.5, 2)}, {"good": 100, "cheap": 1}).recommended == "good"
+    )
+
+
 def test_a_tie_on_few_tasks_is_named_but_does_not_make_a_far_worse_method_the_advice():
     ranking = ranked({"good": succeeding(0.9, 10), "cheap": succeeding(0.5, 10)}, {"good": 100, "cheap": 1})
     assert (ranking.recommended, ranking.methods[0].tied_with) == ("good", ["cheap"])

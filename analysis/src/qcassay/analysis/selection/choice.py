@@ -16,6 +16,8 @@ LEAST_USEFUL_CHANCE = 0.1
 # Timings of the same work differ by about this much.
 _SAME_COST = 1.25
 _TOO_CLOSE = 0.02
+# On a few tasks a standard error is so wide that it would admit a far worse method.
+_LEAST_SHARE_OF_THE_BEST = 0.75
 _GROWTH_OF_TASKS = np.geomspace(1, 10_000, 1000)
 
 
@@ -33,6 +35,7 @@ def choose(methods: Sequence[MethodScore], guess: float, errors: Mapping[str, fl
         return None
     cheaper = filter(is_useful, cheaper_ties(best, methods))
     close = [entry for entry in cheaper if best.chance - entry.chance <= errors[entry.method]]
+    close = [entry for entry in close if entry.chance >= _LEAST_SHARE_OF_THE_BEST * best.chance]
     return cheapest(close) if close else best
 
 
