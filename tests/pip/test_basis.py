@@ -82,6 +82,12 @@ def test_atoms_that_exchange_bring_the_symmetry_of_all_like_atoms():
     assert find_symmetry(list(atoms.symbols), distances(np.array([atoms.positions] * 3 + [exchanged]))).order == 24
 
 
+def test_a_proton_that_the_data_keep_on_one_side_may_still_change_sides():
+    lines = np.multiply.outer([[-2.45, 2.55, -1.33, 1.43, proton] for proton in (-0.2, -0.15, 0.0)], [1, 0, 0])
+    symmetry = find_symmetry(list("OOCCH"), distances(lines))
+    assert symmetry.generators.tolist() == [[1, 0, 3, 2, 4]]
+
+
 def test_a_long_chains_distant_pairs_share_their_terms_and_their_range():
     symbols, line = ["H", *"C" * 28, "H"], np.outer(np.r_[0.4, 1.4 * np.arange(1, 29), 40.2], [1, 0, 0])
     r = distances(line + np.random.default_rng(0).normal(scale=0.01, size=(20, 30, 3)))

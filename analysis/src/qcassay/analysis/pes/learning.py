@@ -31,12 +31,14 @@ _FIRST_DISTORTIONS_ANGSTROM = 0.01, 0.07
 _FIRST_LABELS_PER_ATOM, _FEWEST_LABELS_PER_ATOM, _MOST_COORDINATES = 15, 10, 60_000
 _PRIOR_TERMS_PER_ATOM = 150
 # The error falls about as this power of the number of labels, and a round aims this far under the target.
-_LEARNING_RATE, _AIM = 1.0, 0.85
+_LEARNING_RATE, _AIM = 0.7, 0.9
 # The error is known only roughly, so a round goes only this share of the way, in the logarithm of the labels.
-_STRIDE, _LEAST_GROWTH, _MOST_GROWTH = 0.6, 1.125, 2.0
+_STRIDE, _LEAST_GROWTH, _MOST_GROWTH = 0.5, 1.125, 2.0
 # A geometry's chance of a label goes as this power of its error bound, up to so many times the data's usual bound.
 _DOUBT_POWER, _MOST_DOUBT = 2.0, 5.0
 _FEWEST_TESTS = 10
+# Labels are dear, and the prior's correction never sees those that are held out.
+_MOST_HELD = 30
 _TRAJECTORIES, _LOOKS, _STEPS_PER_LOOK = 64, 100, 50
 _WALKERS, _WALKER_STEPS = 128, 400
 # Exploration goes on beyond the data while the error bound is under this share of the ceiling.
@@ -120,7 +122,12 @@ def _fitted(data: TrainingData, before: Before | None, options: LearningOptions,
     data = data.take(data.energies_hartree < lowest + _HIGHEST * ceiling)
     # Shuffled, so that the held-out blocks are like all the rounds. A poor surface is still a step of the loop.
     data = data.take(np.random.default_rng(options.seed).permutation(len(data)))
-    fitting = FitOptions(prior=options.prior, delta_hartree=ceiling / 2 if before else None, seed=options.seed)
+    fitting = FitOptions(
+        prior=options.prior,
+        delta_hartree=ceiling / 2 if before else None,
+        validation_fraction=min(_MOST_HELD / len(data), FitOptions().validation_fraction),
+        seed=options.seed,
+    )
     return run_fit(set_up(data, fitting, highest_held_hartree=lowest + ceiling), progress)
 
 

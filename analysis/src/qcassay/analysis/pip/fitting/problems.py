@@ -11,6 +11,7 @@ from qcassay.analysis.pip.fitting.calibration import calibrated, estimate_design
 from qcassay.analysis.pip.fitting.correction import GUIDES, Correction
 from qcassay.analysis.pip.fitting.exploration import beyond_data
 from qcassay.analysis.pip.fitting.labels import difference
+from qcassay.analysis.pip.fitting.pilot import misfit
 from qcassay.analysis.pip.fitting.prior import Lesson
 from qcassay.analysis.pip.fitting.probing import ways_into_false_wells
 from qcassay.analysis.pip.fitting.progress import Meter
@@ -19,6 +20,7 @@ from qcassay.analysis.pip.fitting.setup import Setup
 from qcassay.analysis.pip.fitting.weights import Weighted
 from qcassay.analysis.pip.guard import Guarding
 from qcassay.analysis.pip.kernel.definition import Definition
+from qcassay.analysis.pip.kernel.evaluation import Kernel
 from qcassay.analysis.pip.surface import Surface
 from qcassay.analysis.potential.distances import Floats
 from qcassay.core.errors import CalculationError
@@ -26,6 +28,8 @@ from qcassay.core.training import TrainingData
 
 _MOST_FAILED_SHARE = 0.5
 _MOST_MENDINGS, _MOST_LARGE_MENDINGS, _MENDING_GROWTH = 6, 2, 1.5
+# Mending stops once it has raised the misfit of the data by this factor.
+_MOST_HARM = 1.4
 # The forces on the way into a false well are large, and matter less than its depth.
 _MENDING_ANGSTROM = 0.1
 # Guides would pin the estimate's few terms far more tightly than they pin the surface's many.
@@ -38,6 +42,7 @@ class WholeSurface:
     def __init__(self, setup: Setup, meter: Meter) -> None:
         self.setup, self.targets = setup, setup.data
         self._mended: list[TrainingData] = []
+        self._misfits: list[float] = []
         self._lesson = lesson = setup.prior.teach(setup.symmetry, meter, setup.options.seed) if setup.prior else None
         self.regression = Regression(
             setup.candidates,
@@ -70,11 +75,15 @@ class WholeSurface:
             _MOST_MENDINGS if len(coefficients) <= MOST_TERMS_TO_REWEIGH else _MOST_LARGE_MENDINGS
         ):
             return None
+        polynomial = self.setup.candidates.design.polynomial(coefficients)
+        self._misfits.append(misfit(Kernel(polynomial).batch, self.regression.data.held))
+        if self._misfits[-1] > _MOST_HARM * self._misfits[0]:
+            return None
         assert self.setup.prior
         advance = self.regression.meter.stage("Searching for false wells", self.setup.prior.seconds_per_label)
         guides, data = lesson.guides.kept, self.setup.data
         ways = ways_into_false_wells(
-            self.guarded(self.setup.candidates.design.polynomial(coefficients), data),
+            self.guarded(polynomial, data),
             guides.data.coordinates_angstrom,
             data.energies_hartree.min(),
             partial(lesson.label, advance=advance),

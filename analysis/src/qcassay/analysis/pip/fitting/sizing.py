@@ -7,12 +7,15 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from qcassay.analysis.pip.fitting import resources
 from qcassay.analysis.pip.fitting.design import Design
 from qcassay.analysis.pip.fitting.regression import MOST_TERMS_TO_REWEIGH, share_of_forces
 from qcassay.analysis.pip.fitting.solvers import MixedEquations, Solver, StreamedQR
 from qcassay.analysis.potential.bonds import SMALL_MOLECULE_ATOMS
 from qcassay.core.training import TrainingData
+from qcassay.core.units import HARTREE_PER_KELVIN
 
 MOST_TERMS = 26_000
 # About five minutes of one core for a surface, and two for the correction that teaches it.
@@ -21,6 +24,7 @@ _QR_WORK = 5e12
 _BUDGETED_FRAMES = 20_000
 _GUIDED_TERMS_PER_ATOM, _LEAST_CORRECTION_TERMS_PER_ATOM = (250, 1300), 100
 _TEACHING_TERMS_PER_PAIR, _FEWEST_TEACHING_TERMS = 130, 5000
+_HOT_KELVIN, _HOT_FACTOR = 1000, 1.6
 _GUIDE_FORCES_PER_TERM, _FEWEST_GUIDES, _MOST_GUIDES = 9, 600, 4000
 # A cluster has to be learnt bound, parted and everywhere between.
 _FEWEST_GUIDES_OF_CLUSTER = 2000
@@ -103,7 +107,7 @@ def guided_terms(data: TrainingData) -> int:
     """The guides bring equations of their own, but a user with few data should not wait for a vast basis."""
     equations = resources.count_equations(data) - int((~data.has_gradient).sum()) // 2
     fewest, most = (per_atom * len(data.symbols) for per_atom in _GUIDED_TERMS_PER_ATOM)
-    return _capped(data, min(max(fewest, equations), max(most, plain_terms(data))))
+    return _capped(data, min(max(fewest, equations), max(_for_heat(data, most), plain_terms(data))))
 
 
 def correction_terms(data: TrainingData) -> int:
@@ -113,12 +117,19 @@ def correction_terms(data: TrainingData) -> int:
 def teaching_terms(data: TrainingData) -> int:
     """Of the prior's correction. A small molecule's surface could not follow the gain from more."""
     most = max(_TEACHING_TERMS_PER_PAIR * math.comb(len(data.symbols), 2), _FEWEST_TEACHING_TERMS)
-    return min(correction_terms(data), most)
+    return min(correction_terms(data), _for_heat(data, most))
 
 
 def guide_count(design: Design, of_cluster: bool = False) -> int:
     wanted = math.ceil(_GUIDE_FORCES_PER_TERM * len(design.basis) / (3 * design.atoms))
     return min(max(wanted, _FEWEST_GUIDES_OF_CLUSTER if of_cluster else _FEWEST_GUIDES), _MOST_GUIDES)
+
+
+def _for_heat(data: TrainingData, terms: int) -> int:
+    """Hot frames are so anharmonic that more terms repay their time."""
+    height = np.median(data.energies_hartree) - data.energies_hartree.min()
+    is_hot = height > _HOT_KELVIN * HARTREE_PER_KELVIN * (3 * len(data.symbols) - 6) / 2
+    return round(_HOT_FACTOR * terms) if is_hot else terms
 
 
 def _capped(data: TrainingData, terms: int) -> int:
