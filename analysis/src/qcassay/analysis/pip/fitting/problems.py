@@ -11,27 +11,18 @@ from qcassay.analysis.pip.fitting.calibration import calibrated, estimate_design
 from qcassay.analysis.pip.fitting.correction import GUIDES, Correction
 from qcassay.analysis.pip.fitting.exploration import beyond_data
 from qcassay.analysis.pip.fitting.labels import difference
-from qcassay.analysis.pip.fitting.pilot import misfit
-from qcassay.analysis.pip.fitting.prior import Lesson
-from qcassay.analysis.pip.fitting.probing import ways_into_false_wells
+from qcassay.analysis.pip.fitting.mending import Mending
 from qcassay.analysis.pip.fitting.progress import Meter
-from qcassay.analysis.pip.fitting.regression import MOST_TERMS_TO_REWEIGH, Choice, Regression, Split
+from qcassay.analysis.pip.fitting.regression import Choice, Regression, Split
 from qcassay.analysis.pip.fitting.setup import Setup
-from qcassay.analysis.pip.fitting.weights import Weighted
 from qcassay.analysis.pip.guard import Guarding
 from qcassay.analysis.pip.kernel.definition import Definition
-from qcassay.analysis.pip.kernel.evaluation import Kernel
 from qcassay.analysis.pip.surface import Surface
 from qcassay.analysis.potential.distances import Floats
 from qcassay.core.errors import CalculationError
 from qcassay.core.training import TrainingData
 
 _MOST_FAILED_SHARE = 0.5
-_MOST_MENDINGS, _MOST_LARGE_MENDINGS, _MENDING_GROWTH = 6, 2, 1.5
-# Mending stops once it has raised the misfit of the data by this factor.
-_MOST_HARM = 1.4
-# The forces on the way into a false well are large, and matter less than its depth.
-_MENDING_ANGSTROM = 0.1
 # Guides would pin the estimate's few terms far more tightly than they pin the surface's many.
 _GUIDE_WEIGHT_IN_ESTIMATE = 0.05
 
@@ -41,8 +32,7 @@ class WholeSurface:
 
     def __init__(self, setup: Setup, meter: Meter) -> None:
         self.setup, self.targets = setup, setup.data
-        self._mended: list[TrainingData] = []
-        self._misfits: list[float] = []
+        self._mending_frames = 0
         self._lesson = lesson = setup.prior.teach(setup.symmetry, meter, setup.options.seed) if setup.prior else None
         self.regression = Regression(
             setup.candidates,
@@ -58,7 +48,7 @@ class WholeSurface:
         if not (self._lesson and self.setup.prior):
             return []
         terms, guides = len(self._lesson.choice.coefficients), len(self._lesson.guides.kept)
-        mended = f", and on {sum(map(len, self._mended)):,} that fill its false wells" if self._mended else ""
+        mended = f", and on {self._mending_frames:,} that fill its false wells" if self._mending_frames else ""
         return [
             f"Prior: {self.setup.prior.potential.method}, lifted by a correction of {terms:,} terms, "
             f"guides the fit on {guides:,} frames beyond the data{mended}."
@@ -66,35 +56,21 @@ class WholeSurface:
 
     def refit(self, choice: Choice) -> Floats:
         """Mending solves the equations again, so it needs room for a copy."""
-        mend = partial(self._mend, self._lesson, choice) if self._lesson and self.regression.room_for_copy else None
-        return self.regression.refit(choice, mend)
-
-    def _mend(self, lesson: Lesson, choice: Choice, coefficients: Floats) -> Weighted | None:
-        """Further guides where the fit has false wells. They weigh more each time that some are left."""
-        if len(self._mended) == (
-            _MOST_MENDINGS if len(coefficients) <= MOST_TERMS_TO_REWEIGH else _MOST_LARGE_MENDINGS
-        ):
-            return None
-        polynomial = self.setup.candidates.design.polynomial(coefficients)
-        self._misfits.append(misfit(Kernel(polynomial).batch, self.regression.data.held))
-        if self._misfits[-1] > _MOST_HARM * self._misfits[0]:
-            return None
-        assert self.setup.prior
-        advance = self.regression.meter.stage("Searching for false wells", self.setup.prior.seconds_per_label)
-        guides, data = lesson.guides.kept, self.setup.data
-        ways = ways_into_false_wells(
-            self.guarded(polynomial, data),
-            guides.data.coordinates_angstrom,
-            data.energies_hartree.min(),
-            partial(lesson.label, advance=advance),
-            np.random.default_rng([self.setup.options.seed, len(self._mended)]),
+        setup = self.setup
+        if not (self._lesson and setup.prior and self.regression.room_for_copy):
+            return self.regression.refit(choice)
+        mending = Mending(
+            self.regression,
+            self._lesson,
+            guarded=partial(self.guarded, data=setup.data),
+            guide_weight=choice.guide_weight,
+            lowest_hartree=float(setup.data.energies_hartree.min()),
+            seconds_per_label=setup.prior.seconds_per_label,
+            seed=setup.options.seed,
         )
-        if not len(ways):
-            return None
-        light, usual = np.quantile(guides.energy_weights, [0.1, 0.5])
-        weight = min(choice.guide_weight * usual * _MENDING_GROWTH ** len(self._mended), light)
-        self._mended.append(ways)
-        return Weighted.of(ways, np.full(len(ways), weight), _MENDING_ANGSTROM)
+        coefficients = self.regression.refit(choice, mending)
+        self._mending_frames = sum(mending.counts)
+        return coefficients
 
     def guarded(self, bare: Definition, data: TrainingData) -> Definition:
         guarding = Guarding(data, self._lesson.guides.kept.data if self._lesson else None, self.setup.pooling)

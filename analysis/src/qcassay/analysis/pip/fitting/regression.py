@@ -37,6 +37,8 @@ _GUIDE_SAY = 0.3
 MOST_TERMS_TO_REWEIGH = 12_000
 # The time goes with the rows, and a few forces on each of many guides steer better than all forces on a few.
 _GUIDE_ROWS_PER_TERM, _FEWEST_GUIDE_ROWS = 3.5, 20_000
+# A large molecule's rows touch few terms each, so it takes as many as cost this many factorisations.
+_GUIDE_WORK_IN_SOLUTIONS = 2.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -191,10 +193,8 @@ class Regression:
 
         It is the square of their mean root, since one frame far from the rest would rule their plain mean.
         """
-        total, rows = (
-            np.zeros(solutions.shape[:2]),
-            len(frames) + 3 * frames.gradient_weights[frames.data.has_gradient].size,
-        )
+        total = np.zeros(solutions.shape[:2])
+        rows = len(frames) + 3 * len(frames.data.symbols) * frames.data.has_gradient.sum()
         for block in self.candidates.design.blocks(frames):
             total += np.sqrt(np.abs(solutions[..., block.terms] @ block.values - block.targets)).sum(axis=-1)
         return np.square(total / rows)
@@ -217,7 +217,9 @@ def local_candidates(design: Design, penalty: Floats, solver: type[Solver], equa
 
 def share_of_forces(design: Design, guides: int) -> float:
     """Of so many guides, the share of the forces that are fitted."""
-    rows = max(_GUIDE_ROWS_PER_TERM * len(design.basis), _FEWEST_GUIDE_ROWS)
+    terms = len(design.basis)
+    cheap_rows = _GUIDE_WORK_IN_SOLUTIONS * (terms**3 / 6) / (np.square(design.widths).mean() / 2 + 1)
+    rows = max(_GUIDE_ROWS_PER_TERM * terms, _FEWEST_GUIDE_ROWS, cheap_rows)
     return rows / max(3 * design.atoms * guides, rows)
 
 

@@ -17,9 +17,9 @@ from qcassay.analysis.potential.bonds import SMALL_MOLECULE_ATOMS
 from qcassay.core.training import TrainingData
 from qcassay.core.units import HARTREE_PER_KELVIN
 
-MOST_TERMS = 26_000
-# About five minutes of one core for a surface, and two for the correction that teaches it.
-SURFACE_WORK, CORRECTION_WORK = 1e13, 4e12
+MOST_TERMS = 27_000
+# About six minutes of one core for a surface, and two for the correction that teaches it.
+SURFACE_WORK, CORRECTION_WORK = 1.3e13, 3.5e12
 _QR_WORK = 5e12
 _BUDGETED_FRAMES = 20_000
 _GUIDED_TERMS_PER_ATOM, _LEAST_CORRECTION_TERMS_PER_ATOM = (250, 1300), 100
