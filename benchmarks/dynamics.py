@@ -144,10 +144,10 @@ def tunnelling_rows(name: str, surface: Surface, measured_cm1: float) -> Iterato
     seconds, state = timed(lambda: pes.diffusion_monte_carlo(pes.place(surface)))
     found = state.tunnelling
     assert found
-    fixed = f"{found.splitting_cm1:.1f} ± {found.error_cm1:.1f}"
-    released = f"{found.released_cm1:.1f} ± {found.released_error_cm1:.1f}"
+    released = f"{found.splitting_cm1:.1f} ± {found.error_cm1:.1f}"
+    fixed = f"{found.fixed_node_cm1:.1f} ± {found.fixed_node_error_cm1:.1f}"
     yield Row(
-        f"{name}: splitting, cm⁻¹", f"{fixed}; released {released}; {seconds:.0f} CPU s", f"measured {measured_cm1}"
+        f"{name}: splitting, cm⁻¹", f"{released}; fixed node {fixed}; {seconds:.0f} CPU s", f"measured {measured_cm1}"
     )
 
 

@@ -40,7 +40,7 @@ def test_the_splitting_of_a_separable_model_is_exact_and_a_wrong_node_raises_onl
     lineages = Lineages(SimpleNamespace(distance=distance), walkers=1000, steps=5000, softest_hartree=1.0)
     for now in monte_carlo.diffuse(molecule, 1000, 5000, np.random.default_rng(0)):
         lineages.follow(now)
-    fixed, fixed_error, released, released_error, _ = lineages.splittings_cm1()
+    released, released_error, fixed, fixed_error, _ = lineages.splittings_cm1()
     s = np.linspace(-1, 1, 200)
     exact = np.diff(solve(s * np.sqrt(0.5), double_well(s) * CM1_PER_HARTREE, periodic=False).energies_cm1[:2]).item()
     if tilt:

@@ -153,5 +153,5 @@ def _print_tunnelling(found: "Tunnelling") -> None:
     else:
         click.echo(
             f"Tunnelling splitting: {found.splitting_cm1:.3g} ± {found.error_cm1:.2g} cm⁻¹ "
-            f"(with the node released: {found.released_cm1:.3g} ± {found.released_error_cm1:.2g})"
+            f"(with the node fixed: {found.fixed_node_cm1:.3g} ± {found.fixed_node_error_cm1:.2g})"
         )

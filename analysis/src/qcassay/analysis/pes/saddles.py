@@ -65,7 +65,8 @@ def find_saddles(molecule: Molecule, mode: int | None = None, product: Structure
     """First-order saddle points, no two of them alike.
 
     With a `product`, those on the way to it, the highest first. From a minimum, those that lead back to it, the
-    lowest first. From elsewhere the nearest. A `mode`, counted from 1, is the only one to be climbed.
+    lowest first, and last those with no minimum beyond. From elsewhere the nearest. A `mode`, counted from 1, is the
+    only one to be climbed.
     """
     if product:
         if mode is not None:
@@ -102,7 +103,7 @@ def _passes(minimum: Molecule, guesses: list[tuple[Floats, Floats]], with_string
     saddles = [_with_ends(minimum, point) for point in _distinct(minimum, _climbed(minimum, guesses))]
     # A long climb may end in another isomer's pass, which is no barrier of this minimum.
     leading_back = [s for s in saddles if s.ends[0] and abs(s.ends[0].energy_hartree - own) < _tolerance(minimum)]
-    return sorted(leading_back, key=lambda saddle: saddle.energy_hartree)
+    return sorted(leading_back, key=lambda saddle: (saddle.ends[1] is None, saddle.energy_hartree))
 
 
 def _isomers(minimum: Molecule) -> Iterator[Floats]:

@@ -28,7 +28,7 @@ _SAMPLES, _SAMPLE_WALKERS = 100, 100
 class Tunnelling:
     """Through the pass that `saddle` numbers. Errors are standard errors, and all is in cm⁻¹.
 
-    A fixed node can only raise the splitting. The released value is free of the node, and noisier.
+    The splitting is that with the node released, which is exact. A fixed node can only raise it.
     Where too few walkers crossed to measure either, they are None, and the splitting is under `upper_bound_cm1`.
     """
 
@@ -37,8 +37,8 @@ class Tunnelling:
     barrier_cm1: float
     splitting_cm1: float | None
     error_cm1: float | None
-    released_cm1: float | None
-    released_error_cm1: float | None
+    fixed_node_cm1: float | None
+    fixed_node_error_cm1: float | None
     upper_bound_cm1: float
 
 

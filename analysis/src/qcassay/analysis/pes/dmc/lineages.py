@@ -52,15 +52,15 @@ class Lineages:
             self._end_block(np.sign(distances))
 
     def splittings_cm1(self) -> tuple[float | None, float | None, float | None, float | None, float]:
-        """With the node fixed and its error, the same with it released, and an upper bound."""
+        """With the node released and its error, the same with it fixed, and an upper bound."""
         fixed, released = (np.array(curves[2 * _LAGS :]) for curves in (self._fixed, self._released))
-        splitting, error = self._decay_cm1(fixed)
+        (splitting, error), (with_node, its_error) = self._decay_cm1(released), self._decay_cm1(fixed)
         # Three crossings are what none would hide, in a walk whose walkers were all independent.
         unseen = 3 / (len(self._kept) * len(fixed) * self._block_steps * TIME_STEP) * CM1_PER_HARTREE
-        bound = max(splitting, 0) + 3 * error + unseen
+        bound = max(with_node, 0) + 3 * its_error + unseen
         if not splitting > _SIGNIFICANT * error + unseen:
             return None, None, None, None, bound
-        return splitting, error, *self._decay_cm1(released), bound
+        return splitting, error, with_node, its_error, bound
 
     def _end_block(self, sides: Floats) -> None:
         self._survivals[:, 1:] = self._survivals[self._ancestors, :-1] * self._kept[:, None]
