@@ -159,13 +159,25 @@ def test_a_new_charge_drops_the_files_multiplicity(read):
     assert (state(charge=1), state(charge=0), state(multiplicity=1)) == ((1, None), (0, 3), (0, 1))
 
 
-@pytest.mark.parametrize("name", ["H2", "N2", "H2O", "C6H6", "CCl4", "Si2H6", "LiH"])
+@pytest.mark.parametrize("name", ["H2", "N2", "H2O", "CCl4", "LiH"])
 def test_bohr_is_pointed_out(read, name):
     atoms = molecule(name)
     assert not read(format_frame(atoms.symbols, atoms.positions))[0].notes
     assert "bohr" in read(format_frame(atoms.symbols, atoms.positions / ANGSTROM_PER_BOHR))[0].notes[0]
     (stated,) = read(format_frame(atoms.symbols, atoms.positions / ANGSTROM_PER_BOHR, units="bohr"))
     assert stated.structure.xyz == pytest.approx(atoms.positions)
+
+
+@pytest.mark.parametrize("name", ["HCN", "C6H6", "Si2H6", "CH3CH2OH"])
+def test_a_molecule_that_can_only_be_in_bohr_needs_its_unit(read, name):
+    atoms = molecule(name)
+    in_bohr = atoms.positions / ANGSTROM_PER_BOHR
+    with pytest.raises(InputError, match="line 1: .* look like bohr"):
+        read(format_frame(atoms.symbols, in_bohr))
+    for unit, expected in ("bohr", atoms.positions), ("angstrom", in_bohr):
+        (stated,) = read(format_frame(atoms.symbols, in_bohr, units=unit))
+        assert stated.structure.xyz == pytest.approx(expected)
+        assert not stated.notes
 
 
 def test_noble_gases_lie_far_apart(read):

@@ -113,6 +113,14 @@ def test_a_prior_in_the_wrong_state_is_noticed_and_left(shaken):
     assert report.validation.energy_rmse_cm1 < 10
 
 
+@pytest.mark.parametrize("factor", [27.2, 4.184, 1 / 4.184, 1 / 27.2, 1 / 627.5])
+def test_energies_alone_in_a_wrong_unit_are_refused(shaken, factor):
+    data = shaken(molecule("CH3OH"), 60, 0.04)
+    misread = replace(data, energies_hartree=factor * data.energies_hartree, gradients_hartree_per_angstrom=None)
+    with pytest.raises(InputError, match="times as much as those of gfn2"):
+        fit(misread)
+
+
 def test_a_prior_that_cannot_compute_the_molecule_is_left(water_data):
     report = fit(replace(water_data, symbols=("Po", "H", "H")), FitOptions(prior="am1", terms=50)).report
     assert "fails on 100% of the frames" in report.doubts[-1]

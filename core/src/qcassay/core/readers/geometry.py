@@ -38,6 +38,7 @@ class Geometry:
     unitless_energy: float | None = None
     notes: tuple[str, ...] = ()
     fragments: tuple[Fragment, ...] = ()
+    length_unit_is_assumed: bool = False
 
 
 class LineError(InputError):

@@ -84,7 +84,10 @@ def read_structures(
     try:
         for geometry in geometries:
             structure, stated = _checked(geometry, charge, multiplicity)
-            notes = [*geometry.notes, *_doubts(structure, stated, first=not frames)]
+            notes = [*geometry.notes, *_doubts_about_charge(structure, stated)]
+            # A file has one unit, and the later frames of a scan or a trajectory may well be stretched.
+            if geometry.length_unit_is_assumed and not frames:
+                notes += _doubts_about_unit(structure.without_ghosts(), geometry.line)
             energy = geometry.energy_hartree
             if geometry.unitless_energy is not None and energy_unit:
                 energy = geometry.unitless_energy / units_per_hartree(energy_unit)
@@ -146,18 +149,28 @@ def _checked(geometry: Geometry, charge: int | None, multiplicity: int | None) -
         raise LineError(geometry.line, str(error)) from None
 
 
-def _doubts(structure: Structure, charge: int | None, first: bool) -> Iterator[str]:
+def _doubts_about_charge(structure: Structure, charge: int | None) -> Iterator[str]:
     if charge is None and structure.multiplicity is None and structure.electrons % 2:
         yield (
             f"{structure.formula} has an odd number of electrons ({structure.electrons}) and no stated charge or "
             "multiplicity, so it is read as a neutral radical; if it is an ion, give its charge"
         )
-    # A file has one unit, and the later frames of a scan or a trajectory may well be stretched.
-    if first and _looks_like_bohr(structure.without_ghosts()):
-        yield (
-            "the coordinates look like bohr, but are read as ångström; "
-            "if they are in bohr, put units=bohr on the XYZ comment line"
+
+
+def _doubts_about_unit(structure: Structure, line: int) -> list[str]:
+    """Diatomics, hydrides and clusters are stretched evenly on purpose. No larger molecule is, so that is refused."""
+    if not _looks_like_bohr(structure):
+        return []
+    if 2 <= sum(symbol != "H" for symbol in structure.symbols) < len(structure.symbols):
+        raise LineError(
+            line,
+            "no two atoms are close enough to be bonded, so the coordinates look like bohr; "
+            "put units=bohr or units=angstrom on the XYZ comment line",
         )
+    return [
+        "the coordinates look like bohr, but are read as ångström; "
+        "if they are in bohr, put units=bohr on the XYZ comment line"
+    ]
 
 
 def _looks_like_bohr(structure: Structure) -> bool:

@@ -72,6 +72,7 @@ def _geometry(frame: XyzFrame) -> Geometry:
         unitless_energy=None if unit else value,
         notes=tuple(notes),
         fragments=fragments,
+        length_unit_is_assumed=not frame.units.length,
     )
 
 

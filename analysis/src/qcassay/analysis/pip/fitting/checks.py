@@ -7,7 +7,7 @@ from qcassay.analysis.pip.basis.local import TermCosts, local_basis
 from qcassay.analysis.pip.fitting.design import Design, standardised
 from qcassay.analysis.pip.fitting.weights import Weighted
 from qcassay.analysis.potential.bonds import covalent_lengths, lasting_bonds
-from qcassay.analysis.potential.distances import distances, pair_atoms, pair_vectors
+from qcassay.analysis.potential.distances import Floats, distances, pair_atoms, pair_vectors
 from qcassay.analysis.potential.symmetry import from_groups
 from qcassay.core.errors import InputError
 from qcassay.core.limits import MAX_SURFACE_ATOMS
@@ -20,6 +20,8 @@ _ORGANIC = ["H", "C", "N", "O"]
 _WIDEST_HARTREE_PER_ATOM = 0.25
 # Bonds among those elements have force constants of about 1 to 5 hartree/Å², and units differ by 23 times or more.
 _SOFTEST, _STIFFEST = 0.22, 12.0
+# The nearest two units, kcal and kJ, differ by 4.2. A cheap method errs by less, except on the faintest of energies.
+_WIDEST_RATIO, _FAINT_HARTREE, _IN_STEP = 3.0, 0.003, 0.8
 
 
 def check_data(data: TrainingData) -> None:
@@ -40,6 +42,20 @@ def check_data(data: TrainingData) -> None:
         sample = data.take(data.has_gradient).sample(300)
         _check_gradients(sample)
         _check_stiffness(sample)
+
+
+def check_energy_scale(energies: Floats, method: str, its_energies: Floats) -> None:
+    """Against a method's energies of the same frames. It catches a wrong unit where there are no derivatives."""
+    both = np.array([energies, its_energies])
+    spread, its_spread = np.ptp(np.quantile(both, [0.1, 0.9], axis=1), axis=0)
+    rank_correlation = np.corrcoef(both.argsort().argsort())[0, 1]
+    if its_spread < _FAINT_HARTREE or rank_correlation < _IN_STEP:
+        return
+    if not 1 / _WIDEST_RATIO < (ratio := spread / its_spread) < _WIDEST_RATIO:
+        raise InputError(
+            f"the energies vary {ratio:.3g} times as much as those of {method} on the same frames; "
+            "set the energy unit or, if they are right, set the prior to none"
+        )
 
 
 def _check_lengths(data: TrainingData) -> None:

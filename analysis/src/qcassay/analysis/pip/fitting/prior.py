@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from qcassay.analysis.pip.fitting import resources, sizing
+from qcassay.analysis.pip.fitting.checks import check_energy_scale
 from qcassay.analysis.pip.fitting.correction import GUIDES, Correction
 from qcassay.analysis.pip.fitting.design import Design
 from qcassay.analysis.pip.fitting.exploration import Explorer, exploring_work
@@ -152,6 +153,7 @@ def _try_out(prior: MethodPotential, frames: Weighted, design: Design, penalty: 
         raise PriorError(f"it fails on {(~labels.done).mean():.0%} of the frames ({labels.reason})")
 
     sample = sample.take(labels.done)
+    check_energy_scale(sample.data.energies_hartree, prior.method, labels.data.energies_hartree)
     design = pilot_design(design, count_equations(sample.data))
     missed = replace(sample, data=difference(sample.data, labels.data))
     (whole, whole_left), (part, part_left) = (
