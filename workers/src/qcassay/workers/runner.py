@@ -1,31 +1,24 @@
-"""Runs claims on one core: computes, reports as it goes, and gives back what it does not finish.
+"""Gives claims their turns on one core, reports as it goes, and gives back what it does not finish.
 
 A bundle is given back after its turn. A job, which has no checkpoint, is paused after its turn and stays here.
 """
 
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any, Self
 
-from qcassay.core.calculation import Calculation, Properties
-from qcassay.core.drafts import replacing
-from qcassay.core.errors import AccessError, InputError, NotFoundError, UnavailableError
-from qcassay.core.queue import FOREVER_SECONDS, JOBS, BundleWork, Claim, Item, Needs, Offer, Outcome, Queue
-from qcassay.methods import Method
-from qcassay.methods.calculations import Cause, as_parts, calls_for
-from qcassay.methods.parsing import stored_method
-from qcassay.methods.sums import add_up
-from qcassay.workers.faults import MORE, BrokenNodeError, needs_after, require_engines
+from qcassay.core.errors import AccessError, UnavailableError
+from qcassay.core.queue import FOREVER_SECONDS, JOBS, BundleWork, Claim, Item, Needs, Offer, Queue
+from qcassay.methods.calculations import Cause
+from qcassay.workers.bundle import Bundle
+from qcassay.workers.downloads import Downloads
+from qcassay.workers.faults import MORE, needs_after
 from qcassay.workers.outbox import Outbox
 from qcassay.workers.reporter import Interrupt, Pace, Reporter
 from qcassay.workers.running_job import RunningJob
 from qcassay.workers.sandbox import LimitError, Sandbox
-from qcassay.workers.sandboxed import SandboxedEngines
-from qcassay.workers.scratch import new_scratch, require_scratch
 from qcassay.workers.settings import WorkerSettings
 
 # After this long the rest of a bundle is given back, so that more urgent work need not wait for it.
@@ -56,8 +49,7 @@ class Runner:
         self._must_stop = must_stop
         self._deadline = time.monotonic() + settings.walltime_seconds
         self._sandbox = Sandbox(settings.memory_mb, self._pulse, settings.cores_per_calculation)
-        self._engines = SandboxedEngines(self._sandbox, settings.time_limit_seconds)
-        self._downloads: TemporaryDirectory[str] | None = None
+        self._downloads = Downloads(queue)
         # Oldest first; and the same in the order of their next turns.
         self._jobs: list[RunningJob] = []
         self._turns: deque[RunningJob] = deque()
@@ -69,8 +61,7 @@ class Runner:
 
     def __exit__(self, *_: object) -> None:
         with ExitStack() as stack:
-            if self._downloads:
-                stack.callback(self._downloads.cleanup)
+            stack.callback(self._downloads.close)
             stack.callback(self._sandbox.close)
             for job in self._jobs:
                 stack.callback(self._end_job, job, self._stopped(job.sandbox.awake_seconds))
@@ -205,26 +196,19 @@ class Runner:
             self._reporter.finish(**ending)
 
     def _compute(self, work: BundleWork) -> None:
-        properties = frozenset(work.properties)
-        methods = {name: self._method(name, key, properties) for name, key in work.keys.items()}
-        part_keys = {name: key for each in methods.values() for name, key in each.part_keys(properties).items()}
+        bundle = Bundle(work, self._reporter.claim.category, self._sandbox, self._downloads, self._needs_after)
         if work.careful:
             # A death while the engine starts says nothing about the first calculation.
-            self._require_engines(methods.values())
+            bundle.require_engines()
         turn_ends = time.monotonic() + self._turn_seconds(_JOB_TURN_SECONDS if self._jobs else _TURN_SECONDS)
         start, size = 0, 1
         while start < len(work.items) and (started := time.monotonic()) < turn_ends:
             batch = work.items[start : start + size]
             self._pulse(starting=batch[0].structure_id if work.careful else None)
             self._batch, self._batch_began = batch, self._sandbox.awake_seconds
-            results, needs = self._calculate(batch, methods, properties)
+            outcomes = bundle.outcomes(batch, self._settings.time_limit_seconds)
             self._batch = ()
-            for item, calculations in zip(batch, results, strict=True):
-                for each in calculations:
-                    key = work.keys[each.method] if each.method in item.methods else part_keys[each.method]
-                    # The failure of a sum ends with that of its part.
-                    lacked = (needs[text] for text in needs if each.failure and each.failure.endswith(text))
-                    self._reporter.outcomes.append(Outcome(item.structure_id, key, each, next(lacked, None)))
+            self._reporter.outcomes.extend(outcomes)
             start += size
             if not work.careful:
                 size = max(1, min(4 * size, int(size * _BATCH_SECONDS / (time.monotonic() - started))))
@@ -232,76 +216,11 @@ class Runner:
     def _batch_seconds(self) -> float:
         return self._sandbox.awake_seconds - self._batch_began if self._batch else 0.0
 
-    def _method(self, name: str, key: str, properties: Properties) -> Method:
-        try:
-            method = stored_method(name, key, properties)
-        except (InputError, ImportError) as error:
-            raise BrokenNodeError(self._reporter.claim.category, error) from error
-        if method.key(properties) != key:
-            raise BrokenNodeError(method.engine, f"its settings for {name} are not the study's; compare the releases")
-        return method
-
-    def _calculate(
-        self, items: Sequence[Item], methods: Mapping[str, Method], properties: Properties
-    ) -> tuple[list[list[Calculation]], dict[str, Needs]]:
-        """For each item its methods' calculations, and then the new parts of their sums, which others may share.
-
-        With them, for the text of each failure that came from the node or a limit, what another attempt needs.
-        """
-        files, lost = self._download(file_id for method in methods.values() for file_id in method.files)
-        parts = {(item.structure, each.method): each for item in items for each in item.known}
-        calls = []
-        for item in items:
-            wanted = (methods[name] for name in item.methods if lost.keys().isdisjoint(methods[name].files))
-            calls += calls_for(item.structure, wanted, properties, files, parts)
-        results = self._engines.run(calls, together=len(items) > 1)
-        causes = {each.failure: each.provenance.get("cause") for result in results for each in result if each.failure}
-        needs = {text: self._needs_after(cause) for text, cause in causes.items() if cause}
-        if set(causes.values()) - {"memory", "time"}:
-            # A failure is stored for every study to share, so it counts only if this node still works.
-            require_scratch([*files.values(), *self._sandbox.scratch_files()])
-            self._require_engines(methods.values())
-        fresh = as_parts(calls, results)
-        parts |= fresh
-
-        def outcomes(item: Item) -> list[Calculation]:
-            done, structure = {}, item.structure
-            for method in map(methods.__getitem__, item.methods):
-                if failure := next((lost[file_id] for file_id in method.files if file_id in lost), None):
-                    done[method.name] = Calculation.failed(method.name, structure, failure)
-                    continue
-                done[method.name] = add_up(method, structure, parts)
-                for model in method.models if method.is_sum else ():
-                    if (part := fresh.get((structure, model.name))) and not part.failure:
-                        done[part.method] = part
-            return list(done.values())
-
-        return [outcomes(item) for item in items], needs
-
     def _needs_after(self, cause: Cause) -> Needs:
         seconds = self._settings.time_limit_seconds
         if self.is_past_walltime:
             seconds = min(seconds, self._batch_seconds())
         return needs_after(cause, self._offer, self._settings.memory_mb, seconds)
-
-    def _require_engines(self, methods: Iterable[Method]) -> None:
-        engines = dict.fromkeys(model.engine for method in methods for model in method.models)
-        require_engines(self._sandbox, engines, self._reporter.claim.category)
-
-    def _download(self, file_ids: Iterable[str]) -> tuple[dict[str, Path], dict[str, str]]:
-        """The path of each file, and the message for each that is gone."""
-        paths, lost = {}, {}
-        for file_id in file_ids:
-            if not (self._downloads and Path(self._downloads.name).is_dir()):
-                self._downloads = new_scratch()
-            try:
-                if not (path := Path(self._downloads.name, file_id)).exists():
-                    with replacing(path) as draft:
-                        draft.write_bytes(self._queue.read_file(file_id))
-                paths[file_id] = path
-            except NotFoundError as error:
-                lost[file_id] = str(error)
-        return paths, lost
 
     def _pulse(self, message: str = "", starting: str | None = None) -> None:
         if self._must_stop() or self.is_past_walltime:
