@@ -172,7 +172,7 @@ def test_bohr_is_pointed_out(read, name):
 def test_a_molecule_that_can_only_be_in_bohr_needs_its_unit(read, name):
     atoms = molecule(name)
     in_bohr = atoms.positions / ANGSTROM_PER_BOHR
-    with pytest.raises(InputError, match="line 1: .* look like bohr"):
+    with pytest.raises(InputError, match=r"line 1: .* look like bohr"):
         read(format_frame(atoms.symbols, in_bohr))
     for unit, expected in ("bohr", atoms.positions), ("angstrom", in_bohr):
         (stated,) = read(format_frame(atoms.symbols, in_bohr, units=unit))

@@ -1,6 +1,5 @@
 """Three searches for holes: random distortions, hot trajectories and diffusion Monte Carlo."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -12,11 +11,10 @@ from qcassay.analysis.pes.molecule import Molecule
 from qcassay.analysis.pes.options import HoleOptions
 from qcassay.analysis.pes.stationary import Point, minimize
 from qcassay.analysis.pes.vibrations import internal_motions
+from qcassay.analysis.pip.fitting.progress import Progress
 from qcassay.analysis.potential.distances import Floats
 from qcassay.core.errors import CalculationError
 from qcassay.core.units import CM1_PER_HARTREE, HARTREE_PER_KELVIN
-
-Progress = Callable[[str, int, int], None]
 
 MOST_HOLES = 50
 

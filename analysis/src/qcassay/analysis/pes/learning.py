@@ -11,13 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from qcassay.analysis.pes import dynamics, monte_carlo
-from qcassay.analysis.pes.holes import Progress, distorted, find_holes
+from qcassay.analysis.pes.holes import distorted, find_holes
 from qcassay.analysis.pes.molecule import Molecule, place
 from qcassay.analysis.pes.options import HoleOptions, LearningOptions
 from qcassay.analysis.pes.rounds import Round
 from qcassay.analysis.pes.trust import FAR_ANGSTROM, bottom
 from qcassay.analysis.pes.vibrations import harmonic_analysis
 from qcassay.analysis.pip import FitOptions, Surface, fit
+from qcassay.analysis.pip.fitting.progress import Progress
 from qcassay.analysis.pip.fitting.setup import set_up
 from qcassay.analysis.pip.fitting.steps import run_fit
 from qcassay.analysis.pip.options import NO_PRIOR

@@ -48,7 +48,7 @@ def check_energy_scale(energies: Floats, method: str, its_energies: Floats) -> N
     """Against a method's energies of the same frames. It catches a wrong unit where there are no derivatives."""
     both = np.array([energies, its_energies])
     spread, its_spread = np.ptp(np.quantile(both, [0.1, 0.9], axis=1), axis=0)
-    rank_correlation = np.corrcoef(both.argsort().argsort())[0, 1]
+    rank_correlation = np.asarray(np.corrcoef(both.argsort().argsort()))[0, 1]
     if its_spread < _FAINT_HARTREE or rank_correlation < _IN_STEP:
         return
     if not 1 / _WIDEST_RATIO < (ratio := spread / its_spread) < _WIDEST_RATIO:
