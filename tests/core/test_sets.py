@@ -8,6 +8,8 @@ from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
+from ase import Atoms
+from ase.build import molecule
 
 from qcassay.core.errors import InputError
 from qcassay.core.readers.study_file import read_study
@@ -63,6 +65,14 @@ def test_suggestions_become_a_study(cli_json, tmp_path):
     found = cli_json("sets", "--like", smiles, "--max-atoms", 16, "--count", 5, "-o", tmp_path / "study.toml")
     assert (found[0]["set"], found[0]["formula"], found[0]["likeness"]) == ("BUT14DIOL", "C4H10O2", 1)
     assert {task.name for task in read_study(tmp_path / "study.toml").tasks} == {each["task"] for each in found}
+
+
+def test_a_complex_is_like_other_complexes_and_not_like_its_ligands(cli, tmp_path):
+    benzene = molecule("C6H6")
+    (complex_ := benzene + Atoms("Cr", [[0, 0, 1.6]])).write(tmp_path / "mine.xyz")
+    done = cli("sets", "--like", tmp_path / "mine.xyz", "--max-atoms", len(complex_) + 10, "--count", 3)
+    assert done.stdout.count("Transition") == 3
+    assert "no ranking" not in done.stderr
 
 
 def test_a_study_takes_sets():

@@ -21,6 +21,8 @@ Vectors = tuple[tuple[float, float, float], ...]
 COINCIDING_ANGSTROM = 0.1
 FARTHEST_ANGSTROM = 1e6
 
+_D_AND_F_METALS = {*range(21, 30), *range(39, 48), *range(57, 80), *range(89, 112)}
+
 
 # Before an element's symbol, it makes a ghost atom: basis functions with no nucleus and no electrons.
 GHOST = "@"
@@ -96,6 +98,10 @@ class Structure:
     @property
     def is_hydrogen_cluster(self) -> bool:
         return set(self.symbols) == {"H"}
+
+    @property
+    def has_open_d_or_f_shell(self) -> bool:
+        return not _D_AND_F_METALS.isdisjoint(self.numbers)
 
     @property
     def real_atoms(self) -> list[int]:

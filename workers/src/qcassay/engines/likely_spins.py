@@ -10,7 +10,6 @@ from qcassay.core.errors import CalculationError
 from qcassay.core.structure import Structure
 from qcassay.core.units import KCAL_MOL_PER_HARTREE
 from qcassay.engines import tblite
-from qcassay.engines.spins import has_open_d_or_f_shell
 
 # About the error of spin-polarised GFN2: it puts the quartet of CH 6 kcal/mol below the doublet, for 17 above.
 DOUBT_HARTREE = 25 / KCAL_MOL_PER_HARTREE
@@ -41,7 +40,7 @@ def likely_multiplicities(structure: Structure) -> list[int]:
 
 def is_plainly_lowest_spin(structure: Structure) -> bool:
     """Whether it is a closed shell or a simple doublet with nothing else near, and so needs no search."""
-    return not has_open_d_or_f_shell(structure) and spin_gap_hartree(structure) > _PLAIN_HARTREE
+    return not structure.has_open_d_or_f_shell and spin_gap_hartree(structure) > _PLAIN_HARTREE
 
 
 def spin_gap_hartree(structure: Structure) -> float:
@@ -53,7 +52,7 @@ def spin_gap_hartree(structure: Structure) -> float:
     from qcassay.engines.tblite.scf import orbital_gap_hartree, spin_polarised_energies
 
     try:
-        if not has_open_d_or_f_shell(structure) and (gap := orbital_gap_hartree(structure)) > _WIDE_GAP_HARTREE:
+        if not structure.has_open_d_or_f_shell and (gap := orbital_gap_hartree(structure)) > _WIDE_GAP_HARTREE:
             return gap
         energies = spin_polarised_energies(replace(structure, multiplicity=None))
     except CalculationError:
@@ -73,4 +72,4 @@ def may_be_high_spin(structure: Structure) -> bool:
     if len(radii) > _FEW_ATOMS:
         short &= ~np.any(bonded & (distances_angstrom(real) < _MULTIPLE_BOND * (radii[:, None] + radii)), axis=1)
     ends = neighbours == 1
-    return bool(has_open_d_or_f_shell(real) or short.any() or bonded[ends][:, ends].any())
+    return bool(real.has_open_d_or_f_shell or short.any() or bonded[ends][:, ends].any())

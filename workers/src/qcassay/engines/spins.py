@@ -18,7 +18,6 @@ PROMISING_SPIN_HARTREE = 0.04
 _MAX_PATTERNS = 1024
 _MAX_RADICAL_CENTRES = 4
 _RADICAL_CONTAMINATION = 0.5
-_METALS = {*range(21, 30), *range(39, 48), *range(57, 80), *range(89, 112)}
 
 
 def spin_states(structure: Structure, electrons: int, orbitals: int) -> list[Electrons]:
@@ -36,11 +35,7 @@ def spin_states(structure: Structure, electrons: int, orbitals: int) -> list[Ele
 
 def hides_high_spin(structure: Structure, electrons: Electrons) -> bool:
     """Whether a higher spin may be the lowest although this one is stable or unpromising, as d and f shells allow."""
-    return electrons[0] - electrons[1] < 5 and has_open_d_or_f_shell(structure)
-
-
-def has_open_d_or_f_shell(structure: Structure) -> bool:
-    return not _METALS.isdisjoint(structure.numbers)
+    return electrons[0] - electrons[1] < 5 and structure.has_open_d_or_f_shell
 
 
 def spin_tilted_energy(solution: Solution) -> float:

@@ -328,7 +328,7 @@ class _Reader:
         from_comments &= has_values or bool(self.study.methods or self.study.reference)
         if from_comments and has_values and (self.study.optimise or "none").lower() != "none":
             raise InputError("the files' energies are for the geometries before optimise; give a reference method")
-        tasks = [] if self.faults else relative_energies(frames, from_comments, self.note)
+        tasks = [] if self.faults else relative_energies(frames, from_comments, self.note if need_values else ignore)
         return {name: frame.structure for name, frame in frames.items()}, tasks
 
     def _structure_files(self) -> list[Path]:

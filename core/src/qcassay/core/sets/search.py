@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Self
 
 import numpy as np
 
@@ -18,6 +19,8 @@ Fingerprint = Counter[tuple[str, ...]]
 
 # An ion or a radical is other chemistry than a neutral closed shell with the same bonds.
 _OTHER_STATE = 0.5
+# One metal atom decides which methods work, however many carbons stand around it.
+_METAL_IN_ONE = 0.1
 # The conformers of a molecule are alike, so a few of them say all that the rest would.
 _MOST_OF_A_KIND = 3
 
@@ -94,14 +97,14 @@ def most_alike(
     catalogue: Catalogue, tasks: Iterable[SetTask], structures: Iterable[Structure], count: int
 ) -> list[Suggestion]:
     """The most alike first, by Tanimoto's measure on the counts of atoms, bonds and atoms with their neighbours."""
-    own = {(_state(each), frozenset(_fingerprint(each).items())) for each in structures}
-    prints = [(state, Counter(dict(items))) for state, items in own]
+    own = {(_Character.of(each), frozenset(_fingerprint(each).items())) for each in structures}
+    prints = [(character, Counter(dict(items))) for character, items in own]
 
     @cache
     def compared(species: str) -> tuple[str, float]:
         structure = catalogue.structure(species)
-        state, theirs = _state(structure), _fingerprint(structure)
-        scores = (_tanimoto(theirs, ours) * (1 if state == other else _OTHER_STATE) for other, ours in prints)
+        character, theirs = _Character.of(structure), _fingerprint(structure)
+        scores = (_tanimoto(theirs, ours) * character.likeness(other) for other, ours in prints)
         return structure.formula, max(scores)
 
     found = [
@@ -117,8 +120,22 @@ def most_alike(
     return varied[:count]
 
 
-def _state(structure: Structure) -> tuple[int, bool]:
-    return int(np.sign(structure.charge)), (structure.multiplicity or 1 + structure.electrons % 2) > 1
+@dataclass(frozen=True)
+class _Character:
+    """What the counts of atoms and bonds do not show."""
+
+    charge_sign: int
+    is_open_shell: bool
+    has_metal: bool
+
+    @classmethod
+    def of(cls, structure: Structure) -> Self:
+        is_open_shell = (structure.multiplicity or 1 + structure.electrons % 2) > 1
+        return cls(int(np.sign(structure.charge)), is_open_shell, structure.has_open_d_or_f_shell)
+
+    def likeness(self, other: Self) -> float:
+        same_state = (self.charge_sign, self.is_open_shell) == (other.charge_sign, other.is_open_shell)
+        return (1 if same_state else _OTHER_STATE) * (1 if self.has_metal == other.has_metal else _METAL_IN_ONE)
 
 
 def _fingerprint(structure: Structure) -> Fingerprint:

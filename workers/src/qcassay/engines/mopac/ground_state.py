@@ -13,7 +13,7 @@ from qcassay.engines.likely_spins import DOUBT_HARTREE, may_be_high_spin, spin_g
 from qcassay.engines.mopac import split_prefix
 from qcassay.engines.mopac.library import Scf, version
 from qcassay.engines.mopac.search import SAME_ENERGY, Search
-from qcassay.engines.spins import has_open_d_or_f_shell, spin_contamination, spin_measures
+from qcassay.engines.spins import spin_contamination, spin_measures
 from qcassay.methods import Model, Solution
 from qcassay.methods.solution import not_converged
 
@@ -61,7 +61,7 @@ def _found(structure: Structure, model: Model) -> Search:
     elif not _from_pieces(search, model):
         first = search.run_first()
         is_plain = first is not None and first.is_restricted and not _shows_parted_electrons(search, first)
-        doubt = _METAL_DOUBT_HARTREE if has_open_d_or_f_shell(structure) else DOUBT_HARTREE
+        doubt = _METAL_DOUBT_HARTREE if structure.has_open_d_or_f_shell else DOUBT_HARTREE
         if first is None or not (is_plain or spin_gap_hartree(structure) > doubt):
             search.run_all()
     return search

@@ -2,7 +2,6 @@
 
 from qcassay.core.structure import Structure
 from qcassay.engines.pyscf.specification import Specification
-from qcassay.engines.spins import has_open_d_or_f_shell
 from qcassay.methods import Cost
 
 # Two spins, and a search among states.
@@ -23,5 +22,5 @@ def estimated_cost(wanted: Specification, structure: Structure) -> Cost:
         memory_mb += 5e-5 * (occupied * functions) ** 2 if keeps_amplitudes else 3e-5 * occupied * functions**2
     if is_coupled_cluster:
         seconds += 0.25 + 1.2e-9 * (1 + occupied / 50) * (5 + occupied**2) * functions**4
-    is_open = structure.electrons % 2 or (structure.multiplicity or 1) > 1 or has_open_d_or_f_shell(structure)
+    is_open = structure.electrons % 2 or (structure.multiplicity or 1) > 1 or structure.has_open_d_or_f_shell
     return Cost(seconds * (_OPEN_SHELL_FACTOR if is_open or structure.is_hydrogen_cluster else 1), memory_mb)

@@ -24,7 +24,7 @@ from qcassay.engines.pyscf.search.ground_state import Search, search_basis
 from qcassay.engines.pyscf.search.stability import lowest_mode
 from qcassay.engines.pyscf.specification import Level
 from qcassay.engines.pyscf.workspace import Workspace
-from qcassay.engines.spins import has_open_d_or_f_shell, spin_states
+from qcassay.engines.spins import spin_states
 
 _JUDGE = "pbe"
 # Of ⟨S²⟩ in PBE's singlet. Below it the electrons have only begun to part.
@@ -99,7 +99,7 @@ def _judged(
     real, rough = structure.without_ghosts(), MeanField(field.integrals, field.functional, is_rough=True)
     small = search_basis(real, basis)
     judge = work.shared.once(("judge", real), lambda: Search(work, real, small, parse_functional(_JUDGE), "screening"))
-    window = _METAL_SPIN_WINDOW if has_open_d_or_f_shell(real) else _DEGENERATE
+    window = _METAL_SPIN_WINDOW if real.has_open_d_or_f_shell else _DEGENERATE
     close = [each for each in judge.candidates if each.energy < judge.candidates[0].energy + window]
     best_of_each = {each.multiplicity: each for each in reversed(close)}
     found = []

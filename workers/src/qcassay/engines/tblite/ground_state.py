@@ -17,7 +17,7 @@ from qcassay.core.units import ANGSTROM_PER_BOHR, DEBYE_PER_E_BOHR, KCAL_MOL_PER
 from qcassay.engines.distant_pieces import coupled, distant_groups, divisions
 from qcassay.engines.likely_spins import may_be_high_spin
 from qcassay.engines.solvents import solvent_of
-from qcassay.engines.spins import Electrons, has_open_d_or_f_shell, spin_tilted_energy
+from qcassay.engines.spins import Electrons, spin_tilted_energy
 from qcassay.engines.tblite import temperatures
 from qcassay.engines.tblite.scf import (
     calculator_for,
@@ -117,7 +117,7 @@ def _at_polarised_spin(structure: Structure, model: Model) -> tuple[_Run, dict[s
 
 
 def _may_flip(structure: Structure, gap_hartree: float) -> bool:
-    if gap_hartree < _DELOCALISED_GAP_HARTREE or has_open_d_or_f_shell(structure):
+    if gap_hartree < _DELOCALISED_GAP_HARTREE or structure.has_open_d_or_f_shell:
         return True
     return gap_hartree < _LOCAL_GAP_HARTREE and may_be_high_spin(structure)
 

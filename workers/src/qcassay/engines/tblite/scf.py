@@ -11,7 +11,7 @@ from tblite.interface import Calculator, Result
 
 from qcassay.core.structure import Structure
 from qcassay.core.units import ANGSTROM_PER_BOHR
-from qcassay.engines.spins import Electrons, has_open_d_or_f_shell, hides_high_spin, spin_states
+from qcassay.engines.spins import Electrons, hides_high_spin, spin_states
 from qcassay.methods.solution import not_converged
 
 _HARTREE_PER_KELVIN = 3.166808578545117e-6
@@ -77,7 +77,7 @@ def ground_multiplicity(structure: Structure, polarised: dict[int, float], hamil
     def lowest(energies: dict[int, float]) -> int:
         return min(energies, key=lambda multiplicity: energies[multiplicity] + 1e-7 * multiplicity)
 
-    if structure.multiplicity or has_open_d_or_f_shell(structure) or lowest(polarised) == min(polarised):
+    if structure.multiplicity or structure.has_open_d_or_f_shell or lowest(polarised) == min(polarised):
         return lowest(polarised)
     if len(structure.symbols) > 1:
         return lowest(spin_polarised_energies(structure, hamiltonian, _MAIN_GROUP_SPIN_STRENGTH))
