@@ -83,7 +83,7 @@ def from_frames(frames: list[XyzFrame], name: str, given: DataConventions) -> Wr
 
 def _triples(frame: XyzFrame) -> list[str]:
     """The keys of the fields that hold three numbers."""
-    return [key for key, value in frame.fields.items() if len(_only_numbers(value)) == 3]
+    return [key for key, value in frame.fields.items() if len(_array(value)) == 3]
 
 
 def _dipoles(points: list[_Point], key: str | None, first: XyzFrame) -> Dipoles | None:
@@ -124,17 +124,22 @@ def _point(frame: XyzFrame, keys: Keys, dipole_key: str | None, given: DataConve
     state = frame.state()
     positions = frame.positions_angstrom(angstroms_per(given.length_unit or units.length or "angstrom"))
     notes = [*state.notes, *([IN_A_BOX] if any(frame.periodic) else [])]
-    dipole = _only_numbers(frame.fields[dipole_key]) if dipole_key in frame.fields else None
+    dipole = _array(frame.fields[dipole_key]) if dipole_key in frame.fields else None
     if dipole is not None and len(dipole) != 3:
         raise ValueError(f"the dipole {dipole_key} is not three numbers")
     return _Point(positions, energy, derivatives, _Style(units, state.charge or 0, state.multiplicity), notes, dipole)
 
 
+def _array(value: str) -> list[float]:
+    """A field's numbers, in any of the forms that ASE reads: "1 2 3", "1, 2, 3", [1, 2, 3] or "_JSON [1, 2, 3]"."""
+    value = value.removeprefix("_JSON ").strip("[]{}")
+    spaced = _only_numbers(value)
+    return spaced if len(spaced) > 1 and ", " not in value else _only_numbers(value.replace(",", " "))
+
+
 def _only_numbers(text: str) -> list[float]:
-    """Those of a comment, or of a field's value, which may be an array such as [1, 2, 3]."""
-    words = text.strip("[]{}").replace(",", " ").split() if text[:1] in "[{" else text.split()
     try:
-        return [number(word) for word in words]
+        return [number(word) for word in text.split()]
     except ValueError:
         return []
 
