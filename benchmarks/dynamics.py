@@ -11,13 +11,13 @@ from pathlib import Path
 
 import numpy as np
 from ase import Atoms, units
-from ase.build import molecule as ase_molecule
 from ase.calculators.calculator import Calculator
 from ase.md import VelocityVerlet
 
+from benchmarks.learning import learnt
 from benchmarks.pes import BareCalculator
 from benchmarks.pip_fits import rmd17
-from benchmarks.processes import QCASSAY, timed
+from benchmarks.processes import timed
 from benchmarks.report import Row, argument_parser, print_rows
 from benchmarks.triatomic import exact_levels_cm1
 from qcassay.analysis import pes
@@ -91,27 +91,6 @@ def export_rows(name: str, surface: Surface) -> Iterator[Row]:
     yield Row(f"{name}: exported C, with gcc -O2", ours, f"Python {python:.1f} µs", f"{python / compiled:.2f}×")
 
 
-def learnt(name: str, method: str) -> pes.Molecule:
-    with tempfile.TemporaryDirectory() as folder:
-        ase_molecule(name).write(f"{folder}/start.xyz")
-        command = [
-            *QCASSAY,
-            "pes",
-            "learn",
-            "start.xyz",
-            "-m",
-            method,
-            "-o",
-            "out.pip",
-            "--data",
-            "data",
-            "--workers",
-            "1",
-        ]
-        subprocess.run(command, cwd=folder, check=True, capture_output=True)
-        return pes.place(load(Path(folder, "out.pip")))
-
-
 def own_intensities(minimum: pes.Molecule, method: str) -> np.ndarray:
     """From the method's dipoles along the surface's modes."""
     field, step = ForceField.at(minimum), 0.05
@@ -123,12 +102,12 @@ def own_intensities(minimum: pes.Molecule, method: str) -> np.ndarray:
 
 def spectrum_rows() -> Iterator[Row]:
     for method in "gfn2", "b3lyp/def2-svp":
-        found = pes.spectrum(water := learnt("H2O", method))
+        found = pes.spectrum(water := pes.place(learnt("H2O", method)[0]))
         exact = exact_levels_cm1(water, count=4, reach_angstrom=0.55, radii=26, angles=50)[[0, 2, 3]]
         errors = (np.abs(each - exact).max() for each in (found.fundamentals_cm1, found.vpt2_cm1))
         yield Row(f"water, {method}: largest error of a fundamental", "{:.2f} cm⁻¹; VPT2 alone {:.1f}".format(*errors))
     for method in HYBRIDS:
-        found = pes.spectrum(formaldehyde := learnt("H2CO", method))
+        found = pes.spectrum(formaldehyde := pes.place(learnt("H2CO", method)[0]))
         error = np.abs(found.fundamentals_cm1 / FORMALDEHYDE_CM1 - 1).mean()
         off = np.abs(found.intensities_km_mol / own_intensities(formaldehyde, method) - 1).max()
         listed = " ".join(f"{each:.0f}" for each in found.fundamentals_cm1)

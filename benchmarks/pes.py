@@ -1,10 +1,9 @@
-"""Surfaces at work: frequencies against DFT and exact values, holes, and the learning loop.
+"""Surfaces at work: frequencies against DFT and exact values, and holes.
 
 The default aspirin and ethanol surfaces are fitted first, unless `--surfaces` names a folder that holds them.
 """
 
 import json
-import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,14 +12,12 @@ from typing import Any
 
 import numpy as np
 from ase import Atoms
-from ase.build import molecule as ase_molecule
 from ase.calculators.calculator import Calculator
 from ase.optimize import BFGS
 from ase.vibrations import Vibrations
-from tblite.ase import TBLite
 
 from benchmarks.pip_fits import rmd17
-from benchmarks.processes import QCASSAY, timed
+from benchmarks.processes import timed
 from benchmarks.report import Row, argument_parser, print_rows
 from qcassay.analysis import pes
 from qcassay.analysis.pes import monte_carlo
@@ -158,27 +155,8 @@ def hole_rows(name: str, surface: Surface) -> Iterator[Row]:
     yield Row(f"{name}: Monte Carlo zero-point energy", energy, f"harmonic {harmonic:,.0f}")
 
 
-def loop_rows() -> Iterator[Row]:
-    """Each through the command, and against ASE's frequencies from the labelling method itself."""
-    for name in "H2O", "H2CO":
-        with tempfile.TemporaryDirectory() as folder:
-            (atoms := ase_molecule(name)).write(f"{folder}/start.xyz")
-            command = [*QCASSAY, "pes", "learn", "start.xyz", "-m", "gfn2", "-o", "out.pip"]
-            command += ["--data", "data", "--workers", "1", "--json"]
-            done = subprocess.run(command, cwd=folder, check=True, capture_output=True)
-            loop, molecule = json.loads(done.stdout), pes.place(load(Path(folder, "out.pip")))
-        atoms.calc = TBLite(method="GFN2-xTB", accuracy=1e-4, verbosity=0)
-        error = np.abs(pes.minimize(molecule).frequencies_cm1 - ase_frequencies(atoms, 1e-3)).max()
-        holes = len(pes.find_holes(molecule, pes.HoleOptions(seed=1)).holes)
-        labels = f"{loop['labelled']} labels in {len(loop['rounds'])} rounds"
-        yield Row(
-            f"loop from one {name} with GFN2-xTB", f"{labels}, {holes} holes, frequencies within {error:.2f} cm⁻¹"
-        )
-
-
 def measure(data: Path | None, surfaces: Path | None = None) -> Iterator[Row]:
     yield from exact_rows()
-    yield from loop_rows()
     for name in "aspirin", "ethanol":
         if surfaces:
             surface = load(surfaces / f"{name}.pip")

@@ -28,4 +28,4 @@ def test_labels_drawn_for_their_doubt_give_the_error_of_a_fair_sample(water):
     fair = fair.take((fair.energies_hartree - water.domain.lowest_hartree) * CM1_PER_HARTREE < last.ceiling_cm1)
     truth = water.errors(fair).energy_rmse_cm1
     assert water.errors(drawn).energy_rmse_cm1 > 1.3 * truth
-    assert learning._error_cm1(learning.Before(water, last, drawn)) == pytest.approx(truth, rel=0.15)
+    assert learning._errors_cm1(learning.Before(water, last, drawn)).whole == pytest.approx(truth, rel=0.15)

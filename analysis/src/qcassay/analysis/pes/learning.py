@@ -6,6 +6,7 @@ A round depends only on its data and the seed, so a loop that is run again asks 
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,7 +38,9 @@ _LEARNING_RATE, _AIM = 0.7, 0.9
 _STRIDE, _LEAST_GROWTH, _MOST_GROWTH = 0.5, 1.125, 2.0
 # A geometry's chance of a label goes as this power of its error bound, up to so many times the data's usual bound.
 _DOUBT_POWER, _MOST_DOUBT = 2.0, 5.0
-_FEWEST_TESTS = 10
+_FEWEST_TESTS, _USUAL_SHARE = 10, 0.99
+# Twice the usual terms lower the error about as much as twice the labels, which cost more.
+_LAVISHNESS = 2.0
 # Labels are dear, and the prior's correction never sees those that are held out.
 _MOST_HELD = 30
 _TRAJECTORIES, _LOOKS, _STEPS_PER_LOOK = 64, 100, 50
@@ -57,6 +60,13 @@ class Before:
     surface: Surface
     round: Round
     labels: TrainingData
+
+
+class _Errors(NamedTuple):
+    """RMSEs. A rare large miss is mended by its own label, so the `usual` one, which caps those, sizes a round."""
+
+    whole: float
+    usual: float
 
 
 def first_geometries(start: TrainingData, options: LearningOptions, progress: Progress | None = None) -> Floats:
@@ -89,8 +99,8 @@ def next_round(
         surface, error, expected = before.surface, before.round.error_cm1, before.round.expected_cm1
     else:
         surface, error, expected = _fitted(data, before, options, progress), None, None
-        if before and (error := _error_cm1(before)) is not None:
-            expected = error * (before.round.labelled / labelled) ** _LEARNING_RATE
+        if before and (errors := _errors_cm1(before)):
+            error, expected = errors.whole, errors.usual * (before.round.labelled / labelled) ** _LEARNING_RATE
     molecule, has_minimum = place(surface), bottom(surface).is_minimum
     harmonic = harmonic_analysis(molecule, molecule.xyz, molecule.masses_amu)
     ceiling_cm1, target = _ceiling_cm1(molecule, options), options.target_cm1 or float(len(harmonic.modes))
@@ -129,10 +139,12 @@ def _fitted(data: TrainingData, before: Before | None, options: LearningOptions,
         validation_fraction=min(_MOST_HELD / len(data), FitOptions().validation_fraction),
         seed=options.seed,
     )
-    return run_fit(set_up(data, fitting, highest_held_hartree=lowest + ceiling), progress)
+    has_missed_target = before is not None and before.round.error_cm1 is not None
+    lavishness = _LAVISHNESS if has_missed_target else 1
+    return run_fit(set_up(data, fitting, highest_held_hartree=lowest + ceiling, lavishness=lavishness), progress)
 
 
-def _error_cm1(before: Before) -> float | None:
+def _errors_cm1(before: Before) -> _Errors | None:
     """Under the ceiling. Each label counts inversely to its chance of being drawn, as in importance sampling."""
     surface, labels = before.surface, before.labels
     heights_cm1 = (labels.energies_hartree - surface.domain.lowest_hartree) * CM1_PER_HARTREE
@@ -140,7 +152,9 @@ def _error_cm1(before: Before) -> float | None:
         return None
     misses = surface.energy(labels.coordinates_angstrom) - labels.energies_hartree
     weights = 1 / _doubt(surface, labels.coordinates_angstrom)
-    return float(np.sqrt(np.average(np.square(misses), weights=weights)) * CM1_PER_HARTREE)
+    squares = np.square(misses * CM1_PER_HARTREE)
+    tamed = np.minimum(squares, np.quantile(squares, _USUAL_SHARE, method="lower"))
+    return _Errors(*(float(np.sqrt(np.average(each, weights=weights))) for each in (squares, tamed)))
 
 
 def _to_label(surface: Surface, record: Round, in_holes: Floats, budget: int, random: np.random.Generator) -> Floats:

@@ -12,7 +12,7 @@ class Round:
     """`error_cm1` is the RMSE of the round before's surface on this round's labels, which it had never seen.
 
     Doubtful geometries are labelled more often and count less there, so it is that of a fair sample. `ended` says why
-    there is no further round. `expected_cm1` is that error scaled to this round's number of labels.
+    there is no further round. `expected_cm1` is that error, less its rare outliers, scaled to this round's labels.
     """
 
     labelled: int

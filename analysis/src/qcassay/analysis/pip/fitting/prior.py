@@ -128,7 +128,7 @@ class Prior:
 
     @cached_property
     def _candidates(self) -> Candidates:
-        design = self.design.leading(sizing.teaching_terms(self.taught.kept.data))
+        design = self.design.leading(sizing.teaching_terms(self.taught.kept.data, len(self.design.basis)))
         design = sizing.within(replace(self._load, refitted=False), design, np.inf, work=sizing.CORRECTION_WORK)
         return local_candidates(design, self.penalty, self._load.solver(design), count_equations(self.taught.kept.data))
 

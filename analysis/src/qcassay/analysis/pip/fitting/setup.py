@@ -93,10 +93,12 @@ class Setup:
         return len(self.candidates.design.basis)
 
 
-def set_up(data: TrainingData, options: FitOptions, highest_held_hartree: float = np.inf) -> Setup:
+def set_up(
+    data: TrainingData, options: FitOptions, highest_held_hartree: float = np.inf, lavishness: float = 1
+) -> Setup:
     """Raises an `InputError` at once if the data are plainly wrong, or the fit needs more memory than there is.
 
-    No frame with an energy over `highest_held_hartree` is held out.
+    No frame with an energy over `highest_held_hartree` is held out. `lavishness` multiplies the terms of a guided fit.
     """
     memory = options.memory_gb or resources.free_gigabytes()
     resources.check_memory(NormalEquations, options.terms or 0, memory)
@@ -119,7 +121,7 @@ def set_up(data: TrainingData, options: FitOptions, highest_held_hartree: float 
         local = _LocalBasis(data, symmetry, options, memory)
         if options.prior != NO_PRIOR and not base:
             try:
-                design, penalty, guided_pooling = local.guided(load)
+                design, penalty, guided_pooling = local.guided(load, lavishness)
                 prior = Prior.tried(options.prior, Split.of(frames, held), design, penalty)
                 pooling = guided_pooling
             except PriorError as objection:
@@ -202,14 +204,14 @@ class _LocalBasis:
     options: FitOptions
     memory_gb: float
 
-    def guided(self, load: Load) -> tuple[Design, Floats, Pooling]:
+    def guided(self, load: Load, lavishness: float) -> tuple[Design, Floats, Pooling]:
         """It also has terms for the atoms that meet only beyond the data."""
         sample = self.data.sample(_SAMPLE_FRAMES)
         beyond = beyond_data(sample, min(len(sample) // 3, _MOST_MOVED_FRAMES) + 1, self.options.seed)
         r = distances(np.vstack([sample.coordinates_angstrom, beyond]))
         costs = TermCosts(self.data.symbols, self.symmetry, r)
         pooling = Pooling.of(self.symmetry, self.data.symbols, costs.near)
-        basis, penalty = pooling.with_distant_terms(*self._terms(costs, sizing.guided_terms(self.data)))
+        basis, penalty = pooling.with_distant_terms(*self._terms(costs, sizing.guided_terms(self.data, lavishness)))
         design = self._design(basis, r, pooling)
         if not self.options.terms:
             design = sizing.within(replace(load, reweighed=True), design, self.memory_gb, sizing.guide_count)

@@ -23,7 +23,7 @@ SURFACE_WORK, CORRECTION_WORK = 1.3e13, 3.5e12
 _QR_WORK = 5e12
 _BUDGETED_FRAMES = 20_000
 _GUIDED_TERMS_PER_ATOM, _LEAST_CORRECTION_TERMS_PER_ATOM = (250, 1300), 100
-_TEACHING_TERMS_PER_PAIR, _FEWEST_TEACHING_TERMS = 130, 5000
+_TEACHING_TERMS_PER_PAIR, _FEWEST_TEACHING_TERMS, _LEAST_TEACHING_SHARE = 130, 5000, 0.4
 _HOT_KELVIN, _HOT_FACTOR = 1000, 1.6
 _GUIDE_FORCES_PER_TERM, _FEWEST_GUIDES, _MOST_GUIDES = 9, 600, 4000
 # A cluster has to be learnt bound, parted and everywhere between.
@@ -103,21 +103,25 @@ def plain_terms(data: TrainingData) -> int:
     return _capped(data, max(10, resources.count_equations(data) // 2))
 
 
-def guided_terms(data: TrainingData) -> int:
-    """The guides bring equations of their own, but a user with few data should not wait for a vast basis."""
+def guided_terms(data: TrainingData, lavishness: float = 1) -> int:
+    """The guides bring equations of their own, but a user with few data should not wait for a vast basis.
+
+    Where labels cost more than the fit, a `lavishness` above 1 gets more out of them.
+    """
     equations = resources.count_equations(data) - int((~data.has_gradient).sum()) // 2
     fewest, most = (per_atom * len(data.symbols) for per_atom in _GUIDED_TERMS_PER_ATOM)
-    return _capped(data, min(max(fewest, equations), max(_for_heat(data, most), plain_terms(data))))
+    usual = min(max(fewest, equations), max(_for_heat(data, most), plain_terms(data)))
+    return _capped(data, round(lavishness * usual))
 
 
 def correction_terms(data: TrainingData) -> int:
     return _capped(data, max(_LEAST_CORRECTION_TERMS_PER_ATOM * len(data.symbols), plain_terms(data)))
 
 
-def teaching_terms(data: TrainingData) -> int:
+def teaching_terms(data: TrainingData, surface_terms: int) -> int:
     """Of the prior's correction. A small molecule's surface could not follow the gain from more."""
     most = max(_TEACHING_TERMS_PER_PAIR * math.comb(len(data.symbols), 2), _FEWEST_TEACHING_TERMS)
-    return min(correction_terms(data), _for_heat(data, most))
+    return min(max(correction_terms(data), int(_LEAST_TEACHING_SHARE * surface_terms)), _for_heat(data, most))
 
 
 def guide_count(design: Design, of_cluster: bool = False) -> int:
