@@ -146,9 +146,12 @@ class Regression:
         tolerance = max(_GUIDE_TOLERANCE, 1 + _LOSS_NOISE / np.sqrt(len(self.data.held)))
         assert self.guides
         usual_weight = np.median(self.guides.kept.gradient_weights) / GRADIENT_ANGSTROM
-        steps = np.log(loss(0) / _LOOSEST_HARTREE / usual_weight + 1e-300) / np.log(_GUIDE_STEP)
-        lightest = int(np.clip(steps, 0, _LIGHTEST_STEP))
-        best = next((step for step in range(lightest) if loss(step) < _STILL_FALLING * loss(step + 1)), lightest)
+
+        def is_too_light(step: int) -> bool:
+            is_loose = _GUIDE_STEP**step * usual_weight * _LOOSEST_HARTREE < loss(step)
+            return is_loose or loss(step - 1) < _STILL_FALLING * loss(step)
+
+        best = next((step for step in range(_LIGHTEST_STEP) if is_too_light(step + 1)), _LIGHTEST_STEP)
         return _GUIDE_STEP ** next(step for step in range(best + 1) if loss(step) <= tolerance * loss(best))
 
     @cached_property
