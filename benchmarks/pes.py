@@ -54,7 +54,9 @@ def morse_bonds(count: int) -> pes.Molecule:
     def energy(xyz: np.ndarray) -> np.ndarray:
         return morse_hartree(np.linalg.norm(xyz[..., count:, :] - xyz[..., :count, :], axis=-1)).sum(axis=-1)
 
-    surface: Any = SimpleNamespace(symbols=("H",) * 2 * count, energy=energy, energy_and_gradient=energy_and_gradient)
+    surface: Any = SimpleNamespace(
+        symbols=("H",) * 2 * count, energy=energy, energy_and_gradient=energy_and_gradient, gradient_noise=0.0
+    )
     firsts = np.arange(count)[:, None] * [10.0, 0, 0]
     xyz = np.concatenate([firsts, firsts + np.array([0, 0, REST])])
     return pes.Molecule(surface, np.arange(2 * count), np.full(2 * count, 2.0), xyz)
