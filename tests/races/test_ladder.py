@@ -39,8 +39,7 @@ def test_a_chosen_reference_is_of_a_higher_level_than_every_candidate():
 def test_it_keeps_what_is_installed_and_covers_the_structures():
     assert "pm7" not in chosen(found=["pyscf", "tblite"])[1]
     assert chosen("OCC[O-]", budget_cpu_seconds=1)[0].reference in ("b3lyp-d3bj/def2-svpd", "r2scan-3c")
-    assert "ani-2x" in chosen(found=[*ENGINES, "ani-2x"])[1]
-    assert "ani-2x" not in chosen("OCCBr", found=[*ENGINES, "ani-2x"])[1]
+    assert chosen(found=[*ENGINES, "aimnet2", "ani-2x", "mace-off"]) == chosen()
     with pytest.raises(InputError, match="none of the usual references"):
         chosen(found=["tblite"])
 

@@ -33,14 +33,14 @@ class Rung(NamedTuple):
     family: str | None = None
 
 
-# From the least accurate up. A reference judges only the rungs below it.
+# From the least accurate up. A reference judges only the rungs below it. No machine-learned potential is here, since a
+# node that has its library may be unable to fetch its weights, and the study would then never end.
 LADDER = (
     Rung(("gfn-ff",)),
     Rung(("pm7",)),
     Rung(("pm6-d3h4",)),
     Rung(("gfn1",)),
     Rung(("gfn2",)),
-    Rung(("aimnet2", "ani-2x", "mace-off")),
     Rung(("b3lyp-d3bj/def2-svp{d}",), is_reference=True),
     Rung(("b97-3c", "pbe-d3bj/def2-tzvp{d}"), family="composite"),
     Rung(("r2scan-3c", "r2scan-d4/def2-tzvp{d}"), is_reference=True, family="composite"),
