@@ -145,7 +145,7 @@ class Regression:
 
         tolerance = max(_GUIDE_TOLERANCE, 1 + _LOSS_NOISE / np.sqrt(len(self.data.held)))
         assert self.guides
-        usual_weight = np.median(self.guides.kept.gradient_weights) / GRADIENT_ANGSTROM
+        usual_weight = float(np.median(self.guides.kept.gradient_weights)) / GRADIENT_ANGSTROM
 
         def is_too_light(step: int) -> bool:
             is_loose = _GUIDE_STEP**step * usual_weight * _LOOSEST_HARTREE < loss(step)
