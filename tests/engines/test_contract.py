@@ -97,7 +97,9 @@ def test_turning_shifting_and_renumbering_change_nothing(subject):
     # MOPAC differentiates its integrals numerically, which leaves 7e-5.
     expected = turn.apply(before.gradient_hartree_per_angstrom)[order]
     np.testing.assert_allclose(after.gradient_hartree_per_angstrom, expected, atol=1e-4)
-    assert (after.dipole_debye is not None) == ("dipole" in subject.local.method.properties)
+    # A surface has a dipole only if its data had, and the release's has none.
+    has_dipole = "dipole" in subject.local.method.properties and subject.local.method.engine != "pip"
+    assert (after.dipole_debye is not None) == has_dipole
     if after.dipole_debye:
         np.testing.assert_allclose(after.dipole_debye, turn.apply(before.dipole_debye), atol=1e-3)
     if before.dipole_debye and subject.structure.formula == "H2O":

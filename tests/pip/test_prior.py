@@ -13,6 +13,7 @@ from qcassay.analysis.pip.fitting.moves import Moves
 from qcassay.analysis.pip.fitting.probing import ways_into_false_wells
 from qcassay.analysis.pip.kernel.evaluation import Kernel
 from qcassay.analysis.potential.distances import distances
+from qcassay.analysis.potential.method import MethodPotential
 from qcassay.core.errors import InputError
 from qcassay.core.training import TrainingData
 from qcassay.core.units import CM1_PER_HARTREE, KCAL_MOL_PER_HARTREE
@@ -130,7 +131,8 @@ def test_dense_exact_data_lose_little_to_the_prior(shaken):
     data, test = (shaken(molecule("H2O"), count, 0.08, seed) for count, seed in ((500, 0), (100, 1)))
     guided, alone = (fit(data, FitOptions(prior=prior)).compared(test) for prior in ("gfn2", "none"))
     misses = [np.median(np.abs(found.gradients - found.reference_gradients)) for found in (guided, alone)]
-    assert misses[0] < 1.5 * misses[1]
+    # Far below what a converged SCF leaves in the labels, a ratio means nothing.
+    assert misses[0] < max(1.5 * misses[1], MethodPotential.gradient_noise / 20)
 
 
 def test_turning_and_parting_keep_every_bond(by_gfn1):

@@ -19,7 +19,8 @@ BACKUP = FILES / "backup.zip"
 
 def contents(uri):
     with Store.connect(uri) as store:
-        names = set(store.database.list_collection_names()) - {"locks"}
+        # MongoDB forgets the release's long-silent worker at a moment of its own choosing.
+        names = set(store.database.list_collection_names()) - {"locks", "workers"}
         return {name: found for name in names if (found := list(store.database[name].find(sort=["_id"])))}
 
 
