@@ -29,5 +29,6 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet uv
 
 .venv/installed: requirements.lock pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --requirements requirements.lock --editable .
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python \
+		--requirements requirements.lock --editable .
 	touch $@
