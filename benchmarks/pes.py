@@ -135,9 +135,11 @@ def ase_frequencies(atoms: Atoms, delta: float) -> np.ndarray:
 
 def speed_rows(surface: Surface) -> Iterator[Row]:
     start = golden(surface, "minimum")
-    atoms = Atoms(start.symbols, start.xyz, calculator=BareCalculator(surface))
-    own = 1000 * min(timed(lambda: pes.minimize(start))[0] for _ in range(3))
-    peer = 1000 * timed(lambda: ase_frequencies(atoms, 1e-3))[0]
+    works = (
+        lambda: pes.minimize(start),
+        lambda: ase_frequencies(Atoms(start.symbols, start.xyz, calculator=BareCalculator(surface)), 1e-3),
+    )
+    own, peer = (1000 * min(timed(work)[0] for _ in range(3)) for work in works)
     yield Row(
         "aspirin: minimum and frequencies",
         f"{own:.0f} ms",

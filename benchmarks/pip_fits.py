@@ -15,7 +15,7 @@ from benchmarks.processes import in_new_process
 from benchmarks.report import Row, argument_parser, print_rows
 from qcassay.analysis.pip import Errors, FitOptions, fit
 from qcassay.analysis.pip.fitting.setup import set_up
-from qcassay.core.readers.training import read_training_data
+from qcassay.core.readers.training import DataConventions, read_training_data
 from qcassay.core.training import TrainingData
 
 # Table 1 and Section 2.2 of the paper. No matrix is made until a fit starts, so the setup may claim any memory.
@@ -31,7 +31,7 @@ ASPIRIN_PAPER = FitOptions(
 )
 # MAE in meV and meV/Å, from Table 1 of Batatia et al., "MACE" (NeurIPS 2022).
 LINEAR_ACE = {"aspirin": (6.1, 17.9), "ethanol": (1.2, 7.3), "malonaldehyde": (1.7, 11.1)}
-QM22 = "Methane", "Ethanol", "Hydronium", "OCHCO_cation", "H2CO_and_HCOH"
+QM22_CHARGES = {"Methane": 0, "Ethanol": 0, "Hydronium": 1, "OCHCO_cation": 1, "H2CO_and_HCOH": 0}
 
 
 def rmd17(data: Path, molecule: str, part: str) -> TrainingData:
@@ -70,7 +70,7 @@ def rmd17_row(data: Path, molecule: str, what: str, options: FitOptions) -> Row:
 
 def qm22_rows(data: Path, name: str) -> Iterator[Row]:
     """A random tenth of the frames is kept from the fit and from its validation."""
-    frames = read_training_data(data / "pes" / f"{name}.zip")
+    frames = read_training_data(data / "pes" / f"{name}.zip", DataConventions(charge=QM22_CHARGES[name]))
     unseen = np.random.default_rng(1).random(len(frames)) < 0.1
     train = frames.take(~unseen)
     cases = {"with gradients": train} if train.has_gradient.any() else {}
@@ -89,7 +89,7 @@ def measure(data: Path | None, paper_fit: bool = False) -> Iterator[Row]:
     yield from basis_rows(data)
     for molecule in LINEAR_ACE:
         yield rmd17_row(data, molecule, "default fit", FitOptions())
-    for name in QM22:
+    for name in QM22_CHARGES:
         yield from qm22_rows(data, name)
     if paper_fit:
         yield rmd17_row(data, "aspirin", "the paper's recipe", ASPIRIN_PAPER)
