@@ -39,7 +39,7 @@ _STRIDE, _LEAST_GROWTH, _MOST_GROWTH = 0.5, 1.125, 2.0
 # A geometry's chance of a label goes as this power of its error bound, up to so many times the data's usual bound.
 _DOUBT_POWER, _MOST_DOUBT = 2.0, 5.0
 _FEWEST_TESTS, _USUAL_SHARE = 10, 0.99
-# Twice the usual terms lower the error about as much as twice the labels, which cost more.
+# Twice the usual terms lower the error by about a fifth, and labels cost more than terms.
 _LAVISHNESS = 2.0
 # Labels are dear, and the prior's correction never sees those that are held out.
 _MOST_HELD = 30
